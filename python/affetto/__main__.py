@@ -1,0 +1,5 @@
+"""`python -m affetto`."""
+
+from .cli import main
+
+raise SystemExit(main())

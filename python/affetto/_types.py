@@ -1,0 +1,17 @@
+"""Type aliases shared by every package."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+StrPath = str | os.PathLike[str]
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a stage, the work done and the stage's total."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""

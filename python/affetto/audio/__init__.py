@@ -1,0 +1,1 @@
+"""Decoding, MFCCs and descriptors: from a file to frames."""

@@ -1,0 +1,79 @@
+"""The `affetto` command. Each subcommand is a module with `add_arguments(parser)` and `run(options)`."""
+
+import argparse
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+COMMANDS = {
+    "score": "score tracks: one row for each, with valence and arousal",
+    "curve": "valence and arousal each 500 ms",
+    "similar": "the nearest tracks to a song or a mood, as a table or a playlist",
+    "train": "learn a model from comparisons, ratings or curves",
+    "evaluate": "cross-validate representations on your labels, with a report",
+    "annotate": "collect comparisons on a local listening page",
+    "gram": "the log probability product kernel between all tracks",
+    "demo": "make synthetic music, train on it and score unseen tracks",
+}
+EXIT_STATUS = "Exit status: 0, all done; 1, some files were skipped; 2, nothing could be done."
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    try:
+        options = _parser(arguments).parse_args(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
+            status = options.run(options)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("affetto: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        _abandon_output()
+        return 0
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        print(f"affetto: {_describe(error)}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _abandon_output()
+        return 2
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    """The parser, with only the chosen command imported: `--help` must not wait for NumPy."""
+    parser = argparse.ArgumentParser(prog="affetto", description="Tell how music feels.", epilog=EXIT_STATUS)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, epilog=EXIT_STATUS)
+        if name in arguments[:1]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"affetto {version('affetto')}")
+        parser.exit()
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) or type(error).__name__
+
+
+def _abandon_output() -> None:
+    """Send what standard output still holds nowhere, or Python's last flush would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""Label tables, and joining them to audio files."""

@@ -1,0 +1,1 @@
+"""Log Gram matrices, kernel shaping and the low-rank form."""

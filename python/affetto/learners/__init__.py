@@ -1,0 +1,1 @@
+"""Learners on kernels and feature tables."""

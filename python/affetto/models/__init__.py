@@ -1,0 +1,1 @@
+"""Fitted pipelines, their file format and the bundled models."""

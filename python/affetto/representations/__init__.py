@@ -1,0 +1,1 @@
+"""From frames to densities, a module for each family."""
