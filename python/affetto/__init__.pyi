@@ -1,1 +1,2 @@
 from .table import Table as Table
+from .learners.ratings_estimator import KernelRatings as KernelRatings

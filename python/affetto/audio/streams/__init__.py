@@ -1,0 +1,34 @@
+"""Feature streams: the named sets of frames that a window of audio is turned into."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..._types import Array
+from ..decode import RATE
+from ..mfcc import mfcc
+from . import timbre
+from .analysis import Analysis, Step
+
+_STEPS: dict[str, Step] = {
+    "mfcc": lambda analysis: mfcc(analysis.samples),
+    "cepstrum": timbre.cepstrum,
+    "texture": timbre.texture,
+}
+
+STREAMS = tuple(_STEPS)
+
+
+def extract(window: Array, names: Iterable[str]) -> dict[str, Array]:
+    """The named streams of `window`, mono samples at `RATE`, each as finite (T, D) float32 frames.
+
+    A window under one second is padded with silence.
+    """
+    samples = np.asarray(window, np.float32)
+    if samples.ndim != 1 or not np.isfinite(samples).all():
+        raise ValueError(f"a window must be finite mono samples; this one has shape {samples.shape}")
+    names = list(names)
+    if unknown := [name for name in names if name not in _STEPS]:
+        raise ValueError(f"no stream named {unknown[0]!r}; choose from {', '.join(STREAMS)}")
+    analysis = Analysis(np.pad(samples, (0, RATE - len(samples))) if len(samples) < RATE else samples)
+    return {name: np.ascontiguousarray(_STEPS[name](analysis), np.float32) for name in names}

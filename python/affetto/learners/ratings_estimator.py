@@ -1,0 +1,62 @@
+"""The scikit-learn estimator for ratings on a precomputed kernel."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._types import Array
+from .ratings import fit_ratings
+
+
+class KernelRatings(RegressorMixin, BaseEstimator):
+    """Gaussian process regression on a precomputed kernel, such as `PPK` gives.
+
+    It has no parameter to search: `fit` picks the strength by held-out error. The negative part of the
+    kernel's spectrum is dropped.
+
+    Attributes: `dual_coef_` (N,) and `intercept_`, which give scores from kernel rows; `noise_`, the
+    variance of a rating about its score; `loss_`, the held-out mean squared error.
+
+    >>> model = make_pipeline(affetto.DAR(), affetto.PPK(), affetto.KernelRatings()).fit(frames, ratings)
+    >>> scores, errors = model.predict(new_frames, return_std=True)
+    """
+
+    def fit(
+        self, X: Array, y: Array, sample_weight: Array | None = None, groups: Array | None = None
+    ) -> Self:
+        """Fit ratings `y` (N,) to the kernel `X` (N, N); tracks of one of `groups` are held out together."""
+        kernel, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5):
+            raise ValueError(f"the kernel must be square and symmetric; this one has shape {kernel.shape}")
+        spectrum, basis = np.linalg.eigh(kernel)
+        kept = spectrum > 1e-10 * np.abs(spectrum).max()
+        self.projection_ = basis[:, kept] / np.sqrt(spectrum[kept])
+        fit = fit_ratings(self.projection_ * spectrum[kept], values, sample_weight, groups=groups)
+        self.dual_coef_ = self.projection_ @ fit.weights
+        self.intercept_, self.noise_, self.loss_ = fit.intercept, fit.noise, fit.loss
+        self.covariance_, self.prior_variance_ = fit.covariance, fit.prior_variance
+        self.diagonal_ = spectrum[kept].sum() / len(kernel)
+        return self
+
+    def predict(self, X: Array, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """Scores (n,) for kernel rows `X` (n, N), and with `return_std` the standard error of each.
+
+        The error is against a new rating, so it includes `noise_`. It takes a new track's similarity to
+        itself to be the training tracks' mean, as it is for a normalised kernel.
+        """
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        scores = rows @ self.dual_coef_ + self.intercept_
+        if not return_std:
+            return scores
+        features = rows @ self.projection_
+        unseen = (self.diagonal_ - (features**2).sum(axis=1)).clip(0)
+        seen = (features @ self.covariance_ * features).sum(axis=1)
+        return scores, np.sqrt(seen + self.prior_variance_ * unseen + self.noise_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = True
+        return tags
