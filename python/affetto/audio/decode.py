@@ -1,0 +1,95 @@
+"""From an audio file to mono float32 samples at 22,050 Hz."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+import soxr
+
+from .._types import Array, StrPath
+from .codecs import Block, read_blocks
+from .errors import AudioError
+
+__all__ = ["RATE", "AudioError", "cut", "load", "load_excerpt", "stream"]
+
+RATE = 22050
+_LOWEST_RATE, _HIGHEST_RATE = 1000, 6_144_000
+_CANCELLING = 0.4  # of the energy that unrelated channels would mix to: a stereo correlation of −0.6
+
+
+def load(path: StrPath) -> Array:
+    """Decode a file to mono float32 at 22,050 Hz, shape (samples,), with its level and timeline untouched.
+
+    Reads WAV, FLAC, MP3, Ogg, Opus, AIFF and M4A, told by content, and a cut-off file as far as it
+    goes. Channels are averaged; where they would cancel, the inverted ones are turned back first.
+    Raises `AudioError` for a file that is missing, empty, undecodable or not finite.
+    """
+    return np.concatenate(list(stream(path)))
+
+
+def stream(path: StrPath) -> Iterator[Array]:
+    """Yield the samples of `load(path)` in blocks of a few seconds, in constant memory."""
+    for rate, blocks in groupby(_mono_blocks(path), itemgetter(1)):
+        if not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
+            raise AudioError(path, f"the header is damaged: it gives a sample rate of {rate} Hz")
+        if rate == RATE:
+            yield from (block for block, _ in blocks)
+            continue
+        resampler = soxr.ResampleStream(rate, RATE, 1, dtype="float32")
+        for block, _ in blocks:
+            yield resampler.resample_chunk(block)
+        yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def load_excerpt(path: StrPath, start: float, duration: float) -> Array:
+    """The samples of `load(path)` from `start` for `duration` seconds, or up to the file's end."""
+    if not (0 <= start < np.inf and 0 < duration < np.inf):
+        raise AudioError(path, f"there is no excerpt of {duration:g} s from {start:g} s")
+    first = round(start * RATE)
+    (samples,) = cut(stream(path), [(first, first + round(duration * RATE))])
+    if not len(samples):
+        raise AudioError(path, f"ends before the excerpt that starts at {start:g} s")
+    return samples
+
+
+def cut(blocks: Iterable[Array], spans: Sequence[tuple[int, int]]) -> list[Array]:
+    """A copy of each (start, stop) span of a stream, which is read no further than they reach."""
+    pieces: list[list[Array]] = [[np.empty(0, np.float32)] for _ in spans]
+    starts, stops = np.array(spans).T
+    position, last = 0, stops.max()
+    for block in blocks:
+        for i in np.flatnonzero((starts < position + len(block)) & (stops > position)):
+            pieces[i].append(block[max(0, starts[i] - position) : stops[i] - position])
+        position += len(block)
+        if position >= last:
+            break
+    return [np.concatenate(parts) for parts in pieces]
+
+
+def _mono_blocks(path: StrPath) -> Iterator[Block]:
+    """Average the channels, restoring inverted ones while the file so far cancels."""
+    mixed_energy = channel_energy = 0.0
+    for block, rate in read_blocks(path):
+        energy = _energy(block.ravel())
+        if not np.isfinite(energy):
+            raise AudioError(path, "has samples that are not finite (NaN or infinite) or are absurdly large")
+        channels = block.shape[1]
+        if channels == 1:
+            yield block[:, 0].copy(), rate
+            continue
+        weights = np.full(channels, 1 / channels, np.float32)
+        mono = np.dot(block, weights)
+        mixed_energy += _energy(mono)
+        channel_energy += energy / channels**2
+        if mixed_energy < _CANCELLING * channel_energy:
+            products = block.T @ block
+            power = products.diagonal()
+            inverted = products[np.argmax(power >= power.max() / 4)] < 0  # against the first strong one
+            mono = np.dot(block, np.where(inverted, -weights, weights))
+        yield mono, rate
+
+
+def _energy(samples: Array) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.dot(samples, samples))

@@ -1,0 +1,142 @@
+"""From a file to the windows that models see: trimmed, at the standard level, spread over the track."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .._types import Array, StrPath
+from .decode import RATE, AudioError, cut, load_excerpt, stream
+from .loudness import HOP, STANDARD_LEVEL, Loudness, loudness_gain, moments
+
+__all__ = ["Loudness", "loudness_gain", "track_windows"]
+
+_TRIM = 10 ** (-34 / 10)  # power, relative to the track's, under which its ends are silence
+_GAP = 10 ** (-50 / 10)  # the same inside the track, where quiet passages are music
+_SEARCH = 16 * HOP  # how far outside the first and last loud hop the exact ends are sought
+_LEFT_OVER = 0.27  # share of a window that may go unheard; odd, so that round lengths are far from a jump
+
+# Decoded tracks are kept between measuring and cutting. One that does not fit is decoded again.
+_TRACK_BYTES = 64 << 20  # 12 minutes
+_PROCESS_BYTES = 160 << 20
+_kept_bytes = 0
+_kept_lock = threading.Lock()
+
+
+def track_windows(
+    path: StrPath, seconds: float, limit: int, excerpt: tuple[float, float] | None = None
+) -> list[Array]:
+    """At most `limit` float32 windows of `seconds` each, spread evenly over a track or its excerpt.
+
+    Silence at the ends is trimmed to the sample, the whole track is brought to the standard level,
+    and each window loses its constant offset. Windows that fall in a silent gap are left out, and a
+    track shorter than `seconds` is one shorter window. `excerpt` is (start, duration) in seconds.
+    Raises `AudioError` for a track that is unreadable, silent or under 1 s.
+    """
+    if not (0 < seconds < math.inf and limit >= 1):
+        raise ValueError(f"need a positive length and number of windows, not {seconds} s and {limit}")
+
+    def decode() -> Iterable[Array]:
+        return stream(path) if excerpt is None else [load_excerpt(path, *excerpt)]
+
+    with _measured(decode) as (loudness, blocks):
+        if loudness.samples < RATE:
+            length = math.floor(100 * loudness.samples / RATE) / 100
+            raise AudioError(path, f"too short: {length:.2f} s, and at least 1 s is needed")
+        if loudness.is_silent():
+            raise AudioError(path, "silent")
+        windows = _cut_windows(blocks, loudness, round(seconds * RATE), limit)
+    if len(windows[0]) < 0.9 * min(1, seconds) * RATE:
+        raise AudioError(path, "too short: silent but for less than 1 s of sound")
+    return windows
+
+
+@contextmanager
+def _measured(decode: Callable[[], Iterable[Array]]) -> Iterator[tuple[Loudness, Iterable[Array]]]:
+    """Yield a track's loudness, and its blocks once more: from memory if they fitted."""
+    loudness = Loudness()
+    kept: list[Array] | None = []
+    size = 0
+    try:
+        for block in decode():
+            loudness.add(block)
+            if kept is not None:
+                kept.append(block)
+                size += block.nbytes
+                if _count_kept(block.nbytes) > _PROCESS_BYTES or size > _TRACK_BYTES:
+                    _count_kept(-size)
+                    kept, size = None, 0
+        yield loudness, decode() if kept is None else kept
+    finally:
+        _count_kept(-size)
+
+
+def _count_kept(change: int) -> int:
+    global _kept_bytes
+    with _kept_lock:
+        _kept_bytes += change
+        return _kept_bytes
+
+
+def _cut_windows(blocks: Iterable[Array], loudness: Loudness, width: int, limit: int) -> list[Array]:
+    """Place the windows roughly from the hops' powers, read them with margins, then cut them exactly."""
+    gain = loudness.gain()
+    level = (STANDARD_LEVEL / gain) ** 2
+    powers = loudness.powers()
+    loud = np.flatnonzero(powers > _TRIM * level)
+    first, last = HOP * int(loud[0]), min(HOP * int(loud[-1] + 1), loudness.samples)
+    centres = _centres(moments(powers) > _GAP * level, first, last, width, limit)
+
+    spans = [(max(0, first - _SEARCH), first + HOP), (max(0, last - HOP), last + _SEARCH)]
+    spans += [(max(0, s - _SEARCH), s + width + _SEARCH) for s in _starts(centres, first, last, width)]
+    head, tail, *pieces = cut(blocks, spans)
+    first = spans[0][0] + _onset(head, _TRIM * level)
+    last = spans[1][0] + len(tail) - _onset(tail[::-1], _TRIM * level)
+
+    windows = []
+    for start, (origin, _), piece in zip(
+        _starts(centres, first, last, width), spans[2:], pieces, strict=True
+    ):
+        window = piece[start - origin : min(start + width, max(last, first + 1)) - origin]
+        window -= window.mean()
+        window *= gain
+        windows.append(window)
+    return windows
+
+
+def _centres(sounding: Array, first: int, last: int, width: int, limit: int) -> Array:
+    """The middles of the windows, as shares of the trimmed track. `sounding` marks its hops."""
+    total = np.cumsum(sounding)
+
+    def audible(centres: Array) -> Array:
+        starts = _starts(centres, first, last, width)
+        sound = total[np.minimum((starts + width) // HOP, len(total) - 1)] - total[starts // HOP]
+        return centres[sound >= min(sound.max(), width / HOP) / 4] if sound.any() else centres[:0]
+
+    needed = max(1, math.ceil((last - first) / width - _LEFT_OVER))
+    centres = _midpoints(min(needed, limit))
+    if len(audible(centres)) == len(centres):
+        return centres
+    choices = audible(_midpoints(needed))
+    if not len(choices):
+        return centres
+    return choices[(_midpoints(min(len(choices), limit)) * len(choices)).astype(int)]
+
+
+def _midpoints(count: int) -> Array:
+    return (np.arange(count) + 0.5) / count
+
+
+def _starts(centres: Array, first: int, last: int, width: int) -> Array:
+    length = last - first
+    return first + np.clip(np.round(centres * length - width / 2), 0, max(0, length - width)).astype(int)
+
+
+def _onset(samples: Array, threshold: float) -> int:
+    """The first sample at which the variance of the `HOP` samples up to it passes `threshold`."""
+    padded = np.concatenate([np.zeros(HOP), samples])
+    sums, squares = np.cumsum(padded), np.cumsum(padded**2)
+    variance = (squares[HOP:] - squares[:-HOP]) / HOP - ((sums[HOP:] - sums[:-HOP]) / HOP) ** 2
+    return int(np.argmax(variance > threshold))
