@@ -1,0 +1,25 @@
+"""Cutting tracks into folds."""
+
+import numpy as np
+
+from .._types import Array
+
+
+def assign_folds(groups: Array, n_folds: int, rng: np.random.Generator) -> Array:
+    """The fold (N,) of each track, keeping each of the (N,) `groups` whole and the folds near one size.
+
+    Groups go, the large ones first, to the fold that is smallest so far. With as many groups as folds,
+    the folds are the groups in sorted order.
+    """
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) <= n_folds:
+        return group
+    fold = np.empty(len(sizes), np.intp)
+    if sizes.min() == sizes.max():
+        fold[rng.permutation(len(sizes))] = np.arange(len(sizes)) % n_folds
+        return fold[group]
+    filled = [0] * n_folds
+    for index in np.argsort(-sizes * rng.uniform(0.5, 1.5, len(sizes))):
+        fold[index] = smallest = filled.index(min(filled))
+        filled[smallest] += sizes[index]
+    return fold[group]

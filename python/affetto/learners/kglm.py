@@ -1,0 +1,121 @@
+"""The pairwise kernel GLM: a Bradley-Terry model whose scores are a kernel expansion.
+
+It minimises `Σ weight · log(1 + exp(−(f_winner − f_loser))) + γ βᵀKβ` over β, with `f = prior + Kβ`.
+`K` is a positive semi-definite (N, N) array or a `LowRank`; `pairs` is (M, 2), winner and loser. A count
+is a weight, and a tie is two opposite rows of weight 1/2.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._types import Array
+from ..kernels.lowrank import Kernel, LowRank
+from .folds import assign_folds
+from .newton import Solver
+from .pairs import check_comparisons, check_gamma, check_kernel, check_vector, log_loss
+
+_FOLDS = 4
+_TEST_PAIRS = 1000  # splits are repeated, up to _REPEATS times, until about this many pairs are tested
+_REPEATS = 8
+_ONE_SPLIT = 100_000  # from this many pairs on, one held-out fold is evidence enough
+_GRID = np.log(4) * np.arange(4, -11, -1)  # log(γ / natural γ), from the cheap and smooth end
+_GRID_SPREAD = 2.0  # the standard deviation of the prior on that logarithm
+
+
+def fit_kglm(
+    K: ArrayLike | LowRank,
+    pairs: ArrayLike,
+    weight: ArrayLike | None = None,
+    *,
+    gamma: float,
+    prior: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+) -> Array:
+    """The coefficients β (N,). A track with the kernel row k scores `k @ beta`, plus its prior.
+
+    `prior` (N,) holds the scores that the penalty pulls towards, in place of 0. `start` (N,) is a guess of
+    β, such as the last fit's, which changes the time taken and not the result.
+    """
+    K = check_kernel(K)
+    pairs, weight = check_comparisons(pairs, weight, len(K))
+    solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior"))
+    start = None if start is None else check_vector(start, len(K), "start")[:, None]
+    return solver.solve(weight[:, None], check_gamma(gamma), start)[0][:, 0]
+
+
+def choose_gamma(
+    K: ArrayLike | LowRank,
+    pairs: ArrayLike,
+    weight: ArrayLike | None = None,
+    *,
+    groups: ArrayLike | None = None,
+    prior: ArrayLike | None = None,
+    seed: int = 0,
+    known_rival: bool = False,
+) -> tuple[float, float]:
+    """γ by cross-validation over tracks, and the mean log loss of the held-out comparisons there.
+
+    Tracks, or whole (N,) `groups` of them, are held out with all their comparisons. The test pairs have both
+    tracks held out, or with `known_rival` exactly one. The splits do not depend on K, so the loss compares
+    kernels. A weak prior around `natural_gamma` decides where the comparisons are too few to.
+    """
+    K = check_kernel(K)
+    pairs, weight = check_comparisons(pairs, weight, len(K))
+    solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior"))
+    held_out = _held_out_tracks(pairs, len(K), groups, known_rival, np.random.default_rng(seed))
+    ends = held_out[pairs[:, 0]].astype(np.int8) + held_out[pairs[:, 1]]
+    train, test = weight[:, None] * (ends == 0), weight[:, None] * (ends == (1 if known_rival else 2))
+    natural = natural_gamma(K, pairs, weight)
+    if not test.any():
+        return natural, float(np.log(2))
+
+    evidence = weight[test.any(axis=1)].sum()
+    beta, losses, costs = None, [], []
+    for level in _GRID:
+        beta, scores = solver.solve(train, natural * np.exp(level), beta, tolerance=0.1)
+        losses.append((test * log_loss(solver.margins(scores))).sum() / test.sum())
+        costs.append(evidence * losses[-1] + (level / _GRID_SPREAD) ** 2 / 2)
+        if level <= 0 and costs[-1] > costs[-2]:
+            break
+    best = int(np.argmin(costs))
+    if best in (0, len(costs) - 1):
+        return float(natural * np.exp(_GRID[best])), float(losses[best])
+    near = slice(best - 1, best + 2)
+    bend, slope, _ = np.polyfit(_GRID[near], costs[near], 2)
+    level = -slope / (2 * bend)
+    return float(natural * np.exp(level)), float(np.polyval(np.polyfit(_GRID[near], losses[near], 2), level))
+
+
+def natural_gamma(K: Kernel, pairs: Array, weight: Array) -> float:
+    """The γ under which a typical comparison's margin has a prior standard deviation of 2."""
+    rows = np.flatnonzero(weight)
+    rows = rows[:: 1 + len(rows) // 2000]
+    winner, loser = pairs[rows].T
+    if isinstance(K, LowRank):
+        distance = np.square(K.features[winner] - K.features[loser], dtype=np.float64).sum(axis=1)
+    else:
+        distance = K[winner, winner] + K[loser, loser] - 2 * K[winner, loser]
+    typical = np.average(distance, weights=weight[rows])
+    return float(max(typical, 1e-9 * K.diagonal().mean()) / 8) or 1.0
+
+
+def _held_out_tracks(
+    pairs: Array, n_tracks: int, groups: ArrayLike | None, known_rival: bool, rng: np.random.Generator
+) -> Array:
+    """An (N, splits) mask. Only compared tracks are dealt, and by track if they are in under three groups."""
+    groups = np.arange(n_tracks) if groups is None else np.asarray(groups)
+    if groups.shape != (n_tracks,):
+        raise ValueError(f"groups must have shape ({n_tracks},); got {groups.shape}")
+    compared = np.flatnonzero(np.bincount(pairs.ravel()))
+    units = groups[compared] if len(np.unique(groups[compared])) >= 3 else compared
+    n_folds = 2 * _FOLDS if known_rival else _FOLDS
+    tested = len(pairs) if known_rival else len(pairs) / n_folds
+    masks = []
+    for _ in range(min(_REPEATS, int(np.ceil(_TEST_PAIRS / tested)))):
+        fold = np.full(n_tracks, -1)
+        fold[compared] = assign_folds(units, n_folds, rng)
+        masks.append(fold[:, None] == np.arange(fold.max() + 1))
+    held_out = np.hstack(masks)
+    if len(pairs) < _ONE_SPLIT:
+        return held_out
+    return held_out[:, [np.abs(held_out[compared].mean(axis=0) - 1 / n_folds).argmin()]]

@@ -1,0 +1,188 @@
+"""The kGLM's solver: Newton's method, with conjugate gradients in the inner product of K.
+
+With D the comparisons' incidence matrix, the gradient in that inner product is
+g = 2γβ − Dᵀ(weight ∘ chance of an upset), and a Newton step d solves (LK + 2γI) d = −g, where L is the
+loss's Hessian in the scores. Only products with K are needed, so K may be singular or of low rank.
+Problems that differ only in their weights (folds, participants, repetitions) are the columns of one batch.
+"""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .._types import Array
+from ..kernels.lowrank import Kernel, LowRank
+from .laplace import newton_matrix, weight_hessian
+from .pairs import curvature, incidence, laplacian, log_loss, win_chance
+
+Preconditioner = Callable[[Array, Array], Array]
+"""Takes (N, B) residuals and their (B,) column numbers; approximates (LK + 2γI)⁻¹ of each, up to scale."""
+
+_EPSILON = np.finfo(np.float64).eps
+_NEWTON_STEPS = 300
+_BATCH_STEPS = 40
+_BATCH_PATIENCE = 150
+
+
+class Solver:
+    """Fits the kGLM on one checked kernel and one list of pairs, for any weights and γ."""
+
+    def __init__(self, K: Kernel, pairs: Array, prior: Array | None = None) -> None:
+        self.K = K
+        self.differences = incidence(pairs, len(K))
+        self._sums = self.differences.T
+        self._offset = 0.0 if prior is None else (self.differences @ prior)[:, None]
+        self._size = K.diagonal().mean()
+        self._preconditioner: Preconditioner | None = None
+        # _noise: the rounding error of rᵀKs for unit vectors. _patience: the conjugate gradient steps
+        # that cost about half as much as building a preconditioner.
+        if isinstance(K, LowRank):
+            self._noise = float(np.finfo(K.features.dtype).eps) ** 2 * len(K) * self._size
+            self._patience = max(12, K.features.shape[1] // 48)
+        else:
+            self._noise = _EPSILON * np.sqrt(len(K)) * self._size
+            self._patience = max(12, len(K) // 16)
+
+    def margins(self, scores: Array) -> Array:
+        """The (M, B) margins of the (N, B) `scores` Kβ, with the prior added."""
+        return self.differences @ scores + self._offset
+
+    def solve(
+        self,
+        weight: Array,
+        gamma: float | Array,
+        start: Array | None = None,
+        *,
+        tolerance: float = 1e-6,
+        preconditioner: Preconditioner | None = None,
+    ) -> tuple[Array, Array]:
+        """β and Kβ, both (N, B), for each column of the (M, B) `weight`.
+
+        `gamma` is one number or (B,), and `start` an (N, B) guess of β. A column is done when a Newton step
+        moves no margin by more than `tolerance`, which leaves an error well below that.
+        """
+        count = weight.shape[1]
+        ridge = np.broadcast_to(2.0 * np.asarray(gamma), count)
+        beta = np.zeros((len(self.K), count)) if start is None else np.array(start, np.float64, order="C")
+        scores = np.zeros_like(beta) if start is None else self.K @ beta
+        alone = count == 1
+        columns, forcing = np.arange(count), np.full(count, 0.1)
+        rebuild = False
+        for _ in range(_NEWTON_STEPS if alone else _BATCH_STEPS):
+            active = slice(None) if len(columns) == count else columns
+            w, b, f, r = weight[:, active], beta[:, active], scores[:, active], ridge[active]
+            margin = self.margins(f)
+            pull, bend = w * win_chance(-margin), w * curvature(margin)
+            if rebuild:
+                self._preconditioner = factorise(self.K, laplacian(self.differences, bend[:, 0]), r[0])
+            precondition = self._preconditioner if alone and self._preconditioner else preconditioner
+            step, change, solved = self._newton_step(
+                self._sums @ pull - r * b,
+                bend,
+                r,
+                forcing,
+                rounding=(16 * _EPSILON) ** 2 * _dot(pull, pull),
+                precondition=precondition,
+                columns=columns,
+                patience=self._patience if alone else _BATCH_PATIENCE,
+            )
+            shift = self.differences @ change
+            reach = np.abs(shift).max(axis=0)
+            length = _step_length(margin, shift, reach, w, pull, r * _dot(b, change), r * _dot(step, change))
+            beta[:, active] += length * step
+            scores[:, active] += length * change
+            if rebuild and not solved[0]:
+                self._patience *= 2
+            rebuild = alone and not solved[0]
+            going = ~solved | (reach > tolerance)
+            columns, forcing = columns[going], np.clip(reach[going], 0.02, 0.1)
+            if not len(columns):
+                return beta, scores
+        if alone:
+            warnings.warn("the kGLM did not converge; use a larger gamma", RuntimeWarning, stacklevel=3)
+        else:  # the ill-conditioned few each get a preconditioner of their own
+            for one in columns[:, None]:
+                beta[:, one], scores[:, one] = self.solve(
+                    weight[:, one], ridge[one] / 2, beta[:, one], tolerance=tolerance
+                )
+        return beta, scores
+
+    def _newton_step(
+        self,
+        residual: Array,
+        bend: Array,
+        ridge: Array,
+        forcing: Array,
+        *,
+        rounding: Array,
+        precondition: Preconditioner | None,
+        columns: Array,
+        patience: int,
+    ) -> tuple[Array, Array, Array]:
+        """d, Kd, and which columns shrank their residual by `forcing`, or down to rounding error."""
+        step, change = np.zeros_like(residual), np.zeros_like(residual)
+        direction, image = np.zeros_like(residual), np.zeros_like(residual)
+        going, previous = np.ones(len(ridge), bool), np.ones(len(ridge))
+        for iteration in range(patience + 1):
+            search = residual if precondition is None else precondition(residual, columns)
+            search_image = self.K @ search
+            size, squared = _dot(residual, search_image), _dot(residual, residual)
+            lengths = squared if precondition is None else np.sqrt(squared * _dot(search, search))
+            if (size < -1e-5 * np.sqrt(len(self.K)) * self._size * lengths).any():
+                raise ValueError("K is not positive semi-definite; drop the negative part of its spectrum")
+            if iteration == 0:
+                goal = forcing**2 * size
+            going &= (size > goal) & (size > self._noise * lengths) & (squared > rounding)
+            if iteration == patience or not going.any():
+                break
+            momentum = _ratio(size, previous, going)
+            direction, image, previous = search + momentum * direction, search_image + momentum * image, size
+            product = self._sums @ (bend * (self.differences @ image)) + ridge * direction
+            stiffness = _dot(image, product)
+            going &= stiffness > 0
+            rate = _ratio(size, stiffness, going)
+            step += rate * direction
+            change += rate * image
+            residual = residual - rate * product
+        return step, change, ~going
+
+
+def factorise(K: Kernel, hessian: sparse.csr_array, ridge: float) -> Preconditioner:
+    """(LK + ridge I)⁻¹ for the Hessian L, with the ridge raised to where rounding cannot spoil it."""
+    if isinstance(K, LowRank):
+        values, vectors = weight_hessian(K.features, hessian)
+        ridge = max(ridge, np.sqrt(np.finfo(K.features.dtype).eps) * values[-1])
+        inverse = (vectors / (values + ridge)) @ vectors.T
+        return lambda residual, _: residual - hessian @ K.expand(inverse @ K.project(residual))
+    factors = newton_matrix(K, hessian, max(ridge, np.sqrt(_EPSILON) * hessian.multiply(K).sum()))
+    return lambda residual, _: linalg.lu_solve(factors, residual, trans=1, check_finite=False)
+
+
+def _step_length(
+    margin: Array, shift: Array, reach: Array, weight: Array, pull: Array, linear: Array, quadratic: Array
+) -> Array:
+    """Halve each step until it lowers the objective, whose penalty grows by linear t + quadratic t² / 2.
+
+    A Newton step that moves no margin by more than 1 changes no curvature by more than a factor e, and
+    always descends. So the objective is never compared near the optimum, where rounding would decide.
+    """
+    length = np.ones(len(reach))
+    doubtful = reach > 1
+    if doubtful.any():
+        before, slope = _dot(weight, log_loss(margin)), linear - _dot(pull, shift)
+    while doubtful.any():
+        after = _dot(weight, log_loss(margin + length * shift)) + length * (linear + length * quadratic / 2)
+        doubtful &= after > before + 0.1 * length * slope
+        length[doubtful] /= 2
+        doubtful &= length * reach > 1
+    return length
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return np.einsum("nb,nb->b", a, b)
+
+
+def _ratio(top: Array, bottom: Array, where: Array) -> Array:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=where)

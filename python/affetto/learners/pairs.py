@@ -1,0 +1,114 @@
+"""Comparisons as a graph over tracks, their logistic likelihood, and the checks of a learner's input."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .._types import Array
+from ..kernels.lowrank import Kernel, LowRank
+
+_BLOCK = 256
+
+
+def incidence(pairs: Array, n_tracks: int) -> sparse.csr_array:
+    """The sparse (M, N) matrix that turns scores into margins: the winner's score minus the loser's."""
+    signs = np.tile([1.0, -1.0], len(pairs))
+    return sparse.csr_array((signs, pairs.flatten(), np.arange(0, pairs.size + 1, 2)), (len(pairs), n_tracks))
+
+
+def laplacian(differences: sparse.csr_array, edge_weight: Array) -> sparse.csr_array:
+    """The graph's sparse (N, N) Laplacian. Weighted by `curvature`, it is the loss's Hessian in the scores."""
+    return (differences.T @ (sparse.diags_array(edge_weight) @ differences)).tocsr()
+
+
+def win_chance(margin: Array) -> Array:
+    """The logistic function: the chance of winning, for a track that leads by `margin`."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-margin))
+
+
+def log_loss(margin: Array) -> Array:
+    """−log `win_chance`, without overflow."""
+    return np.maximum(-margin, 0) + np.log1p(np.exp(-np.abs(margin)))
+
+
+def curvature(margin: Array) -> Array:
+    """The second derivative of `log_loss`."""
+    odds = np.exp(-np.abs(margin))
+    return odds / (1 + odds) ** 2
+
+
+def check_pairs(pairs: ArrayLike, n_tracks: int) -> Array:
+    """`pairs` as an (M, 2) array of indices below `n_tracks`, or a ValueError naming the row."""
+    pairs = np.asarray(pairs)
+    if pairs.size == 0:
+        return np.empty((0, 2), np.intp)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise ValueError(f"pairs must have shape (M, 2), winner and loser; got {pairs.shape}")
+    if pairs.dtype.kind not in "iu":
+        raise ValueError(f"pairs must hold integer track indices; got {pairs.dtype}")
+    if pairs.min() < 0 or pairs.max() >= n_tracks:
+        row = ((pairs < 0) | (pairs >= n_tracks)).any(axis=1).argmax()
+        raise ValueError(f"pairs, row {row}: {pairs[row].tolist()} names a track outside 0..{n_tracks - 1}")
+    return np.ascontiguousarray(pairs, np.intp)
+
+
+def check_comparisons(pairs: ArrayLike, weight: ArrayLike | None, n_tracks: int) -> tuple[Array, Array]:
+    """The (M, 2) pairs and their (M,) weights, fit to learn from."""
+    pairs = check_pairs(pairs, n_tracks)
+    if (same := pairs[:, 0] == pairs[:, 1]).any():
+        row = same.argmax()
+        raise ValueError(f"pairs, row {row}: track {pairs[row, 0]} is compared with itself")
+    weight = np.ones(len(pairs)) if weight is None else check_vector(weight, len(pairs), "weight")
+    if (weight < 0).any():
+        raise ValueError(f"weight, row {weight.argmin()}: {weight.min()} is negative")
+    if not weight.any():
+        raise ValueError("there are no comparisons to learn from")
+    return pairs, weight
+
+
+def check_vector(values: ArrayLike, length: int, name: str) -> Array:
+    """`values` as a finite float64 array of shape (length,)."""
+    values = np.asarray(values, np.float64)
+    if values.shape != (length,):
+        raise ValueError(f"{name} must have shape ({length},); got {values.shape}")
+    if not (finite := np.isfinite(values)).all():
+        raise ValueError(f"{name}, row {finite.argmin()}: not a finite number")
+    return values
+
+
+def check_rows(rows: ArrayLike, name: str) -> Array:
+    """`rows` as a finite float32 or float64 matrix with a row for each track."""
+    rows = np.asarray(rows)
+    if rows.ndim != 2:
+        raise ValueError(f"{name} must be a matrix with a row for each track; got shape {rows.shape}")
+    if rows.dtype != np.float32:
+        rows = rows.astype(np.float64, copy=False)
+    if not (rows.flags.c_contiguous or rows.flags.f_contiguous):
+        rows = rows.copy()
+    for first in range(0, len(rows), _BLOCK):
+        if not (finite := np.isfinite(rows[first : first + _BLOCK]).all(axis=1)).all():
+            raise ValueError(f"{name}, track {first + finite.argmin()}: holds a NaN or an infinity")
+    return rows
+
+
+def check_kernel(K: ArrayLike | LowRank) -> Kernel:
+    """`K` as a finite, symmetric float64 matrix or a finite `LowRank`."""
+    if isinstance(K, LowRank):
+        return LowRank(check_rows(K.features, "features"))
+    K = check_rows(K, "K").astype(np.float64, copy=False)
+    if K.shape[0] != K.shape[1] or not K.size:
+        raise ValueError(f"K must be a square (N, N) kernel matrix of at least two tracks; got {K.shape}")
+    if K.diagonal().min() < -1e-8 * abs(K.diagonal()).max():
+        raise ValueError(f"K, track {K.diagonal().argmin()}: the diagonal is negative, so K is not a kernel")
+    probe = np.cos(np.arange(len(K)))
+    asymmetry = np.abs(K @ probe - probe @ K)
+    if asymmetry.max() > 1e-5 * np.sqrt(len(K)) * K.diagonal().max():
+        raise ValueError(f"K, track {asymmetry.argmax()}: its row and its column differ; K must be symmetric")
+    return K
+
+
+def check_gamma(gamma: float) -> float:
+    if not isinstance(gamma, int | float | np.integer | np.floating) or not 0 < gamma < np.inf:
+        raise ValueError(f"gamma must be a finite number above 0; got {gamma!r}")
+    return float(gamma)
