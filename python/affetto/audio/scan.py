@@ -1,0 +1,117 @@
+"""Finding the audio files under some paths."""
+
+import errno
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .._types import StrPath
+from .errors import AudioError, system_cause
+
+_AUDIO_NAME = re.compile(
+    r".\.(aac|ac3|aif[cf]?|ape|au|caf|dsf|flac|m4[abpr]|mka|mp[234c]|og[ag]|opus|rf64|tta|w64|wave?|web[am]|wma|wv)\Z",
+    re.IGNORECASE | re.DOTALL,
+)
+_AUDIO_START = re.compile(
+    rb"(RIFF|RF64)....WAVE|FORM....AIF[FC]|fLaC|OggS|ID3[\2-\4]|....ftypM4[AB]|\xff[\xfb\xfa\xf3\xf2\xe3]",
+    re.DOTALL,
+)
+# What systems leave among music: resource forks, bins and version control.
+_LITTER = re.compile(r"\._|\.AppleDouble$|\.Trash|\$RECYCLE\.BIN$|@eaDir$|\.git$")
+_LOOP = "is a link that leads round in a loop"
+
+_Identity = tuple[int, int]
+
+
+def find_audio(paths: StrPath | Iterable[StrPath]) -> tuple[list[Path], list[AudioError]]:
+    """The audio files among and under `paths`, and what could not be searched.
+
+    Paths keep their order, and each folder's files, found recursively, are sorted. A file that is
+    named is always listed; one in a folder is listed if its extension or its first bytes are those
+    of audio. Links are followed, and a folder's entry that is reached twice is listed once.
+    """
+    search = _Search()
+    files: list[Path] = []
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        try:
+            if stat.S_ISDIR(path.stat().st_mode):
+                files += map(Path, sorted(search.walk(str(path)), key=lambda name: name.split(os.sep)))  # noqa: PTH206
+            elif search.is_new(_identity(path.parent), path.name):
+                files.append(path)
+        except OSError as error:
+            search.report(path, error)
+    return files, sorted(search.problems.values(), key=lambda problem: problem.path)
+
+
+class _Search:
+    def __init__(self) -> None:
+        self.problems: dict[Path, AudioError] = {}
+        self._folders: set[_Identity] = set()
+        self._files: set[tuple[_Identity, str]] = set()
+
+    def is_new(self, folder: _Identity, name: str) -> bool:
+        known = len(self._files)
+        self._files.add((folder, name))
+        return len(self._files) > known
+
+    def report(self, path: StrPath, error: OSError) -> None:
+        cause = _LOOP if error.errno == errno.ELOOP else system_cause(error)
+        if error.errno == errno.ENOENT and Path(path).is_symlink():
+            cause = "is a broken link"
+        self.problems[Path(path)] = AudioError(path, cause)
+
+    def walk(self, root: str) -> Iterator[str]:
+        """Real folders go before linked ones, so that a file is found under its real path."""
+        pending = deque([root])
+        while pending:
+            folder = pending.pop()
+            try:
+                identity = _identity(folder)
+                if identity in self._folders:
+                    continue
+                self._folders.add(identity)
+                with os.scandir(folder) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
+            except OSError as error:
+                self.report(folder, error)
+                continue
+            for entry in entries:
+                try:
+                    if not _LITTER.match(entry.name) and self._visit(entry, identity, pending):
+                        yield entry.path
+                except OSError as error:
+                    self.report(entry.path, error)
+
+    def _visit(self, entry: os.DirEntry[str], folder: _Identity, pending: deque[str]) -> bool:
+        """Queue a folder, or tell whether a file is one to list."""
+        if entry.is_symlink():
+            if stat.S_ISDIR(entry.stat().st_mode):
+                link = Path(entry.path)
+                if link.parent.resolve().is_relative_to(link.resolve()):
+                    raise OSError(errno.ELOOP, _LOOP)
+                pending.appendleft(entry.path)
+                return False
+        elif entry.is_dir():
+            pending.append(entry.path)
+            return False
+        return bool(_AUDIO_NAME.search(entry.name) or _starts_as_audio(entry)) and self.is_new(
+            folder, entry.name
+        )
+
+
+def _identity(folder: StrPath) -> _Identity:
+    status = Path(folder).stat()
+    return status.st_dev, status.st_ino
+
+
+def _starts_as_audio(entry: os.DirEntry[str]) -> bool:
+    if not entry.is_file():
+        return False
+    try:
+        with Path(entry).open("rb", buffering=0) as file:
+            return bool(_AUDIO_START.match(file.read(12)))
+    except OSError:  # nothing says that it is audio
+        return False

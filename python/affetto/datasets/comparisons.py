@@ -1,0 +1,180 @@
+"""Reading comparisons: `winner,loser`, `a,b,choice`, or two bare columns."""
+
+import difflib
+import warnings
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from .._types import Array
+from .kinds import Comparisons, Excerpt
+from .names import loose_name
+from .numerals import may_be_thousands, parse_number
+from .sheet import Column, Sheet, column_name, factorize, renumber
+
+DEFAULT_DIMENSION = "score"
+_CHOICES = ("a", "b", "tie", "skip")
+_EXCERPT = ("start_a", "start_b", "duration")
+_OPTIONAL = ("dimension", "participant", "count", *_EXCERPT)
+
+
+def is_comparisons_header(names: Collection[str]) -> bool:
+    return {"winner", "loser"} <= set(names) or {"a", "b"} <= set(names)
+
+
+def read_comparisons(sheet: Sheet) -> Comparisons:
+    """The judgements in a sheet, less skipped pairs and counts of 0."""
+    sides = _sides(sheet)
+    _check_names(sheet)
+    choice = np.zeros(len(sheet.rows), np.intp)
+    if "choice" in sheet.columns:
+        choices = sheet.filled("choice")
+        sheet.refuse(
+            choices.where(lambda text: text.lower() not in _CHOICES),
+            lambda row: f'choice is "{choices[row]}"; it must be a, b, tie or skip',
+        )
+        choice = np.array([_CHOICES.index(text.lower() or "skip") for text in choices.texts])[choices.codes]
+    judged = choice != _CHOICES.index("skip")
+    sheet, choice = sheet.take(judged), choice[judged]
+    weight = _counts(sheet)
+    if not weight.all():
+        sheet, choice, weight = sheet.take(weight > 0), choice[weight > 0], weight[weight > 0]
+
+    tracks, excerpts, first, pairs = _tracks(sheet, sides)
+    sheet.refuse(pairs[:, 0] == pairs[:, 1], lambda row: f'"{tracks[pairs[row, 0]]}" is compared with itself')
+    dimension = _constant(sheet, DEFAULT_DIMENSION)
+    if "dimension" in sheet.columns:
+        dimension = sheet.filled("dimension").map(column_name)
+    participant = sheet.columns.get("participant", _constant(sheet, ""))
+    same = factorize(map(loose_name, participant.texts))[1]
+    spelling = renumber(same)[0]
+
+    tie = choice == _CHOICES.index("tie")
+    source = np.repeat(np.arange(len(choice)), 1 + tie)
+    swapped = (choice[source] == _CHOICES.index("b")) | (np.diff(source, prepend=-1) == 0)
+    return Comparisons(
+        tracks,
+        dimension.texts,
+        pairs=np.where(swapped[:, None], pairs[source, ::-1], pairs[source]),
+        weight=(weight / (1 + tie))[source],
+        dimension=dimension.codes[source],
+        participant=same[participant.codes][source],
+        participants=[participant.texts[i] for i in spelling],
+        row=sheet.rows[source],
+        excerpts=excerpts,
+        places=[sheet.place(row) for row in first],
+    )
+
+
+def merge_comparisons(parts: Sequence[Comparisons]) -> Comparisons:
+    """All the comparisons of several tables, with equal tracks, dimensions and participants made one."""
+
+    def unite(names: Sequence[list], codes: Sequence[Array]) -> tuple[list, Array, Array]:
+        distinct, index = factorize(name for part in names for name in part)
+        offsets = np.cumsum([0, *map(len, names)])
+        united = np.concatenate([index[offset + part] for offset, part in zip(offsets, codes, strict=False)])
+        return distinct, united, renumber(index)[0]
+
+    heard = [list(zip(part.tracks, part.excerpts, strict=True)) for part in parts]
+    tracks, pairs, first = unite(heard, [part.pairs for part in parts])
+    dimensions, dimension, _ = unite([p.dimensions for p in parts], [p.dimension for p in parts])
+    participants, participant, _ = unite([p.participants for p in parts], [p.participant for p in parts])
+    places = [part.place(i) for part in parts for i in range(len(part.tracks))]
+    before = np.cumsum([0, *(part.row.max(initial=0) for part in parts)])
+    return Comparisons(
+        [name for name, _ in tracks],
+        dimensions,
+        pairs=pairs,
+        weight=np.concatenate([part.weight for part in parts]),
+        dimension=dimension,
+        participant=participant,
+        participants=participants,
+        row=np.concatenate([part.row + rows for part, rows in zip(parts, before, strict=False)]),
+        excerpts=[excerpt for _, excerpt in tracks],
+        places=[places[i] for i in first],
+    )
+
+
+def _sides(sheet: Sheet) -> tuple[str, str]:
+    if not sheet.has_header:
+        _check_bare(sheet)
+        return "1", "2"
+    if {"a", "b", "choice"} <= sheet.columns.keys():
+        return "a", "b"
+    if not {"winner", "loser"} <= sheet.columns.keys():
+        raise ValueError(f"{sheet.path}: columns a and b need a column choice, which holds a, b or tie")
+    if "choice" in sheet.columns:
+        raise ValueError(f"{sheet.path}: choice goes with columns a and b, not with winner and loser")
+    return "winner", "loser"
+
+
+def _check_bare(sheet: Sheet) -> None:
+    """Refuse two columns that are more likely ratings than winners and losers."""
+    numeric = [c.where(lambda text: text and parse_number(text) is not None) for c in sheet.columns.values()]
+    first, second = sheet.columns.values()
+    advice = "head the columns winner,loser for comparisons, or track and a dimension for ratings"
+    if len(sheet.rows) > 1 and numeric[1][1:].all() and not numeric[0][0] and not numeric[1][0]:
+        raise ValueError(f'{sheet.place(0)}: "{first[0]}" and "{second[0]}" are not known names; {advice}')
+    fraction = second.where(lambda text: (parse_number(text) or 0) % 1 > 0 or text.startswith("-"))
+    if numeric[1].all() and (fraction.any() or (len(sheet.rows) > 2 and not numeric[0].any())):
+        raise ValueError(f"{sheet.path}: there is no header, and the second column holds numbers; {advice}")
+
+
+def _check_names(sheet: Sheet) -> None:
+    """Other columns are ignored, but ignoring a misspelt one would change the labels."""
+    absent = [name for name in _OPTIONAL if name not in sheet.columns]
+    for name in sheet.columns.keys() - {*_OPTIONAL}:
+        for meant in difflib.get_close_matches(name, absent, 1, 0.85):
+            warnings.warn(f'{sheet.path}: column "{name}" is ignored; did you mean "{meant}"?', stacklevel=2)
+
+
+def _constant(sheet: Sheet, text: str) -> Column:
+    return Column([text], np.zeros(len(sheet.rows), np.intp))
+
+
+def _counts(sheet: Sheet) -> Array:
+    if "count" not in sheet.columns:
+        return np.ones(len(sheet.rows))
+    column, count = sheet.filled("count"), sheet.numbers("count")
+    sheet.refuse(~(count >= 0), lambda row: f'count is "{column[row]}"; it must be 0 or more')
+    doubtful = column.where(may_be_thousands)
+    if (count[~doubtful] % 1 == 0).all():
+        sheet.refuse(
+            doubtful & (count % 1 > 0), lambda row: f'count is "{column[row]}"; write thousands with no mark'
+        )
+    return count
+
+
+def _tracks(sheet: Sheet, sides: tuple[str, str]) -> tuple[list[str], list[Excerpt | None], Array, Array]:
+    """The distinct names with their excerpts and first rows, and the (rows, 2) indices into them."""
+    left, right = map(sheet.filled, sides)
+    names, index = factorize(left.texts + right.texts)
+    name = np.column_stack([index[left.codes], index[len(left.texts) + right.codes]]).ravel()
+    heard = _excerpts(sheet)
+    if heard is None:
+        first, codes = renumber(name)
+        excerpts: list[Excerpt | None] = [None] * len(first)
+    else:
+        starts, durations = heard
+        kinds = renumber(renumber(starts)[1] * len(name) + renumber(durations)[1])[1]
+        first, codes = renumber(kinds * len(names) + name)
+        spans = zip(starts[first].tolist(), durations[first].tolist(), strict=True)
+        excerpts = [span if span[1] else None for span in spans]
+    return [names[i] for i in name[first]], excerpts, first // 2, codes.reshape(-1, 2)
+
+
+def _excerpts(sheet: Sheet) -> tuple[Array, Array] | None:
+    """The start and duration of each side of each row, both 0 where the whole track was heard."""
+    present = [name in sheet.columns for name in _EXCERPT]
+    if not any(present[:2]):
+        return None
+    if not all(present):
+        raise ValueError(f"{sheet.path}: an excerpt needs all of the columns start_a, start_b and duration")
+    values = np.column_stack([sheet.numbers(name, clock=True) for name in _EXCERPT])
+    valid = (values[:, :2] >= 0).all(axis=1) & (values[:, 2] > 0)
+    sheet.refuse(
+        ~valid & ~np.isnan(values).all(axis=1),
+        lambda _: "start_a and start_b must be 0 or more and duration positive, or all three empty",
+    )
+    values = np.nan_to_num(values)
+    return values[:, :2].ravel(), np.repeat(values[:, 2], 2)

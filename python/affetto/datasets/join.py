@@ -1,0 +1,186 @@
+"""Joining labels to audio files, and tracks to their groups."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from .._types import Array, StrPath
+from ..audio.scan import find_audio
+from .comparisons import merge_comparisons
+from .kinds import Comparisons, Curves, Ratings
+from .names import FileIndex, loose_name, track_column
+from .sheet import Sheet, factorize, read_sheet, renumber
+
+Kind = TypeVar("Kind", bound=Comparisons | Ratings | Curves)
+
+_LISTED = 20
+_HINTED = 5  # a hint costs a pass over all files
+_GROUP_COLUMNS = ("group", "artist", "fold")
+
+
+@dataclass(frozen=True)
+class Joined(Generic[Kind]):
+    """The labels that have audio, the file of each of their tracks, and messages about the rest."""
+
+    labels: Kind
+    paths: list[Path]
+    problems: list[str]
+
+
+def join(labels: Kind, audio_folder: StrPath) -> Joined[Kind]:
+    """Find each track's file under a folder, by its name or path, with or without the extension.
+
+    An exact match goes first; then one that differs by case, Unicode form, `2.0` or leading zeros.
+    Tracks with no file are dropped and reported, and two spellings of one file become one track.
+    Raises ValueError if a name fits two files, or if no labels are left.
+    """
+    folder = Path(audio_folder)
+    if not folder.is_dir():
+        raise ValueError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder of audio")
+    files, unreadable = find_audio(folder)
+    index = FileIndex(files, folder)
+    found = [_find(index, name, labels.place(i))[0] for i, name in enumerate(labels.tracks)]
+    present = np.array([path is not None for path in found], bool)
+    kept = labels.keep(present)
+    problems = [str(problem) for problem in unreadable]
+    if not present.all():
+        problems += _missing(labels, kept, np.flatnonzero(~present), folder, files)
+    if not _row_count(kept):
+        raise ValueError(
+            "\n".join([f"none of the labels can be used with the audio under {folder}", *problems])
+        )
+    merged, paths = _merge_spellings(kept, [path for path in found if path is not None])
+    return Joined(merged, paths, problems)  # type: ignore[arg-type]
+
+
+def read_groups(path: StrPath, paths: Sequence[StrPath]) -> Array:
+    """A number for the group of each file, (len(paths),), from a table of `track` and a group.
+
+    The group is the column named `group`, `artist` or `fold`, or else the only other column. Groups
+    that differ only by case are one, and they are numbered from 0 in sorted order. Raises ValueError
+    for a file with no group or with two.
+    """
+    sheet = read_sheet(path, lambda names: track_column(names) is not None and sum(map(bool, names)) > 1)
+    if sheet is None:
+        raise ValueError(f"{path}: no header was found; it must be track and a group, such as track,artist")
+    tracks, groups = (sheet.columns[name] for name in _group_columns(sheet))
+    groups = groups.map(loose_name)
+    files = list(dict.fromkeys(map(Path, paths)))
+    index = FileIndex(files, _common_folder(files))
+    rows: dict[bool, dict[Path | None, list[int]]] = {True: {}, False: {}}
+    for row in np.flatnonzero(tracks.where(bool) & groups.where(bool)).tolist():
+        file, exact = _find(index, tracks[row], sheet.place(row))
+        rows[exact].setdefault(file, []).append(row)
+    naming = rows[False] | rows[True]
+    if lacking := [file for file in files if file not in naming]:
+        more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
+        raise ValueError(f"{path}: no group for {lacking[0]}{more}; every labelled track needs one")
+    for file in files:
+        first, *others = naming[file]
+        for row in others:
+            if groups[row] != groups[first]:
+                raise ValueError(f"{sheet.place(row)}: {file} is in another group in row {sheet.rows[first]}")
+    names = [groups[naming[Path(file)][0]] for file in paths]
+    order = sorted(set(names), key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
+    number = {name: i for i, name in enumerate(order)}
+    return np.array([number[name] for name in names], np.intp)
+
+
+def _group_columns(sheet: Sheet) -> tuple[str, str]:
+    track = track_column(sheet.columns) or "1"
+    others = [name for name in sheet.columns if name != track]
+    choices = [name for name in _GROUP_COLUMNS if name in others] or others
+    if len(choices) > 1 and choices[0] not in _GROUP_COLUMNS:
+        raise ValueError(f'{sheet.path}: which of {", ".join(others)} is the group? Name that column "group"')
+    return track, choices[0]
+
+
+def _common_folder(files: list[Path]) -> Path | None:
+    """The deepest folder that holds all the files, if they are written alike."""
+    folders = {file.parent for file in files}
+    candidates = files[0].parents if files else ()
+    return next((root for root in candidates if all(f.is_relative_to(root) for f in folders)), None)
+
+
+def _find(index: FileIndex, name: str, place: str) -> tuple[Path | None, bool]:
+    try:
+        return index.find(name)
+    except LookupError as error:
+        raise ValueError(f"{place}: {error}") from None
+
+
+def _row_count(labels: Comparisons | Ratings | Curves) -> int:
+    if isinstance(labels, Comparisons):
+        return len(np.unique(labels.row))
+    return sum(map(len, labels.times)) if isinstance(labels, Curves) else len(labels.tracks)
+
+
+def _missing(
+    labels: Kind, kept: Comparisons | Ratings | Curves, absent: Array, folder: Path, files: list[Path]
+) -> list[str]:
+    """A line for each of the first names without audio, and one that counts them and lists the rest."""
+    first = {labels.tracks[i]: i for i in absent[::-1]}
+    names = sorted(first, key=first.__getitem__)
+    stems = {loose_name(file.stem)[:100]: file.name for file in files}
+    lines = []
+    for i, name in enumerate(names[:_LISTED]):
+        wanted = loose_name(name).rpartition("/")[2][:100]
+        close = difflib.get_close_matches(wanted, stems, 1) if i < _HINTED else []
+        close = [stem] if (stem := wanted.rpartition(".")[0]) in stems else close
+        hint = f' (closest: "{stems[close[0]]}")' if close else ""
+        lines.append(f'{labels.place(first[name])}: no audio file named "{name}" under {folder}{hint}')
+    if rest := names[_LISTED:]:
+        lines.append(f"nor for {len(rest)} more: {', '.join(rest[:200])}{', ...' if len(rest) > 200 else ''}")
+    total = _row_count(labels)
+    lines.append(
+        f"{total - _row_count(kept)} of {total} label rows are left out, for "
+        f"{len(names)} {'track' if len(names) == 1 else 'tracks'} with no audio"
+    )
+    return lines
+
+
+def _merge_spellings(
+    labels: Comparisons | Ratings | Curves, paths: list[Path]
+) -> tuple[Comparisons | Ratings | Curves, list[Path]]:
+    """Make one track of those that have one file, under its first spelling."""
+    files, file = factorize(paths)
+    if len(files) == len(paths):
+        return labels, paths
+    first = renumber(file)[0]
+    if isinstance(labels, Comparisons):
+        spelling = [labels.tracks[i] for i in first[file]]
+        merged = merge_comparisons([replace(labels, tracks=spelling)])
+        for winner, loser in labels.pairs[merged.pairs[:, 0] == merged.pairs[:, 1]][:1]:
+            raise ValueError(
+                f'{labels.place(max(winner, loser))}: "{labels.tracks[winner]}" and "{labels.tracks[loser]}" '
+                f"are both {paths[winner]}, which is then compared with itself"
+            )
+        path_of = dict(zip(labels.tracks, paths, strict=True))
+        return merged, [path_of[name] for name in merged.tracks]
+
+    merged_values = labels.keep(first)
+    for i in np.setdiff1d(np.arange(len(paths)), first):
+        if not _absorb(merged_values, file[i], labels.keep([i])):
+            other = first[file[i]]
+            raise ValueError(
+                f'{labels.place(i)}: "{labels.tracks[i]}" is {paths[i]}, to which {labels.place(other)} '
+                f'gives other values as "{labels.tracks[other]}"'
+            )
+    return merged_values, files
+
+
+def _absorb(labels: Ratings | Curves, track: int, other: Ratings | Curves) -> bool:
+    """Add the values of `other`'s one track to those of `track`, in place, and tell whether they agree."""
+    ours, theirs = labels.values[track], other.values[0]
+    if isinstance(labels, Curves) and isinstance(other, Curves):
+        times = np.concatenate([labels.times[track], other.times[0]])
+        values = np.concatenate([ours, theirs])
+        labels.times[track], first, step = np.unique(times, return_index=True, return_inverse=True)
+        labels.values[track] = values[first]
+        return np.array_equal(values[first][step], values)
+    labels.values[track] = np.where(np.isnan(ours), theirs, ours)
+    return not (abs(ours - theirs) > 0).any()

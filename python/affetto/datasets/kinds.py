@@ -1,0 +1,111 @@
+"""The three kinds of labels: comparisons, ratings and curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._types import Array
+
+STEP = 0.5
+"""Seconds from one value of a curve to the next."""
+
+Excerpt = tuple[float, float]
+"""Start and duration, in seconds."""
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class _Labels:
+    tracks: list[str]
+    dimensions: list[str]
+    places: list[str] = field(default_factory=list, kw_only=True, repr=False)
+    """Beside `tracks`, if they come from a table: where each is first named."""
+
+    def place(self, track: int) -> str:
+        """Where a track is first named, to begin a message with."""
+        return self.places[track] if self.places else "the labels"
+
+    def _indices(self, which: ArrayLike) -> Array:
+        which = np.asarray(which)
+        return np.arange(len(self.tracks))[which if which.size else which.astype(int)]
+
+    def _named(self, kept: Array) -> Self:
+        return replace(self, tracks=_take(self.tracks, kept), places=_take(self.places, kept))
+
+
+@dataclass(frozen=True, eq=False)
+class Comparisons(_Labels):
+    """Judgements of one track over another. A tie is two opposite comparisons of half the weight."""
+
+    pairs: Array
+    """(M, 2): winner and loser, as indices into `tracks`."""
+    weight: Array
+    """(M,), positive."""
+    dimension: Array
+    """(M,): indices into `dimensions`."""
+    participant: Array
+    """(M,): indices into `participants`."""
+    participants: list[str]
+    row: Array
+    """(M,): the table's row, which the halves of a tie share. Several tables count on from the last."""
+    excerpts: list[Excerpt | None]
+    """Beside `tracks`: the part that was heard. A name heard in two excerpts is two tracks."""
+
+    def of(self, dimension: str) -> Self:
+        """The comparisons of one dimension, among the same tracks."""
+        if dimension not in self.dimensions:
+            raise ValueError(f'no dimension "{dimension}" in the labels, only {", ".join(self.dimensions)}')
+        chosen = self._rows(self.dimension == self.dimensions.index(dimension))
+        return replace(chosen, dimensions=[dimension], dimension=np.zeros_like(chosen.dimension))
+
+    def keep(self, which: ArrayLike) -> Self:
+        """Only the tracks of a mask or of distinct indices, renumbered, and the comparisons among them."""
+        kept = self._indices(which)
+        number = np.full(len(self.tracks), -1)
+        number[kept] = np.arange(len(kept))
+        pairs = number[self.pairs]
+        renumbered = replace(self._named(kept), pairs=pairs, excerpts=_take(self.excerpts, kept))
+        return renumbered._rows((pairs >= 0).all(axis=1))
+
+    def _rows(self, mask: Array) -> Self:
+        columns = ("pairs", "weight", "dimension", "participant", "row")
+        return replace(self, **{name: getattr(self, name)[mask] for name in columns})
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings(_Labels):
+    """One value for each track and dimension."""
+
+    values: Array
+    """(tracks, dimensions), NaN where there is no rating."""
+
+    def keep(self, which: ArrayLike) -> Self:
+        """Only the tracks of a mask or of indices."""
+        kept = self._indices(which)
+        return replace(self._named(kept), values=self.values[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class Curves(_Labels):
+    """Values each 500 ms."""
+
+    times: list[Array]
+    """For each track, (T,): the steps' starts in seconds, rising multiples of 0.5, perhaps with gaps."""
+    values: list[Array]
+    """For each track, (T, dimensions), finite."""
+
+    def keep(self, which: ArrayLike) -> Self:
+        """Only the tracks of a mask or of indices."""
+        kept = self._indices(which)
+        return replace(self._named(kept), times=_take(self.times, kept), values=_take(self.values, kept))
+
+
+Labels = Comparisons | Ratings | Curves
+
+
+def _take(items: Sequence[Item], indices: Array) -> list[Item]:
+    return [items[i] for i in indices.tolist()] if items else []

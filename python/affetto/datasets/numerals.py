@@ -1,0 +1,35 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+
+_MISSING = frozenset({"", "-", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_CLOCK = re.compile(r"(\d{1,4}:)?\d{1,4}:[0-5]\d(\.\d+)?", re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_SIGNS = str.maketrans("−–", "--", "\u00a0\u202f\u2009")
+
+
+def parse_number(text: str, *, clock: bool = False) -> float | None:
+    """The value of a cell: NaN if it says "missing", None if it is not a finite number.
+
+    The decimal mark is a point or a comma, and 45% is 0.45. With `clock`, 1:15.5 is 75.5.
+    """
+    if not _PLAIN.fullmatch(text):
+        text = text.lower()
+        if text in _MISSING:
+            return math.nan
+        text = text.translate(_SIGNS).replace(",", ".")
+        if clock and _CLOCK.fullmatch(text):
+            return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+        if text.endswith("%"):
+            text = text[:-1].rstrip() + "e-2"
+        if not _PLAIN.fullmatch(text):
+            return None
+    value = float(text)
+    return value if math.isfinite(value) else None
+
+
+def may_be_thousands(text: str) -> bool:
+    """Whether the mark in a number such as 1,234 could as well set off thousands."""
+    return bool(_THOUSANDS.fullmatch(text))
