@@ -6,12 +6,36 @@ import numpy as np
 
 from .._types import Array
 
+NOT_A_KERNEL = "K is not positive semi-definite; drop the negative part of its spectrum"
+
 
 @dataclass(frozen=True)
 class LowRank:
     """The kernel `features @ features.T`, never formed. `features` is (N, R), float32 or float64."""
 
     features: Array
+
+    @staticmethod
+    def of(K: "Array | LowRank", span: Array | None = None) -> "LowRank":
+        """Features that give back the positive semi-definite `K`, as few as its rank: a pivoted Cholesky.
+
+        With `span`, an index array, only the rows of K that belong to those tracks are given back.
+        """
+        if isinstance(K, LowRank):
+            return K
+        from scipy.linalg import lapack, solve_triangular
+
+        span = np.arange(len(K)) if span is None else span
+        factor, pivots, rank, _ = lapack.dpstrf(restrict(K, span), lower=True)
+        features = np.zeros((len(K), max(rank, 1)))
+        order, others = span[pivots - 1], np.setdiff1d(np.arange(len(K)), span)
+        features[order, :rank] = np.tril(factor[:, :rank])
+        if len(others) and rank:
+            shared = K[np.ix_(order[:rank], others)]
+            features[others] = solve_triangular(factor[:rank, :rank], shared, lower=True).T
+        if np.abs(K[span, span] - np.square(features[span]).sum(axis=1)).max() > 1e-3 * K.diagonal().max():
+            raise ValueError(NOT_A_KERNEL)
+        return LowRank(features)
 
     def __len__(self) -> int:
         return len(self.features)
@@ -34,3 +58,8 @@ class LowRank:
 
 Kernel = Array | LowRank
 """What the learners take: a dense (N, N) positive semi-definite matrix, or its low-rank form."""
+
+
+def restrict(K: Kernel, tracks: Array) -> Kernel:
+    """The kernel among `tracks`, an index array."""
+    return LowRank(K.features[tracks]) if isinstance(K, LowRank) else K[tracks].take(tracks, axis=1)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 from .kglm import choose_gamma, fit_kglm
-from .laplace import laplace_chance, posterior_covariance
+from .laplace import moderate, posterior_covariance
 from .pairs import (
     check_comparisons,
     check_gamma,
@@ -92,7 +92,7 @@ class PairwiseKGLM(BaseEstimator):
             return win_chance(scores[first] - scores[second])
         spread = self._posterior.features(rows) @ self._posterior.root()
         variance = np.square(spread[first] - spread[second]).sum(axis=1)
-        return laplace_chance(scores[first] - scores[second], variance)
+        return win_chance(moderate(scores[first] - scores[second], variance))
 
     def standard_error(self, K_rows: ArrayLike | LowRank, diagonal: ArrayLike | None = None) -> Array:
         """The (n,) Laplace standard error of each score's distance from the training tracks' mean score.

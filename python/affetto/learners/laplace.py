@@ -8,7 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .._types import Array
-from .pairs import curvature, incidence, laplacian, win_chance
+from ..kernels.lowrank import Kernel, LowRank
+from .pairs import curvature, incidence, laplacian
 
 _BLOCK = 4096
 
@@ -19,16 +20,15 @@ def loss_hessian(pairs: Array, weight: Array | None, scores: Array) -> sparse.cs
     return laplacian(differences, curvature(differences @ scores) * (1 if weight is None else weight))
 
 
-def weight_hessian(features: Array, hessian: sparse.csr_array) -> tuple[Array, Array]:
-    """Eigenvalues (R,) and eigenvectors (R, R) of `features.T @ hessian @ features`, built in blocks."""
+def weight_hessian(features: Array, hessian: sparse.csr_array) -> Array:
+    """`features.T @ hessian @ features`, (R, R), built in blocks of the features' own precision."""
     features = np.ascontiguousarray(features)
     hessian = hessian.astype(np.result_type(features, np.float32))
     total = np.zeros((features.shape[1],) * 2)
     for first in range(0, len(features), _BLOCK):
         rows = slice(first, first + _BLOCK)
         total += features[rows].T @ (hessian[rows] @ features)
-    values, vectors = np.linalg.eigh((total + total.T) / 2)
-    return np.maximum(values, 0), vectors
+    return (total + total.T) / 2
 
 
 def posterior_covariance(
@@ -39,25 +39,42 @@ def posterior_covariance(
     A track with features x has the score variance `x @ covariance @ x`. Comparisons say nothing about a
     shift of all scores, so subtract a reference, such as the mean features, from x first.
     """
-    values, vectors = weight_hessian(features, loss_hessian(pairs, weight, scores))
-    root = vectors / np.sqrt(values + 2 * gamma)
+    values, vectors = np.linalg.eigh(weight_hessian(features, loss_hessian(pairs, weight, scores)))
+    root = vectors / np.sqrt(np.maximum(values, 0) + 2 * gamma)
     return root @ root.T
 
 
-def newton_matrix(K: Array, hessian: sparse.csr_array, ridge: float) -> tuple[Array, Array]:
-    """The LU factors of `K @ hessian + ridge I`."""
-    matrix = (hessian @ K).T
-    matrix[np.diag_indices(len(K))] += ridge
-    return linalg.lu_factor(matrix, overwrite_a=True, check_finite=False)
-
-
 def score_covariance(
-    K: Array, hessian: sparse.csr_array, gamma: float, tracks: Array | slice = slice(None)
+    K: Kernel, pairs: Array, weight: Array, scores: Array, gamma: float, tracks: Array | slice = slice(None)
 ) -> Array:
-    """The covariance of the scores of `tracks`, which may have no comparisons, under a dense K."""
-    return linalg.lu_solve(newton_matrix(K, hessian, 2 * gamma), K[tracks].T, check_finite=False)[tracks]
+    """The covariance of the scores of `tracks`, which may have no comparisons: (K L + 2γI)⁻¹ K."""
+    hessian = loss_hessian(pairs, weight, scores)
+    if isinstance(K, LowRank) or gamma < 1e-7 * hessian.multiply(K).sum():  # too singular to solve directly
+        features = LowRank.of(K).features.astype(np.float64, copy=False)
+        return (
+            features[tracks]
+            @ posterior_covariance(features, pairs, weight, scores, gamma)
+            @ features[tracks].T
+        )
+    matrix = (hessian @ K).T
+    matrix[np.diag_indices_from(matrix)] += 2 * gamma
+    factors = linalg.lu_factor(matrix, overwrite_a=True, check_finite=False)
+    return linalg.lu_solve(factors, K[tracks].T, check_finite=False)[tracks]
 
 
-def laplace_chance(margin: Array, variance: Array) -> Array:
-    """The chance of winning, averaged over a Gaussian margin (MacKay's approximation, within 0.02)."""
-    return win_chance(margin / np.sqrt(1 + np.pi / 8 * np.maximum(variance, 0)))
+def standard_errors(K: Kernel, pairs: Array, weight: Array, scores: Array, gamma: float) -> Array:
+    """The (N,) standard error of each score's distance from the mean score."""
+    if isinstance(K, LowRank):
+        centred = K.features - K.features.mean(axis=0)
+        variance = (centred @ posterior_covariance(K.features, pairs, weight, scores, gamma) * centred).sum(
+            axis=1
+        )
+    else:
+        covariance = score_covariance(K, pairs, weight, scores, gamma)
+        variance = covariance.diagonal() - 2 * covariance.mean(axis=0) + covariance.mean()
+    return np.sqrt(np.maximum(variance, 0))
+
+
+def moderate(margin: Array, variance: Array) -> Array:
+    """The log odds of winning, averaged over a Gaussian margin: MacKay's form, within 0.02 in the chance."""
+    return margin / np.sqrt(1 + np.pi / 8 * np.maximum(variance, 0))

@@ -13,15 +13,15 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .._types import Array
-from ..kernels.lowrank import Kernel, LowRank
-from .laplace import newton_matrix, weight_hessian
+from ..kernels.lowrank import NOT_A_KERNEL, Kernel, LowRank
+from .laplace import weight_hessian
 from .pairs import curvature, incidence, laplacian, log_loss, win_chance
 
 Preconditioner = Callable[[Array, Array], Array]
 """Takes (N, B) residuals and their (B,) column numbers; approximates (LK + 2γI)⁻¹ of each, up to scale."""
 
 _EPSILON = np.finfo(np.float64).eps
-_NEWTON_STEPS = 300
+_NEWTON_STEPS = 150
 _BATCH_STEPS = 40
 _BATCH_PATIENCE = 150
 
@@ -36,14 +36,8 @@ class Solver:
         self._offset = 0.0 if prior is None else (self.differences @ prior)[:, None]
         self._size = K.diagonal().mean()
         self._preconditioner: Preconditioner | None = None
-        # _noise: the rounding error of rᵀKs for unit vectors. _patience: the conjugate gradient steps
-        # that cost about half as much as building a preconditioner.
-        if isinstance(K, LowRank):
-            self._noise = float(np.finfo(K.features.dtype).eps) ** 2 * len(K) * self._size
-            self._patience = max(12, K.features.shape[1] // 48)
-        else:
-            self._noise = _EPSILON * np.sqrt(len(K)) * self._size
-            self._patience = max(12, len(K) // 16)
+        # The conjugate gradient steps that cost a good part of what a preconditioner does.
+        self._patience = max(12, K.features.shape[1] // 48 if isinstance(K, LowRank) else len(K) // 8)
 
     def margins(self, scores: Array) -> Array:
         """The (M, B) margins of the (N, B) `scores` Kβ, with the prior added."""
@@ -76,7 +70,8 @@ class Solver:
             margin = self.margins(f)
             pull, bend = w * win_chance(-margin), w * curvature(margin)
             if rebuild:
-                self._preconditioner = factorise(self.K, laplacian(self.differences, bend[:, 0]), r[0])
+                self.K = LowRank.of(self.K)  # explicit features also keep rounding out of K's null space
+                self._preconditioner = _inverse_hessian(self.K, laplacian(self.differences, bend[:, 0]), r[0])
             precondition = self._preconditioner if alone and self._preconditioner else preconditioner
             step, change, solved = self._newton_step(
                 self._sums @ pull - r * b,
@@ -94,7 +89,7 @@ class Solver:
             beta[:, active] += length * step
             scores[:, active] += length * change
             if rebuild and not solved[0]:
-                self._patience *= 2
+                self._patience = min(2 * self._patience, max(self._patience, _BATCH_PATIENCE))
             rebuild = alone and not solved[0]
             going = ~solved | (reach > tolerance)
             columns, forcing = columns[going], np.clip(reach[going], 0.02, 0.1)
@@ -108,6 +103,12 @@ class Solver:
                     weight[:, one], ridge[one] / 2, beta[:, one], tolerance=tolerance
                 )
         return beta, scores
+
+    def _noise(self) -> float:
+        """The rounding error of rᵀKs, for vectors of length 1 in K's null space."""
+        if isinstance(self.K, LowRank):
+            return float(np.finfo(self.K.features.dtype).eps) ** 2 * len(self.K) * self._size
+        return _EPSILON * len(self.K) ** 0.5 * self._size
 
     def _newton_step(
         self,
@@ -131,10 +132,10 @@ class Solver:
             size, squared = _dot(residual, search_image), _dot(residual, residual)
             lengths = squared if precondition is None else np.sqrt(squared * _dot(search, search))
             if (size < -1e-5 * np.sqrt(len(self.K)) * self._size * lengths).any():
-                raise ValueError("K is not positive semi-definite; drop the negative part of its spectrum")
+                raise ValueError(NOT_A_KERNEL)
             if iteration == 0:
                 goal = forcing**2 * size
-            going &= (size > goal) & (size > self._noise * lengths) & (squared > rounding)
+            going &= (size > goal) & (size > self._noise() * lengths) & (squared > rounding)
             if iteration == patience or not going.any():
                 break
             momentum = _ratio(size, previous, going)
@@ -149,15 +150,15 @@ class Solver:
         return step, change, ~going
 
 
-def factorise(K: Kernel, hessian: sparse.csr_array, ridge: float) -> Preconditioner:
+def _inverse_hessian(K: LowRank, hessian: sparse.csr_array, ridge: float) -> Preconditioner:
     """(LK + ridge I)⁻¹ for the Hessian L, with the ridge raised to where rounding cannot spoil it."""
-    if isinstance(K, LowRank):
-        values, vectors = weight_hessian(K.features, hessian)
-        ridge = max(ridge, np.sqrt(np.finfo(K.features.dtype).eps) * values[-1])
-        inverse = (vectors / (values + ridge)) @ vectors.T
-        return lambda residual, _: residual - hessian @ K.expand(inverse @ K.project(residual))
-    factors = newton_matrix(K, hessian, max(ridge, np.sqrt(_EPSILON) * hessian.multiply(K).sum()))
-    return lambda residual, _: linalg.lu_solve(factors, residual, trans=1, check_finite=False)
+    matrix = weight_hessian(K.features, hessian)
+    ridge = max(ridge, np.sqrt(np.finfo(K.features.dtype).eps) * np.linalg.norm(matrix))
+    matrix[np.diag_indices_from(matrix)] += ridge
+    factor = linalg.cho_factor(matrix, overwrite_a=True, check_finite=False)
+    return lambda residual, _: (
+        residual - hessian @ K.expand(linalg.cho_solve(factor, K.project(residual), check_finite=False))
+    )
 
 
 def _step_length(

@@ -8,6 +8,7 @@ from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 
 _BLOCK = 256
+_SMALL = 2**21  # float32 features up to this size are cheap to copy, and a small γ needs the precision
 
 
 def incidence(pairs: Array, n_tracks: int) -> sparse.csr_array:
@@ -95,7 +96,8 @@ def check_rows(rows: ArrayLike, name: str) -> Array:
 def check_kernel(K: ArrayLike | LowRank) -> Kernel:
     """`K` as a finite, symmetric float64 matrix or a finite `LowRank`."""
     if isinstance(K, LowRank):
-        return LowRank(check_rows(K.features, "features"))
+        features = check_rows(K.features, "features")
+        return LowRank(features if features.size > _SMALL else features.astype(np.float64, copy=False))
     K = check_rows(K, "K").astype(np.float64, copy=False)
     if K.shape[0] != K.shape[1] or not K.size:
         raise ValueError(f"K must be a square (N, N) kernel matrix of at least two tracks; got {K.shape}")

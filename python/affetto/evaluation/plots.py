@@ -1,0 +1,151 @@
+"""Plots of an evaluation. Each draws on matplotlib axes, new ones unless `ax` is given, and returns them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from .._types import Array
+
+if TYPE_CHECKING:
+    from .results import Calibration, Study
+
+COLOURS = ("#2563a8", "#d1541f", "#2a8c62", "#8e4fb0", "#b58900", "#c2457c")
+GREY = "#6b7280"
+_FAINT = "#d5d9df"
+_MOST_LABELS = 24
+_LONGEST_LABEL = 24
+
+
+def plot_map(
+    valence: ArrayLike,
+    arousal: ArrayLike,
+    labels: Sequence[str] | None = None,
+    *,
+    names: tuple[str, str] = ("valence", "arousal"),
+    ax: Axes | None = None,
+) -> Axes:
+    """One point for each track, on axes centred at 0. Outer tracks get their `labels`, where those fit."""
+    x, y = np.asarray(valence, float), np.asarray(arousal, float)
+    if x.ndim != 1 or x.shape != y.shape or (labels is not None and len(labels) != len(x)):
+        raise ValueError(f"a map needs one {names[0]}, one {names[1]} and at most one label for each track")
+    if not (np.isfinite(x) & np.isfinite(y)).all():
+        raise ValueError("a map needs finite scores")
+    ax = _axes(ax, *names, size=(6, 6))
+    ax.grid(False)
+    half_width, half_height = (1.15 * np.abs(values).max(initial=0) or 1.0 for values in (x, y))
+    ax.set(xlim=(-half_width, half_width), ylim=(-half_height, half_height))
+    ax.axhline(0, color=_FAINT, linewidth=1, zorder=0)
+    ax.axvline(0, color=_FAINT, linewidth=1, zorder=0)
+    area = np.clip(400 / np.sqrt(len(x) or 1), 3, 36)
+    ax.scatter(x, y, s=area, color=COLOURS[0], alpha=0.8 if len(x) < 200 else 0.45, linewidths=0)
+    if labels is not None:
+        _label_points(ax, x, y, np.hypot(x / half_width, y / half_height), labels)
+    return ax
+
+
+def plot_errors(study: "Study", *, ax: Axes | None = None) -> Axes:
+    """Each model's pair error with its interval, the best at the top."""
+    rows = [study.baseline, *study.ranked()[::-1]]
+    ax = _axes(ax, f"pair error, {study.protocol}", "", size=(5.5, 1.2 + 0.24 * len(rows)))
+    for height, row in enumerate(rows):
+        colour = GREY if row is study.baseline else COLOURS[0]
+        ax.plot(row.interval, [height, height], color=colour, linewidth=2, alpha=0.45)
+        ax.plot(row.error, height, "o", color=colour, markersize=5)
+    ax.set_yticks(range(len(rows)), [row.model for row in rows], parse_math=False)
+    ax.set_ylim(-0.7, len(rows) - 0.3)
+    ax.grid(False, axis="y")
+    return ax
+
+
+def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None = None) -> Axes:
+    """Pair error against the share of training labels. The `highlight` best models are named, the rest grey."""
+    if not study.baseline.curve:
+        raise ValueError("this evaluation has no learning curves; give `fractions` to evaluate")
+    ax = _axes(ax, "share of the training labels", f"pair error, {study.protocol}")
+    percent = [100 * point.fraction for point in study.baseline.curve]
+    lines, names = [], []
+    for rank, row in enumerate(study.ranked()):
+        errors = np.array([point.error for point in row.curve])
+        if rank >= highlight:
+            ax.plot(percent, errors, color=_FAINT, linewidth=1, zorder=1)
+            continue
+        colour, spread = COLOURS[rank % len(COLOURS)], [point.deviation for point in row.curve]
+        lines += ax.plot(percent, errors, "o-", color=colour, markersize=3, linewidth=1.4, zorder=3)
+        names.append(row.model)
+        if rank == 0:
+            ax.fill_between(percent, errors - spread, errors + spread, color=colour, alpha=0.12, linewidth=0)
+    lines += ax.plot(percent, [point.error for point in study.baseline.curve], "--", color=GREY)
+    ax.set_xscale("log")
+    ax.set_xticks(percent, [f"{value:g}%" if _room(value, percent) else "" for value in percent])
+    ax.minorticks_off()
+    legend = ax.legend(lines, [*map(_shorten, names), study.baseline.model], frameon=False, fontsize="small")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
+def plot_calibration(
+    calibrations: "dict[str, Calibration]", *, title: str = "", ax: Axes | None = None
+) -> Axes:
+    """How often the favourite won against its predicted chance, a line for each named calibration."""
+    ax = _axes(ax, "predicted chance of the favourite", "share that it won")
+    ax.plot([0.5, 1], [0.5, 1], "--", color=GREY, linewidth=1)
+    for index, (name, calibration) in enumerate(calibrations.items()):
+        colour, share = COLOURS[index % len(COLOURS)], np.array(calibration.share)
+        label = f"{name} (mean gap {calibration.gap:.3f})"
+        ax.plot(calibration.predicted, calibration.observed, color=colour, linewidth=1.4, label=label)
+        ax.scatter(calibration.predicted, calibration.observed, s=10 + 120 * share, color=colour, zorder=3)
+    ax.set_title(title, fontsize="medium", parse_math=False)
+    ax.legend(frameon=False, fontsize="small", loc="upper left")
+    return ax
+
+
+def _axes(ax: Axes | None, x_name: str, y_name: str, size: tuple[float, float] = (5.5, 4)) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    ax.set_xlabel(x_name, parse_math=False)
+    ax.set_ylabel(y_name, parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.grid(color="#eceef1", linewidth=0.8)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequence[str]) -> None:
+    """Name the points from the outermost in, passing over a name that would cover another."""
+    taken: list = []
+    for index in np.argsort(-distance)[: 10 * _MOST_LABELS]:
+        leftwards = x[index] > 0.6 * ax.get_xlim()[1] or 0 > x[index] > 0.6 * ax.get_xlim()[0]
+        text = ax.annotate(
+            _shorten(labels[index]),
+            (x[index], y[index]),
+            xytext=(-4 if leftwards else 4, 3),
+            textcoords="offset points",
+            horizontalalignment="right" if leftwards else "left",
+            fontsize="x-small",
+            parse_math=False,
+            in_layout=False,
+        )
+        box = text.get_window_extent().padded(3)
+        if box.count_overlaps(taken):
+            text.remove()
+            continue
+        taken.append(box)
+        if len(taken) == _MOST_LABELS:
+            return
+
+
+def _shorten(name: object) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+
+
+def _room(value: float, ticks: Sequence[float]) -> bool:
+    """Whether a tick of a logarithmic axis is far enough from the next to be named."""
+    return not any(value < other < 1.5 * value for other in ticks)
