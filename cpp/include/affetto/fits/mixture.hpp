@@ -1,0 +1,233 @@
+// EM for a Gaussian mixture over one track's frames.
+#pragma once
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <vector>
+
+#include "affetto/fits/em.hpp"
+#include "affetto/fits/frames.hpp"
+#include "affetto/multiply.hpp"
+
+namespace affetto {
+
+/// A Gaussian's log density is linear in the terms (1, x_i, x_i x_j), and its sufficient statistics are
+/// their weighted sums. So both EM steps are products with one matrix of terms, for diagonal and full
+/// covariances alike. The M step maximises under the constraint covariance ⪰ diag(floor), which keeps EM
+/// monotone and changes nothing where the floor is not reached.
+class MixtureFitter {
+public:
+    struct Component {
+        double weight;
+        Eigen::VectorXd mean;
+        Eigen::MatrixXd covariance;  // (D, D), or its diagonal as (D, 1)
+    };
+    using Model = std::vector<Component>;
+
+    /// `frames` are finite and centred on `centre`, (D,), before use; `floor`, (D,), is positive.
+    MixtureFitter(const Frames& frames, const double* centre, const double* floor, bool diagonal)
+        : length_(frames.length),
+          dimension_(frames.dimension),
+          vectors_(vectors_for(length_)),
+          terms_(1 + dimension_ + (diagonal ? dimension_ : dimension_ * (dimension_ + 1) / 2)),
+          diagonal_(diagonal),
+          centre_(Eigen::Map<const Eigen::VectorXd>(centre, dimension_)),
+          root_floor_(Eigen::Map<const Eigen::VectorXd>(floor, dimension_).cwiseSqrt()),
+          x_(vectors_ * dimension_, 0.0),
+          present_(vectors_, 0.0),
+          block_(kBlock * terms_) {
+        std::vector<double> frame(dimension_);
+        for (Index t = 0; t < length_; ++t) {
+            frames.centre(t, 1, centre, frame.data(), 0);
+            for (Index j = 0; j < dimension_; ++j) value(t, j) = frame[j];
+            present_[0].data()[t] = 1;
+        }
+    }
+
+    Index length() const { return length_; }
+    Index parameters(Index size) const { return size * terms_ - 1; }
+
+    /// k-means++ seeds, moved by a few k-means iterations; each cluster then gives a component.
+    Model initial(Index size, Random& random) {
+        constexpr int kIterations = 3;
+        Model model = seeds(size, random);
+        double spread = kTiny;
+        for (const Vector& x : x_) spread += (x * x).total();
+        const double sharpness = 1e8 * static_cast<double>(length_) / (spread + root_floor_.squaredNorm());
+        for (int iteration = 1; iteration <= kIterations; ++iteration) {
+            natural_.resize(1 + dimension_, size);
+            for (Index l = 0; l < size; ++l) {
+                natural_(0, l) = -0.5 * sharpness * model[l].mean.squaredNorm();
+                natural_.col(l).tail(dimension_) = sharpness * model[l].mean;
+            }
+            accumulate(iteration < kIterations ? 1 + dimension_ : terms_);
+            for (Index l = 0; l < size; ++l)
+                model[l].mean = statistics_.col(l).segment(1, dimension_) / statistics_(0, l);
+        }
+        maximize(model);
+        return model;
+    }
+
+    Score expect(const Model& model) {
+        const Index d = dimension_;
+        natural_.resize(terms_, std::ssize(model));
+        for (Index l = 0; l < std::ssize(model); ++l) {
+            const Component& component = model[l];
+            const Eigen::VectorXd mean = component.mean - centre_;
+            auto natural = natural_.col(l);
+            double log_determinant;
+            if (diagonal_) {
+                log_determinant = component.covariance.array().log().sum();
+                natural.segment(1, d) = mean.cwiseQuotient(component.covariance.col(0));
+                natural.tail(d) = -0.5 * component.covariance.col(0).cwiseInverse();
+            } else {
+                const Eigen::LLT<Eigen::MatrixXd> cholesky(component.covariance);
+                const Eigen::MatrixXd precision = cholesky.solve(Eigen::MatrixXd::Identity(d, d));
+                log_determinant = 2 * cholesky.matrixLLT().diagonal().array().log().sum();
+                natural.segment(1, d) = precision * mean;
+                each_product([&](Index term, Index i, Index j) {
+                    natural(term) = (i == j ? -0.5 : -1) * precision(i, j);
+                });
+            }
+            natural(0) =
+                std::log(component.weight) - 0.5 * (d * std::log(2 * std::numbers::pi) + log_determinant +
+                                                    mean.dot(natural.segment(1, d)));
+        }
+        return {accumulate(terms_)};
+    }
+
+    void maximize(Model& model) const {
+        const Index d = dimension_;
+        for (Index l = 0; l < std::ssize(model); ++l) {
+            const Eigen::VectorXd moments = statistics_.col(l) / statistics_(0, l);
+            const auto mean = moments.segment(1, d);
+            Component& component = model[l];
+            component.weight = statistics_(0, l) / static_cast<double>(length_);
+            component.mean = mean + centre_;
+            if (diagonal_) {
+                component.covariance = (moments.tail(d) - mean.cwiseAbs2()).cwiseMax(root_floor_.cwiseAbs2());
+            } else {
+                Eigen::MatrixXd& covariance = component.covariance;
+                covariance.resize(d, d);
+                each_product([&](Index term, Index i, Index j) {
+                    covariance(i, j) = covariance(j, i) = moments(term) - mean(i) * mean(j);
+                });
+                raise_to_floor(covariance);
+            }
+        }
+    }
+
+private:
+    static constexpr Index kBlock = 24;  // vectors of frames whose terms are held at once
+
+    double& value(Index t, Index j) { return x_[t / kPacketSize * dimension_ + j].data()[t % kPacketSize]; }
+
+    /// Call `body(term, i, j)` for each product x_i x_j among the terms.
+    template <class Body>
+    AFFETTO_INLINE void each_product(Body body) const {
+        const Index d = dimension_;
+        if (diagonal_) {
+            for (Index i = 0; i < d; ++i) body(1 + d + i, i, i);
+        } else {
+            for (Index i = 0, term = 1 + d; i < d; ++i)
+                for (Index j = 0; j <= i; ++j) body(term++, i, j);
+        }
+    }
+
+    /// Weigh the frames by the softmax of `natural_`ᵀ terms, and sum their first `count` terms into
+    /// `statistics_`. Returns the log likelihood.
+    double accumulate(Index count) {
+        const Index size = natural_.cols(), used = natural_.rows(), d = dimension_;
+        std::vector<Vector> share(size * kBlock), sums(size * count, 0.0);
+        Vector log_likelihood = 0.0;
+        for (Index begin = 0; begin < vectors_; begin += kBlock) {
+            const Index held = std::min(kBlock, vectors_ - begin);
+            for (Index t = 0; t < held; ++t) {
+                const Vector* x = &x_[(begin + t) * d];
+                Vector* terms = &block_[t * count];
+                terms[0] = 1.0;
+                std::copy_n(x, d, terms + 1);
+                if (count > 1 + d)
+                    each_product([=](Index term, Index i, Index j) { terms[term] = x[i] * x[j]; });
+            }
+            multiply<double>(
+                size, used, held, {natural_.data(), used}, {block_.data(), 1, count},
+                [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
+            for (Index t = 0; t < held; ++t) {
+                Vector *const r = &share[t * size], peak = r[0], sum = 0.0;
+                for (Index l = 1; l < size; ++l) peak = max(peak, r[l]);
+                for (Index l = 0; l < size; ++l) sum += r[l] = exp_term(r[l] - peak);
+                const Vector scale = present_[begin + t] / sum;
+                for (Index l = 0; l < size; ++l) r[l] *= scale;
+                log_likelihood += present_[begin + t] * (peak + log(sum));
+            }
+            multiply<Vector>(
+                size, held, count, {share.data(), 1, size}, {block_.data(), count},
+                [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
+        }
+        statistics_.resize(count, size);
+        for (Index e = 0; e < size * count; ++e) statistics_.data()[e] = sums[e].total();
+        return log_likelihood.total();
+    }
+
+    /// Frames drawn in proportion to their squared distance from those already drawn, the best of a few
+    /// draws each time. The means are relative to the centre.
+    Model seeds(Index size, Random& random) {
+        constexpr int kDraws = 3;
+        Model model(size);
+        std::vector<Vector> nearest(vectors_, std::numeric_limits<double>::max()), trial(vectors_),
+            best(vectors_);
+        Eigen::VectorXd frame(dimension_);
+        double total = 0;
+        for (Index l = 0; l < size; ++l) {
+            double lowest = kInfinity;
+            for (int draw = 0; draw < (l ? kDraws : 1); ++draw) {
+                Index t = l ? 0 : random.below(length_);
+                for (double rest = total * random.uniform(); l && t + 1 < length_; ++t)
+                    if ((rest -= nearest[0].data()[t]) < 0) break;
+                for (Index j = 0; j < dimension_; ++j) frame(j) = value(t, j);
+                Vector sum = 0.0;
+                for (Index v = 0; v < vectors_; ++v) {
+                    Vector distance = 0.0;
+                    for (Index j = 0; j < dimension_; ++j) {
+                        const Vector difference = x_[v * dimension_ + j] - frame(j);
+                        distance += difference * difference;
+                    }
+                    sum += trial[v] = min(nearest[v], distance * present_[v]);
+                }
+                if (draw == 0 || sum.total() < lowest) {
+                    lowest = sum.total();
+                    model[l].mean = frame;
+                    best.swap(trial);
+                }
+            }
+            nearest.swap(best);
+            total = lowest;
+        }
+        return model;
+    }
+
+    /// In units of the floor, lift the eigenvalues below 1 to 1.
+    void raise_to_floor(Eigen::MatrixXd& covariance) const {
+        const Eigen::MatrixXd unit = root_floor_ * root_floor_.transpose();
+        const Eigen::MatrixXd excess =
+            covariance.cwiseQuotient(unit) - Eigen::MatrixXd::Identity(dimension_, dimension_);
+        if (Eigen::LLT<Eigen::MatrixXd>(excess).info() == Eigen::Success) return;
+        const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> spectrum(excess);
+        for (Index k = 0; k < dimension_ && spectrum.eigenvalues()(k) < 0; ++k) {
+            const Eigen::VectorXd lift = std::sqrt(-spectrum.eigenvalues()(k)) *
+                                         spectrum.eigenvectors().col(k).cwiseProduct(root_floor_);
+            covariance += lift * lift.transpose();
+        }
+    }
+
+    Index length_, dimension_, vectors_, terms_;
+    bool diagonal_;
+    Eigen::VectorXd centre_, root_floor_;
+    std::vector<Vector> x_;        // centred frames, one in each lane
+    std::vector<Vector> present_;  // 1 for a frame, 0 for a spare lane
+    std::vector<Vector> block_;
+    Eigen::MatrixXd natural_, statistics_;  // a column for each component, a row for each term
+};
+
+}  // namespace affetto

@@ -1,0 +1,40 @@
+"""Checks of arguments that several packages share."""
+
+import math
+import numbers
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._types import Array
+
+
+def whole_number(value: object, name: str, least: int = 1, most: int = 2**31 - 1) -> int:
+    """`value` as an int in least..most."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def positive_number(value: object, name: str) -> float:
+    """`value` as a finite float above 0."""
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number above 0, not {value!r}")
+    return float(value)
+
+
+def real_array(value: ArrayLike, name: str) -> Array:
+    """`value` as an array of real numbers, without a copy if it is one."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be a rectangular array") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def require_tracks(valid: Array, fault: str, first: int = 0) -> None:
+    """Raise, naming the first track with a false entry in `valid`, (N, ...). Tracks count from `first`."""
+    if not valid.all():
+        raise ValueError(f"track {first + np.unravel_index(np.argmin(valid), valid.shape)[0]}: {fault}")

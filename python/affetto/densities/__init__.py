@@ -1,0 +1,20 @@
+"""Batches of densities: what representations make and kernels compare."""
+
+from .batch import Batch, concatenate
+from .continuous import Autoregressions, Gaussians, Mixtures
+from .discrete import HiddenMarkovModels, Histograms, MarkovChains
+from .storage import batch_from_content, load_densities, save_densities
+
+__all__ = [
+    "Autoregressions",
+    "Batch",
+    "Gaussians",
+    "HiddenMarkovModels",
+    "Histograms",
+    "MarkovChains",
+    "Mixtures",
+    "batch_from_content",
+    "concatenate",
+    "load_densities",
+    "save_densities",
+]

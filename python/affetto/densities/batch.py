@@ -1,0 +1,164 @@
+"""What every batch of densities shares: immutable arrays with the tracks first."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import real_array, require_tracks
+from .._types import Array
+
+
+class Batch:
+    """N densities of one family. It has a length, and can be sliced, indexed and joined with `+`.
+
+    Any index, a single integer too, gives another batch.
+    """
+
+    axes: ClassVar[dict[str, tuple[str, ...]]]
+    """For each array, its allowed shapes after N, a letter an axis. One letter is one size throughout."""
+
+    ragged: ClassVar[str] = ""
+    """The letter of the axis in which tracks may differ, and are padded."""
+
+    def __init__(self, *arrays: ArrayLike) -> None:
+        self._hold(
+            [
+                np.array(real_array(a, name), float, order="C")
+                for name, a in zip(self.axes, arrays, strict=True)
+            ]
+        )
+        self.check_shapes()
+        for name, array in zip(self.axes, self.arrays, strict=True):
+            require_tracks(np.isfinite(array), f"its {name} has a NaN or an infinity")
+        self._check_values()
+
+    @classmethod
+    def unchecked(cls, *arrays: Array) -> Self:
+        """A batch around float64 arrays that are known to be valid, without a copy."""
+        batch = object.__new__(cls)
+        batch._hold(arrays)
+        return batch
+
+    def _hold(self, arrays: Iterable[Array]) -> None:
+        for name, array in zip(self.axes, arrays, strict=True):
+            self.__dict__[name] = view = array.view()
+            view.flags.writeable = False
+
+    def check_shapes(self) -> None:
+        """Raise ValueError unless the arrays' shapes fit together."""
+        sizes: dict[str, int] = {}
+        for (name, options), array in zip(self.axes.items(), self.arrays, strict=True):
+            letters = next(("N" + axes for axes in options if len(axes) + 1 == array.ndim), "")
+            known = ", ".join(f"{letter} = {size}" for letter, size in sizes.items())
+            fits = (
+                sizes.setdefault(letter, size) == size
+                for letter, size in zip(letters, array.shape, strict=True)
+            )
+            if not letters or 0 in array.shape[1:] or not all(fits):
+                wanted = " or ".join(f"({', '.join('N' + axes)})" for axes in options)
+                raise ValueError(
+                    f"{type(self).__name__}: {name} has shape {array.shape}, but needs {wanted}, tracks first"
+                    + (f", with {known}" if known else "")
+                )
+
+    def _check_values(self) -> None:
+        raise NotImplementedError
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """The arrays, in the constructor's order."""
+        return tuple(self.__dict__[name] for name in self.axes)
+
+    def _letters(self) -> list[str]:
+        pairs = zip(self.axes.values(), self.arrays, strict=True)
+        return [next(axes for axes in options if len(axes) + 1 == array.ndim) for options, array in pairs]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The size of each axis but N, by its letter."""
+        pairs = zip(self._letters(), self.arrays, strict=True)
+        return {
+            letter: size for axes, array in pairs for letter, size in zip(axes, array.shape[1:], strict=True)
+        }
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays)
+
+    def __len__(self) -> int:
+        return len(self.arrays[0])
+
+    def __getitem__(self, index: Any) -> Self:
+        if isinstance(index, tuple) and index[1:] in ((), (...,)):  # scikit-learn writes x[rows, ...]
+            (index, *_) = index
+        if not isinstance(index, slice):
+            index = np.atleast_1d(index if np.size(index) else np.zeros(0, int))
+            if index.ndim != 1 or index.dtype.kind not in "biu":
+                raise IndexError("a batch has one axis: index it with a slice, integers or a mask")
+        return self.unchecked(*(array[index] for array in self.arrays))
+
+    def __add__(self, other: Self) -> Self:
+        return concatenate([self, other])
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.unchecked, self.arrays
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(
+            f"{name}={array.shape}" for name, array in zip(self.axes, self.arrays, strict=True)
+        )
+        return f"{type(self).__name__}({shapes})"
+
+    def padded(self, size: int) -> Self:
+        """The same densities with `size` components or states; the added ones are all zero."""
+        extra = size - self.sizes[self.ragged]
+        if not extra:
+            return self
+        widths = [[(0, extra * (letter == self.ragged)) for letter in "N" + axes] for axes in self._letters()]
+        return self.unchecked(*map(np.pad, self.arrays, widths))
+
+
+Same = TypeVar("Same", bound=Batch)
+
+
+def aligned(batches: Sequence[Same]) -> list[Same]:
+    """The batches padded to one shape, after checking that they are densities over the same space."""
+    first = batches[0]
+    for batch in batches:
+        if not isinstance(batch, Batch):
+            raise ValueError(
+                f"need a batch of densities, such as DAR().fit_transform(frames), not a {type(batch).__name__}"
+            )
+    if first.ragged and all(type(batch) is type(first) for batch in batches):
+        size = max(batch.sizes[first.ragged] for batch in batches)
+        batches = [batch.padded(size) for batch in batches]
+    shapes = [array.shape[1:] for array in batches[0].arrays]
+    for batch in batches:
+        if type(batch) is not type(first) or [array.shape[1:] for array in batch.arrays] != shapes:
+            raise ValueError(f"{first} and {batch} differ in family, dimension, order or codebook size")
+    return list(batches)
+
+
+def concatenate(batches: Iterable[Same]) -> Same:
+    """Join batches of one family, in order. They may differ in components or states."""
+    batches = list(batches)
+    if not batches:
+        raise ValueError("need at least one batch to concatenate")
+    parts = zip(*(batch.arrays for batch in aligned(batches)), strict=True)
+    return batches[0].unchecked(*map(np.concatenate, parts))
+
+
+def require_distributions(probability: Array, name: str, used: Array | bool = True) -> None:
+    """Check that the last axis holds probabilities, in the rows where `used`."""
+    require_tracks(probability >= 0, f"its {name} has a negative entry")
+    sums_to_one = abs(probability.sum(-1) - 1) <= 1e-5  # loose enough for float32
+    require_tracks(sums_to_one | ~np.asarray(used), f"its {name} does not sum to 1")

@@ -1,0 +1,157 @@
+"""Densities over real vectors, and over sequences of them."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import require_tracks
+from .._parallel import one_blas_thread
+from .._types import Array
+from .batch import Batch, require_distributions
+
+
+class Gaussians(Batch):
+    """Gaussians with `mean`, (N, D), and `covariance`, (N, D, D) or its diagonal (N, D)."""
+
+    axes: ClassVar = {"mean": ("D",), "covariance": ("DD", "D")}
+    mean: Array
+    covariance: Array
+
+    def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
+        super().__init__(mean, covariance)
+
+    @property
+    def diagonal(self) -> bool:
+        return self.covariance.ndim == 2
+
+    def _check_values(self) -> None:
+        _require_covariances(self.covariance, self.diagonal)
+
+
+class Mixtures(Batch):
+    """Gaussian mixtures: `weight`, (N, L); `mean`, (N, L, D); `covariance`, (N, L, D, D) or (N, L, D).
+
+    A component of weight 0 is padding, and its mean and covariance are ignored.
+    """
+
+    axes: ClassVar = {"weight": ("L",), "mean": ("LD",), "covariance": ("LDD", "LD")}
+    ragged = "L"
+    weight: Array
+    mean: Array
+    covariance: Array
+
+    def __init__(self, weight: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> None:
+        super().__init__(weight, mean, covariance)
+
+    @property
+    def diagonal(self) -> bool:
+        return self.covariance.ndim == 3
+
+    @property
+    def n_components(self) -> Array:
+        """Each track's number of components, (N,)."""
+        return np.count_nonzero(self.weight, axis=1)
+
+    def components(self) -> Gaussians:
+        """All N · L components, track by track, with a standard Gaussian in place of the padding."""
+        dimension, padding = self.mean.shape[2], self.weight.ravel() == 0
+        mean = self.mean.reshape(-1, dimension)
+        covariance = self.covariance.reshape(-1, *self.covariance.shape[2:])
+        if padding.any():
+            mean, covariance = mean.copy(), covariance.copy()
+            mean[padding], covariance[padding] = 0, 1 if self.diagonal else np.eye(dimension)
+        return Gaussians.unchecked(mean, covariance)
+
+    def _check_values(self) -> None:
+        require_distributions(self.weight, "weight")
+        _require_covariances(self.components().covariance.reshape(self.covariance.shape), self.diagonal)
+
+
+class Autoregressions(Batch):
+    """Stationary autoregressions of order P, each the Gaussian over P + 1 successive frames.
+
+    `mean` is (N, D). `autocovariance[n, k]` is E[(x_{t+k} − m)(x_t − m)ᵀ] for k = 0..P: (N, P + 1, D, D),
+    or (N, P + 1, D) when the dimensions are independent.
+    """
+
+    axes: ClassVar = {"mean": ("D",), "autocovariance": ("KDD", "KD")}
+    mean: Array
+    autocovariance: Array
+
+    def __init__(self, mean: ArrayLike, autocovariance: ArrayLike) -> None:
+        super().__init__(mean, autocovariance)
+
+    @property
+    def diagonal(self) -> bool:
+        return self.autocovariance.ndim == 3
+
+    @property
+    def order(self) -> int:
+        return self.autocovariance.shape[1] - 1
+
+    @property
+    def coefficients(self) -> Array:
+        """A_1..A_P of x_t − m = Σ_k A_k (x_{t−k} − m) + e_t: (N, P, D, D), or their diagonals (N, P, D)."""
+        return self._yule_walker()[0]
+
+    @property
+    def noise_covariance(self) -> Array:
+        """The covariance of e_t: (N, D, D), or its diagonal (N, D)."""
+        return self._yule_walker()[1]
+
+    def _yule_walker(self) -> tuple[Array, Array]:
+        stacked = self._stacked(self.autocovariance)
+        d = stacked.shape[-1] // (self.order + 1)
+        past = stacked.shape[-1] - d
+        solved = np.linalg.solve(stacked[..., :past, :past], stacked[..., :past, past:])
+        noise = stacked[..., past:, past:] - stacked[..., past:, :past] @ solved
+        by_lag = solved.reshape(*solved.shape[:-2], self.order, d, d)[..., ::-1, :, :].swapaxes(-1, -2)
+        return (by_lag[..., 0, 0].swapaxes(1, 2), noise[..., 0, 0]) if self.diagonal else (by_lag, noise)
+
+    def _stacked(self, lags: Array) -> Array:
+        """The covariance of the stacked frames, oldest first; one for each dimension when diagonal."""
+        step = np.arange(self.order + 1)
+        lag = step[:, None] - step
+        if self.diagonal:
+            return lags.swapaxes(1, 2)[..., abs(lag)]
+        both_ways = np.concatenate([lags, lags[:, :0:-1].swapaxes(2, 3)], axis=1)
+        size = len(step) * lags.shape[2]
+        return both_ways[:, lag].swapaxes(2, 3).reshape(len(lags), size, size)
+
+    def _check_values(self) -> None:
+        _require_covariances(self.autocovariance[:, 0], self.diagonal)
+        fault = "its autocovariances do not make a positive definite matrix"
+        _require_definite(self.autocovariance, fault, self._stacked)
+
+
+def _require_covariances(covariance: Array, diagonal: bool) -> None:
+    fault = "its covariance is not positive definite"
+    variance = covariance if diagonal else covariance.diagonal(0, -2, -1)
+    require_tracks(variance > 0, fault)
+    if not diagonal:
+        deviation = np.sqrt(variance)
+        tolerance = 1e-5 * deviation[..., None] * deviation[..., None, :]
+        require_tracks(
+            abs(covariance - covariance.swapaxes(-1, -2)) <= tolerance, "its covariance is not symmetric"
+        )
+        _require_definite(covariance, fault)
+
+
+def _require_definite(source: Array, fault: str, matrices: Callable[[Array], Array] = np.asarray) -> None:
+    """Check that `matrices(source)` has Cholesky factors, a few megabytes of tracks at a time."""
+
+    def definite(tracks: Array) -> bool:
+        try:
+            np.linalg.cholesky(matrices(tracks))
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    chunk = 1 + (1 << 19) // max(1, matrices(source[:1]).size)
+    with one_blas_thread():
+        for first in range(0, len(source), chunk):
+            tracks = source[first : first + chunk]
+            if not definite(tracks):
+                require_tracks(np.array([definite(track[None]) for track in tracks]), fault, first)

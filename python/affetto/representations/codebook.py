@@ -1,0 +1,54 @@
+"""Vector quantisation: learning a codebook, and turning frames into codewords."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._checks import require_tracks, whole_number
+from .._parallel import parallel_map
+from .._types import Array
+
+MAX_CODEWORDS = 16_384
+SAMPLE_FRAMES = 100_000
+_NOT_FINITE = "its frames have a NaN or an infinity"
+
+
+def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0) -> Array:
+    """The centres, (V, D), of mini-batch k-means on at most `SAMPLE_FRAMES` frames, shared out among the tracks."""
+    from sklearn.cluster import MiniBatchKMeans
+    from threadpoolctl import threadpool_limits
+
+    n_codewords = whole_number(n_codewords, "n_codewords", most=MAX_CODEWORDS)
+    require_tracks(np.array([np.isfinite(track).all() for track in tracks], bool), _NOT_FINITE)
+    lengths = np.array([len(track) for track in tracks], int)
+    if lengths.sum() < n_codewords:
+        raise ValueError(
+            f"{n_codewords} codewords need at least as many frames, but the tracks have {lengths.sum()}"
+        )
+    ends = lengths.cumsum()
+    chosen = np.sort(
+        np.random.default_rng(seed).choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False)
+    )
+    parts = zip(tracks, np.split(chosen, chosen.searchsorted(ends[:-1])), ends - lengths, strict=True)
+    sample = np.concatenate([track[rows - first] for track, rows, first in parts], dtype=float)
+    kmeans = MiniBatchKMeans(n_codewords, batch_size=2048, n_init=1, compute_labels=False, random_state=seed)
+    with threadpool_limits(1, "openmp"):  # its sums, and so where it stops, depend on the thread count
+        return kmeans.fit(sample).cluster_centers_
+
+
+def encode(tracks: Sequence[Array], codebook: Array) -> list[Array]:
+    """The nearest codeword to each frame, as one int32 sequence a track."""
+    centre = np.median(codebook, axis=0)
+    words = codebook - centre
+    affine = np.column_stack([words, -0.5 * (words**2).sum(1)]).T.copy()
+    chunk = 1 + (1 << 15) // len(codebook)  # so that the products stay in cache
+
+    def nearest(index: int) -> Array:
+        track = tracks[index]
+        require_tracks(np.isfinite(track)[None], _NOT_FINITE, index)
+        frames = np.ones((len(track), len(affine)))
+        np.subtract(track, centre, out=frames[:, :-1])
+        parts = [(frames[t : t + chunk] @ affine).argmax(1) for t in range(0, len(track), chunk)]
+        return np.concatenate(parts, dtype=np.int32)
+
+    return list(parallel_map(nearest, range(len(tracks))))

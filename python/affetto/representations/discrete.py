@@ -1,0 +1,71 @@
+"""Representations of codeword sequences: histogram, Markov chain and hidden Markov model.
+
+Every distribution gets `smoothing` pseudo-counts, spread evenly, so that no probability is zero. One sequence
+says almost nothing about where it starts, so the start distribution is the occupancy.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._checks import require_tracks
+from .._native import core
+from .._parallel import thread_count
+from .._resources import require_memory
+from .._types import Array
+from ..densities import HiddenMarkovModels, Histograms, MarkovChains
+from .em import Convergence, Size, em_options
+
+
+def fit_histograms(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> Histograms:
+    """Each track's share of each codeword."""
+    return Histograms.unchecked(_smoothed(_counts(codes, n_codewords), smoothing))
+
+
+def fit_markov_chains(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> MarkovChains:
+    """Each track's first-order chain over the codewords."""
+    moves = _counts([track[:-1] * n_codewords + track[1:] for track in codes], n_codewords**2)
+    transition = _smoothed(moves.reshape(-1, n_codewords, n_codewords), smoothing)
+    return MarkovChains.unchecked(fit_histograms(codes, n_codewords, smoothing).probability, transition)
+
+
+def fit_hmms(
+    codes: Sequence[Array],
+    n_codewords: int,
+    n_states: Size = "bic",
+    *,
+    max_states: int = 8,
+    max_iter: int = 100,
+    tol: float = 1e-3,
+    smoothing: float = 1.0,
+    seed: int = 0,
+    init: HiddenMarkovModels | None = None,
+) -> tuple[HiddenMarkovModels, Convergence]:
+    """An HMM for each track; see `affetto.HMM`. `init`, with one model a track, sets the start and size."""
+    if init is not None:
+        for array in init.arrays:
+            require_tracks(array > 0, "its starting model has a probability of 0")
+        n_states = init.sizes["S"]
+    options = em_options(n_states, max_states, max_iter, tol, seed)
+    (start, transition, emission), objective, converged = core.fit_hmms(
+        codes, n_codewords, smoothing, options, None if init is None else init.arrays, thread_count()
+    )
+    size = (start > 0).sum(1).max(initial=1)
+    arrays = start[:, :size], transition[:, :size, :size], emission[:, :size]
+    return HiddenMarkovModels.unchecked(*(array.copy() for array in arrays)), Convergence(
+        objective, converged
+    )
+
+
+def _counts(codes: Sequence[Array], size: int) -> Array:
+    require_memory(8 * len(codes) * size, f"a table of {size:,} counts a track", "use fewer codewords")
+    counts = np.empty((len(codes), size))
+    for row, track in zip(counts, codes, strict=True):
+        row[:] = np.bincount(track, minlength=size)
+    return counts
+
+
+def _smoothed(counts: Array, smoothing: float) -> Array:
+    counts += smoothing / counts.shape[-1]
+    counts /= counts.sum(-1, keepdims=True)
+    return counts
