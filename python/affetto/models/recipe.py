@@ -1,4 +1,11 @@
 """What the combined model is made of."""
 
-DEFAULT_VIEWS: tuple[str, ...] = ("cepstrum/dar:10", "cepstrum/gaussian-full", "texture/mean")
+_SUMMARIES = (
+    *("levels", "contrast", "partials"),
+    *("attacks", "swings", "modulation", "ripples", "synchrony"),
+    *("pulse", "tempo", "metre", "repetition"),
+    *("register", "melody", "chords", "key"),
+)
+
+DEFAULT_VIEWS: tuple[str, ...] = ("cepstrum/dar:10", *(f"{stream}/mean" for stream in _SUMMARIES))
 """Each is STREAM/SPEC: a stream of `audio.streams` and the representation fitted to it."""

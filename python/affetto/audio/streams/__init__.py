@@ -7,13 +7,30 @@ import numpy as np
 from ..._types import Array
 from ..decode import RATE
 from ..mfcc import mfcc
-from . import timbre
+from . import dynamics, harmony, pitch, rhythm, timbre
 from .analysis import Analysis, Step
 
 _STEPS: dict[str, Step] = {
     "mfcc": lambda analysis: mfcc(analysis.samples),
     "cepstrum": timbre.cepstrum,
-    "texture": timbre.texture,
+    "chroma": harmony.chroma,
+    "onsets": rhythm.onsets,
+    "levels": timbre.levels,
+    "contrast": timbre.contrast,
+    "partials": timbre.partials,
+    "attacks": dynamics.attacks,
+    "swings": dynamics.swings,
+    "modulation": dynamics.modulation,
+    "ripples": dynamics.ripples,
+    "synchrony": dynamics.synchrony,
+    "pulse": rhythm.pulse,
+    "tempo": rhythm.tempo,
+    "metre": rhythm.metre,
+    "repetition": rhythm.repetition,
+    "register": pitch.register,
+    "melody": pitch.melody,
+    "chords": harmony.chords,
+    "key": harmony.key,
 }
 
 STREAMS = tuple(_STEPS)

@@ -1,0 +1,67 @@
+"""Filter banks: float32 matrices that pool bins into overlapping bands. Callers must not write to them."""
+
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._types import Array
+from ..decode import RATE
+
+TOP = 9000.0
+"""Highest frequency used, in Hz: above it, codecs and resamplers disagree."""
+
+SHORT, LONG = 1024, 4096
+MEL_BANDS = 48
+OCTAVE_EDGES = (20, 90, 200, 400, 800, 1500, 2700, 4500, 7000, TOP)
+
+
+def triangles(points: Array, edges: ArrayLike) -> Array:
+    """Triangles of height 1 over `points`, one for each inner edge: (len(points), len(edges) − 2)."""
+    corners = np.asarray(edges, np.float64)
+    peaks = np.eye(len(corners))[1:-1]
+    return np.stack([np.interp(points, corners, peak) for peak in peaks], axis=1).astype(np.float32)
+
+
+def averaging(bank: Array) -> Array:
+    """`bank` with each band's weights summing to 1."""
+    return bank / bank.sum(axis=0)
+
+
+@lru_cache(maxsize=32)
+def hann(size: int) -> Array:
+    """A Hann taper without its zero ends."""
+    return np.hanning(size + 2)[1:-1].astype(np.float32)
+
+
+@cache
+def frequencies(size: int) -> Array:
+    """Centres in Hz of the bins below `TOP` of a `size`-point transform."""
+    return np.arange(int(TOP * size / RATE)) * (RATE / size)
+
+
+@cache
+def mel_bank() -> Array:
+    """(bins, 48): sums of the short spectrum in mel bands from 30 Hz."""
+    return triangles(frequencies(SHORT), np.geomspace(700 + 30, 700 + TOP, MEL_BANDS + 2) - 700)
+
+
+@cache
+def mel_groups(count: int) -> Array:
+    """(48, count): means of neighbouring mel bands."""
+    margin = MEL_BANDS / count / 2
+    edges = np.linspace(-margin, MEL_BANDS - 1 + margin, count + 2)
+    return averaging(triangles(np.arange(MEL_BANDS), edges))
+
+
+@cache
+def octave_bank(size: int) -> Array:
+    """(bins, 8): means of a spectrum in bands about an octave apart."""
+    return averaging(triangles(frequencies(size), OCTAVE_EDGES))
+
+
+@lru_cache(maxsize=32)
+def rate_bank(size: int, frame_rate: float, low: float, high: float, count: int) -> Array:
+    """(count, size // 2 + 1): sums of a transform over time in bands from `low` to `high` Hz, log-spaced."""
+    rates = np.fft.rfftfreq(size, 1 / frame_rate).clip(low)
+    return triangles(np.log(rates), np.log(np.geomspace(low, high, count + 2))).T

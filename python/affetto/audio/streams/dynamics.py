@@ -1,0 +1,77 @@
+"""Streams of how the bands' levels move: the shape of their changes, and their modulation spectra."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+
+from ..._types import Array
+from .analysis import FRAME_RATE, Analysis, average, lagged, log_mel, mel_loudness, row, shared, standardised
+from .bands import MEL_BANDS, hann, mel_groups, rate_bank, triangles
+
+LAGS = (1, 2, 4, 8, 16, 32, 64)
+"""In frames: from 12 ms to 0.74 s."""
+
+
+@shared
+def band_loudness(analysis: Analysis) -> Array:
+    """(T, 8) loudness in broad bands."""
+    return mel_loudness(analysis) @ mel_groups(8)
+
+
+@shared
+def band_onsets(analysis: Analysis) -> Array:
+    """(T − 2, 8) rises of loudness over two frames."""
+    loudness = mel_loudness(analysis)
+    return np.maximum(loudness[2:] - loudness[:-2], 0) @ mel_groups(8)
+
+
+def attacks(analysis: Analysis) -> Array:
+    """(1, 7 × 3 × 8): by lag and band, the size, asymmetry and evenness of changes in loudness."""
+    return row(*(_changes(band_loudness(analysis), lag, 1e-4) for lag in LAGS))
+
+
+def swings(analysis: Analysis) -> Array:
+    """(1, 4 × 3 × 8): the same for changes of log power in narrow bands, which hear quiet events too."""
+    return row(*(_changes(log_mel(analysis), lag, 1e-3) @ mel_groups(8) for lag in LAGS[::2]))
+
+
+def modulation(analysis: Analysis) -> Array:
+    """(1, 12 × 8): each band's modulation spectrum at 11 rates from 0.4 to 29 Hz, then its depth."""
+    logs = np.log(_rate_powers(mel_loudness(analysis)) @ mel_groups(8) + 1e-7)
+    depth = logs.mean(axis=0)
+    return row(logs - depth, depth - 2 * np.log(average(band_loudness(analysis))))
+
+
+def ripples(analysis: Analysis) -> Array:
+    """(1, 11 × 8): modulation power by rate and by spectral scale, from overall level to fine structure."""
+    cepstra = scipy.fft.dct(log_mel(analysis), norm="ortho")
+    return row(np.log(_rate_powers(cepstra) @ _scale_bank() + 1e-5))
+
+
+def synchrony(analysis: Analysis) -> Array:
+    """(1, 2 × 28): the correlation of each pair of bands in their onsets, then in their loudness."""
+    pairs = ~np.tri(8, dtype=bool)
+    both = standardised(band_onsets(analysis)), standardised(band_loudness(analysis))
+    return row(*((frames.T @ frames)[pairs] / len(frames) for frames in both))
+
+
+def _changes(frames: Array, lag: int, floor: float) -> Array:
+    """(3, D): log mean size of the changes; +1 to −1 as rises or falls are the steeper; mean over RMS."""
+    change = np.subtract(*lagged(frames, lag))
+    size = np.abs(change)
+    mean, power = average(size), average(size * size) + floor**2
+    return np.stack([np.log(mean + floor), average(change * size) / power, mean / np.sqrt(power)])
+
+
+def _rate_powers(frames: Array) -> Array:
+    """(11, D): the power of each column's fluctuation in bands of rate."""
+    size = -(-len(frames) // 1024) * 1024
+    tapered = (frames - average(frames)).T * np.sqrt(hann(len(frames)))
+    power = np.abs(scipy.fft.rfft(tapered, size)) ** 2
+    return rate_bank(size, FRAME_RATE, 0.25, 45, 11) @ power.T / (size * len(frames))
+
+
+@cache
+def _scale_bank() -> Array:
+    return triangles(np.arange(MEL_BANDS), [-1, 0, 1, 2, 4, 7, 12, 20, 32, MEL_BANDS])

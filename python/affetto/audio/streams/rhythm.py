@@ -1,0 +1,127 @@
+"""Streams of periodicity: pulse clarity, tempo, metre and repetition. No beat is tracked or picked."""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..._types import Array
+from .analysis import FRAME_RATE, Analysis, average, log_mel, mel_loudness, row, shared, softmax, standardised
+from .bands import MEL_BANDS, averaging, hann, rate_bank, triangles
+from .timbre import flux
+
+LAG_EDGES = (8, 16, 32, 64, 128, 256, 430)
+"""Octaves of lag in frames, from 0.09 to 5 s."""
+
+TEMPI = np.geomspace(200, 50, 200)
+"""Candidate tempi in beats a minute."""
+
+BEAT_MULTIPLES = np.array([1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 1, 5 / 4, 3 / 2, 2, 3, 4])
+SPAN = 256
+"""Frames (3 s) over which a drifting pulse is taken to be steady."""
+
+
+@shared
+def onsets(analysis: Analysis) -> Array:
+    """(T − 2, 4) standardised onset strengths: of bass, middle and treble, and of the log spectrum."""
+    logs = log_mel(analysis)
+    ranges = np.add.reduceat(flux(analysis), [0, 2, 5], axis=1)
+    overall = np.maximum(logs[2:] - logs[:-2], 0) @ np.full(MEL_BANDS, 1 / MEL_BANDS, np.float32)
+    return standardised(np.column_stack([ranges, overall]))
+
+
+@shared
+def onset_power(analysis: Analysis) -> Array:
+    """(4, rates): the power spectrum of each of the `onsets`."""
+    return _power(onsets(analysis))
+
+
+def pulse(analysis: Analysis) -> Array:
+    """(1, 35 × 4): how clear each onset signal's pulse is by octave of lag, overall and within 3 s."""
+    strengths = onsets(analysis)
+    overall = _autocorrelation(onset_power(analysis), len(strengths))
+    padded = np.pad(strengths, ((0, max(0, SPAN - len(strengths))), (0, 0)))
+    spans = sliding_window_view(padded, SPAN, axis=0)[:: SPAN // 4] * hann(SPAN)
+    power = np.abs(scipy.fft.rfft(spans, 2 * SPAN)) ** 2
+    local = scipy.fft.irfft(power)[..., : SPAN // 2]
+    local /= local[..., :1] + 1e-3
+    shares = power[..., 4:90] / (power[..., 4:90].sum(axis=-1, keepdims=True) + 1e-3)
+    later = min(3, len(shares) - 1)
+    return row(
+        _clarity(overall),
+        np.minimum.reduceat(overall, LAG_EDGES[:-1], axis=-1).T,
+        overall[:, [2, 4, 6]].T,
+        average(strengths * strengths * strengths),
+        average(np.abs(strengths)),
+        _clarity(local).mean(axis=1),
+        (shares * np.log(shares + 1e-6)).sum(axis=-1).mean(axis=0),
+        np.sqrt(shares[later:] * shares[: len(shares) - later]).sum(axis=-1).mean(axis=0),
+        np.maximum.reduceat(local, LAG_EDGES[2:4], axis=-1).std(axis=0).T,
+    )
+
+
+def tempo(analysis: Analysis) -> Array:
+    """(1, 2 × 30): the log tempogram from 0.5 to 16 Hz, of the bass and of the other onsets."""
+    power = onset_power(analysis)
+    bank = rate_bank(2 * (power.shape[1] - 1), FRAME_RATE, 0.5, 16, 30)
+    return row(np.log(np.stack([power[0], power[1:].mean(axis=0)]) @ averaging(bank.T) + 0.05))
+
+
+def metre(analysis: Analysis) -> Array:
+    """(1, 53): onset correlations at 11 multiples of the beat, then the tempo's spread, log and salience.
+
+    Every candidate tempo counts by its salience, with a preference for those near 110 beats a minute.
+    """
+    power = onset_power(analysis)
+    rates = np.fft.rfftfreq(2 * (power.shape[1] - 1), 1 / FRAME_RATE)
+    correlation = _autocorrelation(power * (rates**2 / (rates**2 + 0.5)), len(onsets(analysis)))
+    lags = 60 * FRAME_RATE / TEMPI[:, None] * BEAT_MULTIPLES
+    multiples = np.stack([np.interp(lags, np.arange(len(signal)), signal) for signal in correlation])
+    at = dict(zip(BEAT_MULTIPLES, multiples.mean(axis=0).T, strict=True))
+    salience = (np.maximum(at[1 / 2], at[1 / 3]) + at[1] + at[2] + at[4]) / 4
+    salience -= 0.12 * np.log2(TEMPI / 110) ** 2
+    shares = softmax(salience, 25)
+    return row(shares @ multiples, np.sqrt(shares @ _tempo_bank()), shares @ np.log(TEMPI), salience.max())
+
+
+def repetition(analysis: Analysis) -> Array:
+    """(1, 3 × 12 × 3): how exactly the spectrum's changes, its detail and its levels recur, in 3 ranges."""
+    loudness, logs = mel_loudness(analysis), log_mel(analysis)
+    detail = logs[2:] - logs[:-2]
+    detail -= detail.mean(axis=1, keepdims=True)
+    parts = []
+    for frames in loudness[2:] - loudness[:-2], detail, logs - average(logs):
+        correlation = _autocorrelation(_range_bank() @ _power(frames), len(frames))
+        parts.append(_clarity(correlation / (correlation[:, :1] + 1e-7)))
+    return row(*parts)
+
+
+def _power(frames: Array) -> Array:
+    """(D, rates): each column's power spectrum, padded so that no lag of `LAG_EDGES` wraps round."""
+    size = -(-(len(frames) + LAG_EDGES[-1]) // 1296) * 1296
+    return np.abs(scipy.fft.rfft(frames.T, size)) ** 2 / len(frames)
+
+
+def _autocorrelation(power: Array, length: int) -> Array:
+    """(D, lags), corrected for most of the overlap that signals of `length` frames lose at each lag."""
+    overlap = 1 - 0.8 * np.minimum(np.arange(LAG_EDGES[-1]) / length, 0.5)
+    return scipy.fft.irfft(power)[:, : LAG_EDGES[-1]] / overlap
+
+
+def _clarity(correlation: Array) -> Array:
+    """For each octave of lag that the last axis covers: the log peak, then the log spread. Octaves first."""
+    octaves = [correlation[..., a:b] for a, b in pairwise(LAG_EDGES) if b <= correlation.shape[-1]]
+    peaks = [np.maximum(octave.max(axis=-1), 0) + 0.1 for octave in octaves]
+    return np.log(peaks + [octave.std(axis=-1) + 0.01 for octave in octaves])
+
+
+@cache
+def _tempo_bank() -> Array:
+    return triangles(np.arange(len(TEMPI)), np.linspace(-20, len(TEMPI) + 20, 9))
+
+
+@cache
+def _range_bank() -> Array:
+    return triangles(np.arange(MEL_BANDS), [-12, 2, 18, 40, 60]).T
