@@ -6,13 +6,14 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import soundfile
 
 from .._types import Array, StrPath
 from .errors import AudioError, system_cause
+from .headers import UntaggedFile
 
 Block = tuple[Array, int]
 """Float32 samples, (frames, channels), and their rate."""
@@ -33,14 +34,10 @@ def read_blocks(path: StrPath) -> Iterator[Block]:
             raise AudioError(path, "is a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file")
         if not status.st_size:
             raise AudioError(path, "the file is empty")
-        # Opened by descriptor, so that neither library sees the name and guesses from it.
-        with (
-            Path(path).open("rb", buffering=0) as named,
-            open(named.fileno(), "rb", 0, closefd=False) as file,
-        ):
-            frames, finished = yield from _libsndfile_blocks(file, status.st_size)
+        with Path(path).open("rb", buffering=0) as named, UntaggedFile(named.fileno()) as file:
+            frames, finished = yield from _libsndfile_blocks(file)
             if not finished:
-                frames += yield from _after(frames, _ffmpeg_blocks(file))
+                frames += yield from _after(frames, _ffmpeg_blocks(file, past_length=frames > 0))
     except OSError as error:
         raise AudioError(path, system_cause(error)) from error
     if not frames:
@@ -54,34 +51,27 @@ class _Forward(soundfile.SoundFile):
         return False
 
 
-def _libsndfile_blocks(file: BinaryIO, size: int) -> Generator[Block, None, tuple[int, bool]]:
+def _libsndfile_blocks(file: UntaggedFile) -> Generator[Block, None, tuple[int, bool]]:
     """Yield blocks, then return the number of frames and whether they were all the file holds.
 
     libsndfile stops at the length in the header, which for some MP3s is a guess from the first
     frame, so the file counts as finished only if next to none of its bytes are left.
     """
-    _skip_tags(file)
+    if file.is_mp3_of_wrong_size():  # its decoder would complain on standard error
+        return 0, False
     frames = 0
     try:
         # It gets a descriptor of its own because it closes the one it fails to open.
         with _Forward(os.dup(file.fileno())) as sound:
             buffer = np.empty((_BLOCK_SAMPLES // sound.channels, sound.channels), np.float32)
-            while len(block := sound.read(out=buffer)):
+            while len(block := sound.read(out=buffer[: sound.frames - frames])):
                 frames += len(block)
                 yield block, sound.samplerate
+            if frames and sound.format in ("WAV", "WAVEX", "RF64") and file.is_at_metadata():
+                return frames, True
     except soundfile.LibsndfileError:
         return frames, False
-    return frames, frames > 0 and size - file.tell() <= 2048 + size // 4096
-
-
-def _skip_tags(file: BinaryIO) -> None:
-    """Move past ID3v2 tags, whose harmless flaws the MP3 decoder reports on standard error."""
-    start = 0
-    while len(header := file.read(10)) == 10 and header.startswith(b"ID3"):
-        footer = 10 if header[5] & 0x10 else 0
-        start += 10 + footer + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
-        file.seek(start)
-    file.seek(start)
+    return frames, frames > 0 and file.size - file.tell() <= 2048 + file.size // 4096
 
 
 def _after(skipped: int, blocks: Iterator[Block]) -> Generator[Block, None, int]:
@@ -94,11 +84,16 @@ def _after(skipped: int, blocks: Iterator[Block]) -> Generator[Block, None, int]
     return max(0, position)
 
 
-def _ffmpeg_blocks(file: BinaryIO) -> Iterator[Block]:
+def _ffmpeg_blocks(file: UntaggedFile, past_length: bool) -> Iterator[Block]:
+    """With `past_length`, a WAV is read to its last byte: a recorder that stopped leaves too small a size."""
     import av
 
     file.seek(0)
-    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    options = {
+        "format_whitelist": _CONTAINERS,
+        "protocol_whitelist": "none",
+        "ignore_length": str(int(past_length)),
+    }
     with (
         suppress(av.FFmpegError),
         av.open(file, "r", container_options=options, metadata_errors="ignore") as container,

@@ -136,7 +136,8 @@ def _starts(centres: Array, first: int, last: int, width: int) -> Array:
 
 def _onset(samples: Array, threshold: float) -> int:
     """The first sample at which the variance of the `HOP` samples up to it passes `threshold`."""
-    padded = np.concatenate([np.zeros(HOP), samples])
+    offset = samples[0] if samples[:HOP].var() < threshold else 0
+    padded = np.concatenate([np.zeros(HOP), samples - offset])
     sums, squares = np.cumsum(padded), np.cumsum(padded**2)
     variance = (squares[HOP:] - squares[:-HOP]) / HOP - ((sums[HOP:] - sums[:-HOP]) / HOP) ** 2
     return int(np.argmax(variance > threshold))
