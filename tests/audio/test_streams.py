@@ -75,7 +75,7 @@ def test_a_stream_is_the_same_alone_and_the_window_is_only_read(music):
 
 
 def test_level_and_the_top_of_the_spectrum_do_not_matter(music):
-    names = [name for name in STREAMS if name != "mfcc"]
+    names = [name for name in STREAMS if name not in ("mfcc", "crest")]
     whistle = np.sin(2 * np.pi * 10_000 * TIME)
     plain, changed = extract(music, names), extract(0.01 * (music + whistle), names)
     for name in names:
@@ -110,6 +110,11 @@ def test_contrast_tells_steady_tones_from_drums(rng):
 def test_partials_of_a_tone_last_and_those_of_noise_do_not(rng):
     np.testing.assert_allclose(stream(tones(69), "partials").reshape(10, 8)[4:, 2], 1, atol=0.02)
     np.testing.assert_allclose(stream(rng.normal(size=len(TIME)), "partials").reshape(10, 8)[6:], 0, atol=0.1)
+
+
+def test_crest_of_a_sine_is_root_two_and_of_a_square_wave_one():
+    np.testing.assert_allclose(np.exp(stream(0.01 * tones(69), "crest")[:5]), np.sqrt(2), atol=0.03)
+    np.testing.assert_allclose(np.exp(stream(np.sign(tones(69)), "crest")[:5]), 1, atol=0.03)
 
 
 @pytest.mark.parametrize("name", ["attacks", "swings"])

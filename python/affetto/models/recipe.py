@@ -2,10 +2,14 @@
 
 _SUMMARIES = (
     *("levels", "contrast", "partials"),
-    *("attacks", "swings", "modulation", "ripples", "synchrony"),
+    *("crest", "attacks", "swings", "modulation", "ripples", "synchrony"),
     *("pulse", "tempo", "metre", "repetition"),
     *("register", "melody", "chords", "key"),
 )
 
-DEFAULT_VIEWS: tuple[str, ...] = ("cepstrum/dar:10", *(f"{stream}/mean" for stream in _SUMMARIES))
+DEFAULT_VIEWS: tuple[str, ...] = (
+    "cepstrum/dar:10",
+    "onsets/var:2",
+    *(f"{stream}/mean" for stream in _SUMMARIES),
+)
 """Each is STREAM/SPEC: a stream of `audio.streams` and the representation fitted to it."""

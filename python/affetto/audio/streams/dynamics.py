@@ -26,6 +26,26 @@ def band_onsets(analysis: Analysis) -> Array:
     return np.maximum(loudness[2:] - loudness[:-2], 0) @ mel_groups(8)
 
 
+def onsets(analysis: Analysis) -> Array:
+    """(T − 2, 8) frames: the root of each broad band's rise in loudness."""
+    return np.sqrt(band_onsets(analysis) + 1e-4)
+
+
+def crest(analysis: Analysis) -> Array:
+    """(1, 13): how far the waveform's peaks stand above its RMS, which tells how hard it was limited.
+
+    Five log quantiles of the peaks of 23 ms blocks over the window's RMS, their gaps, three quantiles of
+    the peaks over their own block's RMS, and the peaks' log fourth moment.
+    """
+    blocks = analysis.samples[: len(analysis.samples) // 512 * 512].reshape(-1, 512)
+    powers = np.einsum("bs,bs->b", blocks, blocks) / 512
+    level = np.sqrt(powers.mean()) + 1e-10
+    peaks = np.maximum(blocks.max(axis=1), -blocks.min(axis=1)) / level + 0.02
+    overall = np.log(np.quantile(peaks, [0.5, 0.75, 0.9, 0.97, 0.995]))
+    local = np.log(np.quantile(peaks / (np.sqrt(powers) / level + 0.01), [0.1, 0.5, 0.9]))
+    return row(overall, np.diff(overall), local, np.log(np.mean(peaks**4)))
+
+
 def attacks(analysis: Analysis) -> Array:
     """(1, 7 × 3 × 8): by lag and band, the size, asymmetry and evenness of changes in loudness."""
     return row(*(_changes(band_loudness(analysis), lag, 1e-4) for lag in LAGS))

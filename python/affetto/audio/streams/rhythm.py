@@ -24,7 +24,7 @@ SPAN = 256
 
 
 @shared
-def onsets(analysis: Analysis) -> Array:
+def strengths(analysis: Analysis) -> Array:
     """(T − 2, 4) standardised onset strengths: of bass, middle and treble, and of the log spectrum."""
     logs = log_mel(analysis)
     ranges = np.add.reduceat(flux(analysis), [0, 2, 5], axis=1)
@@ -34,15 +34,15 @@ def onsets(analysis: Analysis) -> Array:
 
 @shared
 def onset_power(analysis: Analysis) -> Array:
-    """(4, rates): the power spectrum of each of the `onsets`."""
-    return _power(onsets(analysis))
+    """(4, rates): the power spectrum of each of the `strengths`."""
+    return _power(strengths(analysis))
 
 
 def pulse(analysis: Analysis) -> Array:
     """(1, 35 × 4): how clear each onset signal's pulse is by octave of lag, overall and within 3 s."""
-    strengths = onsets(analysis)
-    overall = _autocorrelation(onset_power(analysis), len(strengths))
-    padded = np.pad(strengths, ((0, max(0, SPAN - len(strengths))), (0, 0)))
+    onsets = strengths(analysis)
+    overall = _autocorrelation(onset_power(analysis), len(onsets))
+    padded = np.pad(onsets, ((0, max(0, SPAN - len(onsets))), (0, 0)))
     spans = sliding_window_view(padded, SPAN, axis=0)[:: SPAN // 4] * hann(SPAN)
     power = np.abs(scipy.fft.rfft(spans, 2 * SPAN)) ** 2
     local = scipy.fft.irfft(power)[..., : SPAN // 2]
@@ -53,8 +53,8 @@ def pulse(analysis: Analysis) -> Array:
         _clarity(overall),
         np.minimum.reduceat(overall, LAG_EDGES[:-1], axis=-1).T,
         overall[:, [2, 4, 6]].T,
-        average(strengths * strengths * strengths),
-        average(np.abs(strengths)),
+        average(onsets * onsets * onsets),
+        average(np.abs(onsets)),
         _clarity(local).mean(axis=1),
         (shares * np.log(shares + 1e-6)).sum(axis=-1).mean(axis=0),
         np.sqrt(shares[later:] * shares[: len(shares) - later]).sum(axis=-1).mean(axis=0),
@@ -76,7 +76,7 @@ def metre(analysis: Analysis) -> Array:
     """
     power = onset_power(analysis)
     rates = np.fft.rfftfreq(2 * (power.shape[1] - 1), 1 / FRAME_RATE)
-    correlation = _autocorrelation(power * (rates**2 / (rates**2 + 0.5)), len(onsets(analysis)))
+    correlation = _autocorrelation(power * (rates**2 / (rates**2 + 0.5)), len(strengths(analysis)))
     lags = 60 * FRAME_RATE / TEMPI[:, None] * BEAT_MULTIPLES
     multiples = np.stack([np.interp(lags, np.arange(len(signal)), signal) for signal in correlation])
     at = dict(zip(BEAT_MULTIPLES, multiples.mean(axis=0).T, strict=True))
