@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._types import Array
+from .text import printable
 
 if TYPE_CHECKING:
     from .results import Calibration, Study
@@ -54,14 +55,14 @@ def plot_errors(study: "Study", *, ax: Axes | None = None) -> Axes:
         colour = GREY if row is study.baseline else COLOURS[0]
         ax.plot(row.interval, [height, height], color=colour, linewidth=2, alpha=0.45)
         ax.plot(row.error, height, "o", color=colour, markersize=5)
-    ax.set_yticks(range(len(rows)), [row.model for row in rows], parse_math=False)
+    ax.set_yticks(range(len(rows)), [_shorten(row.model) for row in rows], parse_math=False)
     ax.set_ylim(-0.7, len(rows) - 0.3)
     ax.grid(False, axis="y")
     return ax
 
 
 def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None = None) -> Axes:
-    """Pair error against the share of training labels. The `highlight` best models are named, the rest grey."""
+    """Pair error against the share of training labels. Only the `highlight` best models are named."""
     if not study.baseline.curve:
         raise ValueError("this evaluation has no learning curves; give `fractions` to evaluate")
     ax = _axes(ax, "share of the training labels", f"pair error, {study.protocol}")
@@ -87,9 +88,7 @@ def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None 
     return ax
 
 
-def plot_calibration(
-    calibrations: "dict[str, Calibration]", *, title: str = "", ax: Axes | None = None
-) -> Axes:
+def plot_calibration(calibrations: "dict[str, Calibration]", *, ax: Axes | None = None) -> Axes:
     """How often the favourite won against its predicted chance, a line for each named calibration."""
     ax = _axes(ax, "predicted chance of the favourite", "share that it won")
     ax.plot([0.5, 1], [0.5, 1], "--", color=GREY, linewidth=1)
@@ -98,7 +97,6 @@ def plot_calibration(
         label = f"{name} (mean gap {calibration.gap:.3f})"
         ax.plot(calibration.predicted, calibration.observed, color=colour, linewidth=1.4, label=label)
         ax.scatter(calibration.predicted, calibration.observed, s=10 + 120 * share, color=colour, zorder=3)
-    ax.set_title(title, fontsize="medium", parse_math=False)
     ax.legend(frameon=False, fontsize="small", loc="upper left")
     return ax
 
@@ -108,8 +106,8 @@ def _axes(ax: Axes | None, x_name: str, y_name: str, size: tuple[float, float] =
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=size, layout="constrained")[1]
-    ax.set_xlabel(x_name, parse_math=False)
-    ax.set_ylabel(y_name, parse_math=False)
+    ax.set_xlabel(printable(x_name), parse_math=False)
+    ax.set_ylabel(printable(y_name), parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.grid(color="#eceef1", linewidth=0.8)
@@ -142,7 +140,7 @@ def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequenc
 
 
 def _shorten(name: object) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    text = printable(str(name))
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 

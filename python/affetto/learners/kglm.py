@@ -15,10 +15,10 @@ from .newton import Solver
 from .pairs import check_comparisons, check_gamma, check_kernel, check_vector, log_loss
 
 _FOLDS = 4
-_TEST_PAIRS = 1000  # splits are repeated, up to _REPEATS times, until about this many pairs are tested
-_REPEATS = 8
+_TEST_PAIRS = 500  # splits are repeated, up to _REPEATS times, until about this many pairs are tested
+_REPEATS = 6
 _ONE_SPLIT = 100_000  # from this many pairs on, one held-out fold is evidence enough
-_GRID = np.log(4) * np.arange(4, -11, -1)  # log(γ / natural γ), from the cheap and smooth end
+_GRID = np.log(4) * np.arange(3, -11, -1)  # log(γ / natural γ), from the cheap and smooth end
 _GRID_SPREAD = 2.0  # the standard deviation of the prior on that logarithm
 
 
@@ -72,7 +72,7 @@ def choose_gamma(
     evidence = weight[test.any(axis=1)].sum()
     beta, losses, costs = None, [], []
     for level in _GRID:
-        beta, scores = solver.solve(train, natural * np.exp(level), beta, tolerance=0.1)
+        beta, scores = solver.solve(train, natural * np.exp(level), beta, tolerance=0.3)
         losses.append((test * log_loss(solver.margins(scores))).sum() / test.sum())
         costs.append(evidence * losses[-1] + (level / _GRID_SPREAD) ** 2 / 2)
         if level <= 0 and costs[-1] > costs[-2]:

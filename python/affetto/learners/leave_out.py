@@ -85,6 +85,8 @@ class _FullFit:
     """The fit on all comparisons, and each track's list of comparisons."""
 
     def __init__(self, K: Kernel, pairs: Array, weight: Array, gamma: float) -> None:
+        if gamma < 1e-7 * weight.sum() * K.diagonal().mean():
+            K = LowRank.of(K)  # a barely regularised fit is only precise enough through explicit features
         self.K, self.pairs, self.weight, self.gamma = K, pairs, weight, gamma
         self.beta, self.scores = Solver(K, pairs).solve(weight[:, None], gamma)
         self.differences = incidence(pairs, len(K))
@@ -102,7 +104,9 @@ class _FullFit:
         self.double, self.single = self._terms(np.float64), self._terms(np.float32)
 
     def _terms(self, dtype: type) -> _Terms:
-        vectors = (v.astype(dtype)[:, None] for v in (self.margin, self.weight, self.pull, self.bend))
+        vectors: list[Array] = [
+            v.astype(dtype)[:, None] for v in (self.margin, self.weight, self.pull, self.bend)
+        ]
         return _Terms(self.differences.astype(dtype), self.covariance.astype(dtype, copy=False), *vectors)
 
     @cached_property
@@ -216,11 +220,10 @@ class _Folds:
             bending[self._dropped(folds[columns])] = 0
             return residual - fit.differences.T @ bending
 
-        trusted = (
-            np.abs(self.variance[folds]).max() < _DOUBLE_VARIANCE and fit.largest_variance < _DOUBLE_VARIANCE
-        )
-        start = np.repeat(fit.beta, len(folds), axis=1)
-        _, scores = Solver(fit.features, fit.pairs).solve(
-            weight, fit.gamma, start, tolerance=1e-5, preconditioner=precondition if trusted else None
-        )
+        solver, beta = Solver(fit.features, fit.pairs), np.repeat(fit.beta, len(folds), axis=1)
+        stiffness = fit.bend.sum() * fit.features.diagonal().mean()
+        variance = max(np.abs(self.variance[folds]).max(), fit.largest_variance)
+        if variance < _DOUBLE_VARIANCE and fit.gamma > 1e-9 * stiffness:  # else rounding spoils Cᵢ
+            beta, _ = solver.solve(weight, fit.gamma, beta, tolerance=1e-5, preconditioner=precondition)
+        _, scores = solver.solve(weight, fit.gamma, beta)
         return (scores - fit.scores).T

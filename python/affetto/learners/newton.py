@@ -65,8 +65,7 @@ class Solver:
         columns, forcing = np.arange(count), np.full(count, 0.1)
         rebuild = False
         for _ in range(_NEWTON_STEPS if alone else _BATCH_STEPS):
-            active = slice(None) if len(columns) == count else columns
-            w, b, f, r = weight[:, active], beta[:, active], scores[:, active], ridge[active]
+            w, b, f, r = (array.take(columns, axis=-1) for array in (weight, beta, scores, ridge))
             margin = self.margins(f)
             pull, bend = w * win_chance(-margin), w * curvature(margin)
             if rebuild:
@@ -84,10 +83,10 @@ class Solver:
                 patience=self._patience if alone else _BATCH_PATIENCE,
             )
             shift = self.differences @ change
-            reach = np.abs(shift).max(axis=0)
+            reach = np.abs(shift.T, order="C").max(axis=1)
             length = _step_length(margin, shift, reach, w, pull, r * _dot(b, change), r * _dot(step, change))
-            beta[:, active] += length * step
-            scores[:, active] += length * change
+            beta[:, columns] += length * step
+            scores[:, columns] += length * change
             if rebuild and not solved[0]:
                 self._patience = min(2 * self._patience, max(self._patience, _BATCH_PATIENCE))
             rebuild = alone and not solved[0]
@@ -182,7 +181,8 @@ def _step_length(
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("nb,nb->b", a, b)
+    """Column by column. NumPy reduces a few long columns slowly, so BLAS takes all their products."""
+    return (a.T @ b).diagonal() if a.shape[1] <= 8 else np.einsum("nb,nb->b", a, b)
 
 
 def _ratio(top: Array, bottom: Array, where: Array) -> Array:

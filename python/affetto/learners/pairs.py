@@ -18,7 +18,7 @@ def incidence(pairs: Array, n_tracks: int) -> sparse.csr_array:
 
 
 def laplacian(differences: sparse.csr_array, edge_weight: Array) -> sparse.csr_array:
-    """The graph's sparse (N, N) Laplacian. Weighted by `curvature`, it is the loss's Hessian in the scores."""
+    """The graph's (N, N) Laplacian. Weighted by `curvature`, it is the loss's Hessian in the scores."""
     return (differences.T @ (sparse.diags_array(edge_weight) @ differences)).tocsr()
 
 

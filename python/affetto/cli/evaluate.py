@@ -1,0 +1,128 @@
+"""Cross-validate representations on your comparisons, ratings or curves."""
+
+import argparse
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from .._files import check_writable
+from ..evaluation.settings import LEAVE_OUT, PAPER_FRACTIONS, PROTOCOLS, UNSEEN, Settings
+from .console import progress_bars, report_skipped, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("audio", metavar="AUDIO", help="the folder of audio files")
+    add("labels", metavar="LABELS", nargs="+", help="tables of comparisons, ratings or curves")
+    add(
+        "--representation",
+        metavar="SPEC",
+        action="append",
+        help="such as dar:10; repeat it to compare, or say `all` for the paper's eighteen "
+        "(default: combined). With curves, a preset",
+    )
+    add(
+        "--groups",
+        metavar="FILE",
+        help="a table of track and group, such as artist; a group stays in one fold",
+    )
+    add("--protocol", choices=PROTOCOLS, default=UNSEEN, help="default: %(default)s")
+    add("--folds", metavar="K", type=int, default=5, help="folds of unseen tracks (default: 5)")
+    add(
+        "--splits", metavar="N", type=int, default=1, help="deal the folds N times, to test more of the pairs"
+    )
+    add(
+        "--learning-curves", action="store_true", help="also train on 1, 5, 10, 20, 40 and 80%% of the labels"
+    )
+    add(
+        "--fractions",
+        metavar="P,P,...",
+        type=_percentages,
+        help="learning curves at these percentages instead",
+    )
+    add(
+        "--repetitions",
+        metavar="N",
+        type=int,
+        help="draws at each point of the learning curves (default: 10)",
+    )
+    add("--pooled-only", action="store_true", help="train no model for each participant")
+    add("--seed", type=int, default=0, help="fixes the folds, draws and intervals (default: 0)")
+    add("--report", metavar="OUT.html", help="also write a self-contained page with tables and plots")
+    add("--json", action="store_true", help="print JSON instead of tables")
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..datasets.join import join
+    from ..datasets.labels import Curves, read_labels
+    from ..evaluation.api import evaluate_audio, expand_specs
+
+    wants_curves = options.learning_curves or options.repetitions is not None
+    settings = Settings(
+        protocol=options.protocol,
+        folds=options.folds,
+        splits=options.splits,
+        fractions=options.fractions or (PAPER_FRACTIONS if wants_curves else ()),
+        repetitions=10 if options.repetitions is None else options.repetitions,
+        per_participant=not options.pooled_only,
+        seed=options.seed,
+    )
+    if options.report:
+        _check_report(Path(options.report))
+    labels = read_labels(options.labels)
+    if isinstance(labels, Curves):
+        from . import evaluate_curves
+
+        if settings.protocol != UNSEEN or settings.fractions or settings.splits > 1:
+            raise ValueError(
+                "--protocol, --splits and learning curves do not apply to labels that are curves"
+            )
+        return evaluate_curves.run(options, join(labels, options.audio))
+
+    specs = expand_specs(options.representation)
+    with progress_bars() as progress:
+        result = evaluate_audio(join(labels, options.audio), specs, options.groups, settings, progress)
+    result = replace(result, source={**result.source, "command": _command(options, settings)})
+    status = report_skipped(result.skipped)
+    try:
+        if options.report:
+            result.write_report(options.report)
+    finally:
+        print(result.to_json() if options.json else result)
+    for note in result.notes if options.json else ():
+        say(f"note: {note}")
+    return status
+
+
+def _percentages(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(part.strip().removesuffix("%")) / 100 for part in text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a list of percentages, such as 10,50,100"
+        ) from None
+
+
+def _check_report(path: Path) -> None:
+    """`--report labels.csv`, a slip of the order of arguments, must not cost the labels."""
+    check_writable(path)
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"{path}: exists and is not an .html file; the report will not replace it")
+
+
+def _command(options: argparse.Namespace, settings: Settings) -> str:
+    """A command line that gives the same figures."""
+    words = ["affetto", "evaluate", options.audio, *options.labels]
+    for spec in options.representation or ():
+        words += ["--representation", spec]
+    if options.groups:
+        words += ["--groups", options.groups]
+    words += ["--protocol", settings.protocol]
+    if settings.protocol != LEAVE_OUT:
+        words += ["--folds", settings.folds, "--splits", settings.splits]
+    if settings.fractions:
+        percentages = ",".join(f"{100 * fraction:g}" for fraction in settings.fractions)
+        words += ["--fractions", percentages, "--repetitions", settings.repetitions]
+    if options.pooled_only:
+        words.append("--pooled-only")
+    return shlex.join(map(str, [*words, "--seed", settings.seed]))

@@ -1,0 +1,167 @@
+"""`evaluate`: the whole evaluation, from audio or from kernels."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._types import Array, Progress, StrPath, no_progress
+from ..datasets.join import Joined, join, read_groups
+from ..datasets.labels import Comparisons, Curves, Ratings, read_labels
+from ..learners.pairs import check_comparisons
+from .candidates import Candidates
+from .results import Evaluation
+from .run import Experiment
+from .settings import UNSEEN, Settings
+
+COMBINED = "combined"
+
+
+def evaluate(
+    source: StrPath | Mapping[str, Any],
+    labels: StrPath | Sequence[StrPath] | Comparisons | Ratings | ArrayLike,
+    *,
+    representations: str | Sequence[str] | None = None,
+    groups: StrPath | ArrayLike | None = None,
+    protocol: str = UNSEEN,
+    folds: int = 5,
+    splits: int = 1,
+    fractions: Sequence[float] = (),
+    repetitions: int = 10,
+    per_participant: bool = True,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Cross-validate models on comparisons or ratings.
+
+    Parameters
+    ----------
+    source
+        A folder of audio, or a dict of named models over the labels' tracks. A model is an (N, N) kernel, a
+        `LowRank`, a dict of kernels to choose among, `Candidates`, or a function that returns one of these.
+    labels
+        One or more label tables, or what `read_labels` made of them. With kernels, also an (M, 2) array of
+        winner and loser, or (N,) ratings.
+    representations
+        With audio: SPECs such as "dar:10", "all" for the paper's eighteen, or "combined" (the default).
+    groups
+        A table of track and group, or a group for each of the labels' tracks. A group stays in one fold.
+    protocol
+        "unseen-tracks", or the paper's "leave-one-excerpt-out".
+    folds, splits
+        Unseen tracks are dealt into `folds`, `splits` times over; more splits test more of the comparisons.
+    fractions, repetitions
+        The shares of the training labels on the learning curves, and the random draws at each.
+    per_participant
+        Whether to add a study with one model for each participant, if the labels name several.
+
+    >>> result = affetto.evaluate("music/", "pairs.csv", representations=["mean", "dar:10"])
+    >>> print(result)
+    >>> result.study("valence")["dar:10"].error
+    """
+    settings = Settings(protocol, folds, splits, tuple(fractions), repetitions, per_participant, seed)
+    if not isinstance(source, Mapping):
+        if not isinstance(source, str | os.PathLike):
+            raise ValueError('the source is a folder of audio, or a dict of named kernels such as {"dar": K}')
+        table = _table(labels)
+        if table is None:
+            raise ValueError("with audio, the labels must be a table, which names the tracks")
+        joined = join(table, source)
+        if groups is not None and not isinstance(groups, str | os.PathLike):
+            group_of = dict(zip(table.tracks, _groups(groups, table.tracks), strict=True))
+            groups = [group_of[name] for name in joined.labels.tracks]
+        return evaluate_audio(joined, expand_specs(representations), groups, settings, progress)
+    if representations is not None:
+        raise ValueError("representations are for audio; kernels are evaluated as they are")
+    models = {str(name): partial(_candidates, model) for name, model in source.items()}
+    table = _table(labels) or _from_array(np.asarray(labels), models)
+    grouping = None if groups is None else _groups(groups, table.tracks)
+    return Experiment(table, grouping, settings).run(models, progress)
+
+
+def expand_specs(representations: str | Sequence[str] | None) -> list[str]:
+    """The distinct, valid SPECs that were asked for, with "all" spelled out."""
+    from ..representations.specs import PAPER_SPECS, check_spec
+
+    asked = [representations] if isinstance(representations, str) else representations or [COMBINED]
+    specs = [spec for name in asked for spec in (PAPER_SPECS if name == "all" else [name])]
+    for spec in specs:
+        check_spec(spec)
+    return list(dict.fromkeys(specs))
+
+
+def evaluate_audio(
+    joined: Joined,
+    specs: list[str],
+    groups: StrPath | ArrayLike | None,
+    settings: Settings,
+    progress: Progress,
+) -> Evaluation:
+    """Decode each file once, fit every SPEC, and evaluate them."""
+    from ..models.corpus import Corpus
+
+    labels = joined.labels
+    files = [str(path) for path in joined.paths]
+    grouping = None if groups is None else _groups(groups, files)
+    Experiment(labels, grouping, settings)  # refuses too few labels before any audio is decoded
+    started = perf_counter()
+    corpus = Corpus(joined.paths, specs, getattr(labels, "excerpts", None), progress=progress)
+    analysis = perf_counter() - started
+    experiment = Experiment(
+        labels.keep(corpus.kept), None if grouping is None else grouping[corpus.kept], settings
+    )
+
+    def candidates(spec: str) -> Candidates:
+        return Candidates(corpus.kernels(spec), combine=spec == COMBINED)
+
+    result = experiment.run({spec: partial(candidates, spec) for spec in specs}, progress)
+    skipped = [*joined.problems, *map(str, corpus.skipped), *result.skipped]
+    return replace(result, skipped=skipped, analysis_seconds=analysis)
+
+
+def _table(labels: Any) -> Comparisons | Ratings | None:
+    """The labels, read if they are paths, or None if they are a bare array."""
+    paths = labels if isinstance(labels, list | tuple) and len(labels) else [labels]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        labels = read_labels(paths)
+    if isinstance(labels, Curves):
+        raise ValueError("these labels are curves; `affetto evaluate` takes them on the command line")
+    return labels if isinstance(labels, Comparisons | Ratings) else None
+
+
+def _from_array(array: Array, models: Mapping[str, Callable[[], Candidates]]) -> Comparisons | Ratings:
+    if array.ndim == 1 and array.size:
+        if np.isinf(values := array.astype(np.float64)).any():
+            raise ValueError("ratings must be finite, or NaN where they are missing")
+        return Ratings([str(track) for track in range(len(array))], ["score"], values[:, None])
+    count = next((len(K) for make in models.values() for K in make().kernels.values()), 0)
+    if not count:
+        raise ValueError("give at least one kernel")
+    pairs, weight = check_comparisons(array, None, count)
+    first = np.zeros(len(pairs), np.intp)
+    tracks = [str(track) for track in range(count)]
+    return Comparisons(
+        tracks, ["score"], pairs, weight, first, first, [""], np.arange(len(pairs)), [None] * count
+    )
+
+
+def _groups(groups: StrPath | ArrayLike, tracks: list[str]) -> Array:
+    if isinstance(groups, str | os.PathLike):
+        return read_groups(groups, tracks)
+    if np.shape(groups) != (len(tracks),):
+        raise ValueError(
+            f"groups must have shape ({len(tracks)},), one for each track; got {np.shape(groups)}"
+        )
+    return np.asarray(groups)
+
+
+def _candidates(model: Any) -> Candidates:
+    model = model() if callable(model) else model
+    if isinstance(model, Candidates):
+        return model
+    return Candidates(model if isinstance(model, Mapping) else {"": model})

@@ -1,0 +1,113 @@
+"""Cross-validation on one dimension's ratings, with unseen tracks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+from ..kernels.lowrank import Kernel, LowRank
+from ..learners.ratings import RatingsFit, fit_ratings
+from .candidates import Candidates
+from .results import POOLED
+from .settings import Settings
+from .significance import pair_loss
+from .task import Outcome, Test, held_out_tracks, usable_fractions
+
+_LEAST_TRACKS = 3
+_MOST_PAIRS = 200_000  # of a fold; beyond it they are sampled
+
+
+@dataclass(frozen=True)
+class _Fold:
+    loss: Array
+    curve: Array
+    squared_error: float
+    choice: dict[str, Any]
+
+
+class RatingTask:
+    """(N,) `values`, NaN where a track is not rated. The test pairs are a fold's tracks rated differently."""
+
+    def __init__(self, values: Array, groups: Array, settings: Settings) -> None:
+        self.values, self.groups, self.settings = values, groups, settings
+        self.rated = np.flatnonzero(~np.isnan(values))
+        if len(self.rated) < _LEAST_TRACKS + 2 or np.ptp(values[self.rated]) == 0:
+            raise ValueError(f"needs at least {_LEAST_TRACKS + 2} rated tracks, not all rated the same")
+        self.folds = [
+            (self.rated[~held], self.rated[held]) for held in held_out_tracks(groups[self.rated], settings)
+        ]
+        self.n_folds = len(self.folds)
+        rng = np.random.default_rng(settings.seed)
+        self.pairs = [self._ordered_pairs(test, rng) for _, test in self.folds]
+        pairs = np.vstack(self.pairs)
+        if not len(pairs) or min(len(train) for train, _ in self.folds) < _LEAST_TRACKS:
+            raise ValueError(
+                f"too few rated tracks ({len(self.rated)}) for these folds: each must leave "
+                f"{_LEAST_TRACKS} to train on, and one must hold two with different ratings"
+            )
+        codes, self.entry, self.times_tested = np.unique(
+            pairs[:, 0] * len(values) + pairs[:, 1], return_inverse=True, return_counts=True
+        )
+        self.notes: list[str] = []
+        size = min(len(train) for train, _ in self.folds)
+        self.fractions = usable_fractions(settings, size, _LEAST_TRACKS, "tracks to train on", self.notes)
+        labels = f"{len(self.rated):,} rated tracks, {len(codes):,} pairs with different ratings tested"
+        distinct = np.column_stack(np.divmod(codes, len(values)))
+        self.tests = [Test(POOLED, labels, distinct, np.ones(len(codes)), len(codes), self.fractions)]
+        shares = 1 / (len(codes) * self.times_tested[self.entry])
+        self.shares = np.split(shares, np.cumsum([len(part) for part in self.pairs[:-1]], dtype=int))
+
+    def _ordered_pairs(self, tracks: Array, rng: np.random.Generator) -> Array:
+        if len(tracks) ** 2 <= 2 * _MOST_PAIRS:
+            higher, lower = np.nonzero(self.values[tracks, None] > self.values[tracks])
+            return np.column_stack([tracks[higher], tracks[lower]])
+        pairs = rng.choice(tracks, (2 * _MOST_PAIRS, 2))
+        return pairs[self.values[pairs[:, 0]] > self.values[pairs[:, 1]]]
+
+    def run_fold(self, model: Candidates | None, fold: int) -> _Fold:
+        (train, test), (higher, lower) = self.folds[fold], self.pairs[fold].T
+        K, scores = None, np.full(len(self.values), self.values[train].mean())
+        choice: dict[str, Any] = {}
+        if model is not None:
+            K, (features, fit), choice = self._tune(model, train)
+            scores = features @ fit.weights + fit.intercept
+        loss = pair_loss(scores[higher] - scores[lower])
+        curve = np.full((len(self.fractions), self.settings.repetitions), self.shares[fold] @ loss)
+        for point, fraction in enumerate(self.fractions):
+            if K is None or fraction == 1:
+                continue
+            rng = np.random.default_rng([self.settings.seed, fold, int(fraction * 1e6)])
+            for repetition in range(self.settings.repetitions):
+                (features, fit), _ = self._fit(
+                    K, rng.choice(train, round(fraction * len(train)), replace=False)
+                )
+                drawn = features @ fit.weights
+                curve[point, repetition] = self.shares[fold] @ pair_loss(drawn[higher] - drawn[lower])
+        return _Fold(loss, curve, float(np.square(scores[test] - self.values[test]).sum()), choice)
+
+    def collect(self, folds: Sequence[_Fold]) -> list[Outcome]:
+        loss = np.bincount(self.entry, np.concatenate([fold.loss for fold in folds])) / self.times_tested
+        squared_error = sum(fold.squared_error for fold in folds) / sum(len(test) for _, test in self.folds)
+        r_squared = float(1 - squared_error / self.values[self.rated].var())
+        curve = list(np.sum([fold.curve for fold in folds], axis=0))
+        return [Outcome(loss, curve, r_squared, choices=[fold.choice for fold in folds if fold.choice])]
+
+    def fit_all(self, model: Candidates) -> tuple[Array, Array]:
+        K, (features, fit), _ = self._tune(model, self.rated)
+        unshared = np.maximum(K.diagonal() - np.square(features).sum(axis=1), 0)
+        variance = (features @ fit.covariance * features).sum(axis=1) + fit.prior_variance * unshared
+        return features @ fit.weights + fit.intercept, np.sqrt(variance)
+
+    def _tune(
+        self, model: Candidates, train: Array
+    ) -> tuple[Kernel, tuple[Array, RatingsFit], dict[str, Any]]:
+        groups = self.groups[train] if len(np.unique(self.groups[train])) < len(train) else None
+        return model.choose(train, lambda K: self._fit(K, train), values=self.values[train], groups=groups)
+
+    def _fit(self, K: Kernel, train: Array) -> tuple[tuple[Array, RatingsFit], float]:
+        """All tracks' features in the span of `train`, the fit on those tracks, and its held-out loss."""
+        features = LowRank.of(K, train).features
+        fit = fit_ratings(features[train], self.values[train], groups=self.groups[train])
+        return (features, fit), fit.loss

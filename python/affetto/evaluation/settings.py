@@ -1,0 +1,37 @@
+"""What decides an evaluation, besides its labels and models."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+UNSEEN = "unseen-tracks"
+LEAVE_OUT = "leave-one-excerpt-out"
+PROTOCOLS = (UNSEEN, LEAVE_OUT)
+PAPER_FRACTIONS = (0.01, 0.05, 0.1, 0.2, 0.4, 0.8, 1.0)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See `evaluate` for the meaning of each."""
+
+    protocol: str = UNSEEN
+    folds: int = 5
+    splits: int = 1
+    fractions: tuple[float, ...] = ()
+    repetitions: int = 10
+    per_participant: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.protocol not in PROTOCOLS:
+            raise ValueError(f"the protocol is {' or '.join(PROTOCOLS)}; got {self.protocol!r}")
+        for name, least in (("folds", 2), ("splits", 1), ("repetitions", 1), ("seed", 0)):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or int(value) < least:
+                raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
+            object.__setattr__(self, name, int(value))
+        for fraction in self.fractions:
+            if not 0 < fraction <= 1:
+                raise ValueError(
+                    f"a learning curve's share must be above 0% and at most 100%; got {fraction:.0%}"
+                )
+        object.__setattr__(self, "fractions", tuple(sorted({float(share) for share in self.fractions})))

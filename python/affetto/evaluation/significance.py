@@ -1,0 +1,79 @@
+"""Intervals and tests for errors on pairs that share tracks.
+
+A pair's loss is 1 for a wrong prediction, 0 for a right one and 1/2 for none, averaged over the folds that
+test it, so that it counts once. The evidence comes in units, which are tracks or groups of tracks: pairs that
+touch one unit are not taken as independent.
+"""
+
+import numpy as np
+from scipy import sparse, special
+
+from .._types import Array
+
+LEVEL = 0.05
+RESAMPLES = 1000
+
+
+def pair_loss(margin: Array) -> Array:
+    """The loss of predicting `margin` for a winner against its loser."""
+    return np.where(np.abs(margin) < 1e-12, 0.5, margin < 0)
+
+
+class PairSample:
+    """Tested pairs: the (P, 2) `units` of their two tracks, and their (P,) `weight`."""
+
+    def __init__(self, units: Array, weight: Array, seed: int = 0) -> None:
+        present, ends = np.unique(units, return_inverse=True)
+        self.n_units = len(present)
+        self._first, self._second = ends.reshape(-1, 2).T
+        self._apart = self._first != self._second
+        self._share = weight / weight.sum()
+        uniform = np.full(self.n_units, 1 / self.n_units)
+        draws = np.random.default_rng(seed).multinomial(self.n_units, uniform, RESAMPLES)
+        self._draws = np.ascontiguousarray(draws.T, np.float64)
+        self._resampled_weight = self._totals(self._share)
+        self._size = min(weight.sum(), len(weight))
+
+    def error(self, loss: Array) -> Array:
+        """The weighted mean of (P,) or (P, B) losses."""
+        return self._share @ loss
+
+    def interval(self, loss: Array) -> tuple[float, float]:
+        """A 95% interval for `error`, from resampling the units with replacement.
+
+        A pair counts as often as the product of its units' draws (the pigeonhole bootstrap). The interval
+        is never narrower than Wilson's for as many independent pairs, which matters when few are wrong.
+        """
+        wrong, total = self._totals(self._share * loss), self._resampled_weight
+        low, high = np.quantile(wrong[total > 0] / total[total > 0], [LEVEL / 2, 1 - LEVEL / 2])
+        error, spread = float(self.error(loss)), special.ndtri(LEVEL / 2) ** 2 / self._size
+        half = np.sqrt(spread * max(error * (1 - error), 0) + spread**2 / 4)
+        wilson = (error + spread / 2 + np.array([-half, half])) / (1 + spread)
+        return float(max(min(low, wilson[0]), 0)), float(min(max(high, wilson[1]), 1))
+
+    def mcnemar(self, loss: Array, other_loss: Array) -> float:
+        """The two-sided p-value of McNemar's test that two models have one error, clustered by unit.
+
+        McNemar divides the net number of disagreements by the root of the sum of their squares. Here a
+        unit's disagreements are summed before squaring. A pair enters both its units, which also
+        covers the dependence between folds.
+        """
+        net = self._share * (loss - other_loss)
+        by_unit = np.bincount(self._first, net, self.n_units)
+        by_unit += np.bincount(self._second, net * self._apart, self.n_units)
+        variance = max(by_unit @ by_unit, net @ net)
+        return float(2 * special.ndtr(-abs(net.sum()) / np.sqrt(variance))) if variance > 1e-24 else 1.0
+
+    def _totals(self, values: Array) -> Array:
+        """The sum of the pairs' `values` in each resample."""
+        between = sparse.csr_array((values * self._apart, (self._first, self._second)), (self.n_units,) * 2)
+        within = np.bincount(self._first, values * ~self._apart, self.n_units)
+        return np.einsum("ur,ur->r", self._draws, between @ self._draws) + within @ self._draws
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's adjustment: under a level, the chance of any false claim in the family stays under it."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
