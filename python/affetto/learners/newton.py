@@ -72,11 +72,12 @@ class Solver:
                 self.K = LowRank.of(self.K)  # explicit features also keep rounding out of K's null space
                 self._preconditioner = _inverse_hessian(self.K, laplacian(self.differences, bend[:, 0]), r[0])
             precondition = self._preconditioner if alone and self._preconditioner else preconditioner
+            condition = self._size * bend.sum(axis=0) / r  # the worse, the less a small residual proves
             step, change, solved = self._newton_step(
                 self._sums @ pull - r * b,
                 bend,
                 r,
-                forcing,
+                forcing / np.maximum(np.sqrt(condition) / 1000, 1),
                 rounding=(16 * _EPSILON) ** 2 * _dot(pull, pull),
                 precondition=precondition,
                 columns=columns,
