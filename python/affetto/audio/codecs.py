@@ -85,7 +85,7 @@ def _after(skipped: int, blocks: Iterator[Block]) -> Generator[Block, None, int]
 
 
 def _ffmpeg_blocks(file: UntaggedFile, past_length: bool) -> Iterator[Block]:
-    """With `past_length`, a WAV is read to its last byte: a recorder that stopped leaves too small a size."""
+    """With `past_length`, a WAV is read to its last byte: a crashed recorder leaves too small a size."""
     import av
 
     file.seek(0)
@@ -129,6 +129,6 @@ def _ffmpeg_frames(container: Any) -> Iterator[Any]:
 def _float_samples(frame: Any) -> Array:
     import av
 
-    (packed,) = av.AudioResampler(format="flt").resample(frame)
+    packed: Any = av.AudioResampler(format="flt").resample(frame)[0]
     channels = packed.layout.nb_channels
     return np.frombuffer(packed.planes[0], np.float32, packed.samples * channels).reshape(-1, channels)

@@ -15,6 +15,7 @@ __all__ = ["RATE", "AudioError", "cut", "load", "load_excerpt", "stream"]
 
 RATE = 22050
 _LOWEST_RATE, _HIGHEST_RATE = 1000, 6_144_000
+_LONGEST = 1e9  # seconds
 _CANCELLING = 0.4  # of the energy that unrelated channels would mix to: a stereo correlation of −0.6
 
 
@@ -44,7 +45,7 @@ def stream(path: StrPath) -> Iterator[Array]:
 
 def load_excerpt(path: StrPath, start: float, duration: float) -> Array:
     """The samples of `load(path)` from `start` for `duration` seconds, or up to the file's end."""
-    if not (0 <= start < np.inf and 0 < duration < np.inf):
+    if not (0 <= start < _LONGEST and 0 < duration < _LONGEST):
         raise AudioError(path, f"there is no excerpt of {duration:g} s from {start:g} s")
     first = round(start * RATE)
     (samples,) = cut(stream(path), [(first, first + round(duration * RATE))])

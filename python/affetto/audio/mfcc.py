@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._types import Array
@@ -23,10 +22,16 @@ def frame_spectra(y: Array, taper: Array, hop: int, n_fft: int | None = None) ->
     if len(y) < len(taper):
         return
     frames = sliding_window_view(np.asarray(y, np.float32), len(taper))[::hop]
-    taper = np.asarray(taper, np.float32)
-    step = max(16, _BLOCK_SAMPLES // (n_fft or len(taper)) // 16 * 16)
+    n_fft = n_fft or len(taper)
+    step = max(16, _BLOCK_SAMPLES // n_fft // 16 * 16)
+    # NumPy's FFT stays in float32, several frames to a vector, only if it divides by the length
+    # and need not pad. It is then as fast as SciPy's, whose import costs 0.2 s.
+    taper = (np.asarray(taper, np.float64) * n_fft).astype(np.float32)
+    buffer = np.zeros((min(step, len(frames)), n_fft), np.float32)
     for start in range(0, len(frames), step):
-        yield scipy.fft.rfft(frames[start : start + step] * taper, n_fft)
+        tapered = buffer[: len(frames) - start]
+        np.multiply(frames[start : start + step], taper, out=tapered[:, : len(taper)])
+        yield np.fft.rfft(tapered, norm="forward")
 
 
 def mfcc(y: Array, *, n_coefficients: int = 20, window: int = 512, hop: int = 256) -> Array:
@@ -91,4 +96,7 @@ def cepstrum(energy: Array, n_coefficients: int) -> Array:
 
 @lru_cache(maxsize=4)
 def _cosines(bands: int) -> Array:
-    return (scipy.fft.dct(np.eye(bands), norm="ortho") * (10 / np.log(10))).astype(np.float32)
+    """The DCT as a (bands, bands) matrix, which also turns natural logarithms into decibels."""
+    cosines = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(bands)))
+    cosines[:, 0] /= np.sqrt(2)
+    return (cosines * 10 / np.log(10)).astype(np.float32)

@@ -3,12 +3,13 @@
 import difflib
 import warnings
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .._types import Array
 from .kinds import Comparisons, Excerpt
-from .names import loose_name
+from .names import identifier, loose_name
 from .numerals import may_be_thousands, parse_number
 from .sheet import Column, Sheet, column_name, factorize, renumber
 
@@ -19,11 +20,12 @@ _OPTIONAL = ("dimension", "participant", "count", *_EXCERPT)
 
 
 def is_comparisons_header(names: Collection[str]) -> bool:
-    return {"winner", "loser"} <= set(names) or {"a", "b"} <= set(names)
+    return {"winner", "loser"} <= set(names) or {"a", "b", "choice"} <= set(names)
 
 
 def read_comparisons(sheet: Sheet) -> Comparisons:
     """The judgements in a sheet, less skipped pairs and counts of 0."""
+    sheet = replace(sheet, columns={identifier(name): column for name, column in sheet.columns.items()})
     sides = _sides(sheet)
     _check_names(sheet)
     choice = np.zeros(len(sheet.rows), np.intp)
@@ -33,7 +35,7 @@ def read_comparisons(sheet: Sheet) -> Comparisons:
             choices.where(lambda text: text.lower() not in _CHOICES),
             lambda row: f'choice is "{choices[row]}"; it must be a, b, tie or skip',
         )
-        choice = np.array([_CHOICES.index(text.lower() or "skip") for text in choices.texts])[choices.codes]
+        choice = np.array([_CHOICES.index(text.lower()) for text in choices.texts])[choices.codes]
     judged = choice != _CHOICES.index("skip")
     sheet, choice = sheet.take(judged), choice[judged]
     weight = _counts(sheet)
@@ -101,8 +103,6 @@ def _sides(sheet: Sheet) -> tuple[str, str]:
         return "1", "2"
     if {"a", "b", "choice"} <= sheet.columns.keys():
         return "a", "b"
-    if not {"winner", "loser"} <= sheet.columns.keys():
-        raise ValueError(f"{sheet.path}: columns a and b need a column choice, which holds a, b or tie")
     if "choice" in sheet.columns:
         raise ValueError(f"{sheet.path}: choice goes with columns a and b, not with winner and loser")
     return "winner", "loser"
@@ -112,6 +112,10 @@ def _check_bare(sheet: Sheet) -> None:
     """Refuse two columns that are more likely ratings than winners and losers."""
     numeric = [c.where(lambda text: text and parse_number(text) is not None) for c in sheet.columns.values()]
     first, second = sheet.columns.values()
+    if (first[0].lower(), second[0].lower()) == ("a", "b"):
+        again = [column.where(lambda text: text.lower() in ("a", "b"))[1:] for column in (first, second)]
+        if not np.any(again):
+            raise ValueError(f"{sheet.path}: columns a and b need a column choice, which holds a, b or tie")
     advice = "head the columns winner,loser for comparisons, or track and a dimension for ratings"
     if len(sheet.rows) > 1 and numeric[1][1:].all() and not numeric[0][0] and not numeric[1][0]:
         raise ValueError(f'{sheet.place(0)}: "{first[0]}" and "{second[0]}" are not known names; {advice}')

@@ -11,11 +11,11 @@ import numpy as np
 from .._types import Array, StrPath
 from ..audio.scan import find_audio
 from .comparisons import merge_comparisons
-from .kinds import Comparisons, Curves, Ratings
-from .names import FileIndex, loose_name, track_column
+from .kinds import Comparisons, Curves, Labels, Ratings
+from .names import FileIndex, loose_name, track_column, track_header_rank
 from .sheet import Sheet, factorize, read_sheet, renumber
 
-Kind = TypeVar("Kind", bound=Comparisons | Ratings | Curves)
+Kind = TypeVar("Kind", bound=Labels)
 
 _LISTED = 20
 _HINTED = 5  # a hint costs a pass over all files
@@ -64,7 +64,7 @@ def read_groups(path: StrPath, paths: Sequence[StrPath]) -> Array:
     that differ only by case are one, and they are numbered from 0 in sorted order. Raises ValueError
     for a file with no group or with two.
     """
-    sheet = read_sheet(path, lambda names: track_column(names) is not None and sum(map(bool, names)) > 1)
+    sheet = read_sheet(path, track_header_rank)
     if sheet is None:
         raise ValueError(f"{path}: no header was found; it must be track and a group, such as track,artist")
     tracks, groups = (sheet.columns[name] for name in _group_columns(sheet))
@@ -113,15 +113,13 @@ def _find(index: FileIndex, name: str, place: str) -> tuple[Path | None, bool]:
         raise ValueError(f"{place}: {error}") from None
 
 
-def _row_count(labels: Comparisons | Ratings | Curves) -> int:
+def _row_count(labels: Labels) -> int:
     if isinstance(labels, Comparisons):
         return len(np.unique(labels.row))
     return sum(map(len, labels.times)) if isinstance(labels, Curves) else len(labels.tracks)
 
 
-def _missing(
-    labels: Kind, kept: Comparisons | Ratings | Curves, absent: Array, folder: Path, files: list[Path]
-) -> list[str]:
+def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: list[Path]) -> list[str]:
     """A line for each of the first names without audio, and one that counts them and lists the rest."""
     first = {labels.tracks[i]: i for i in absent[::-1]}
     names = sorted(first, key=first.__getitem__)
@@ -143,9 +141,7 @@ def _missing(
     return lines
 
 
-def _merge_spellings(
-    labels: Comparisons | Ratings | Curves, paths: list[Path]
-) -> tuple[Comparisons | Ratings | Curves, list[Path]]:
+def _merge_spellings(labels: Labels, paths: list[Path]) -> tuple[Labels, list[Path]]:
     """Make one track of those that have one file, under its first spelling."""
     files, file = factorize(paths)
     if len(files) == len(paths):

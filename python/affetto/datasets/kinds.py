@@ -69,7 +69,7 @@ class Comparisons(_Labels):
         number[kept] = np.arange(len(kept))
         pairs = number[self.pairs]
         renumbered = replace(self._named(kept), pairs=pairs, excerpts=_take(self.excerpts, kept))
-        return renumbered._rows((pairs >= 0).all(axis=1))
+        return renumbered._rows(pairs.min(axis=1) >= 0)
 
     def _rows(self, mask: Array) -> Self:
         columns = ("pairs", "weight", "dimension", "participant", "row")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from .._types import StrPath
 from .comparisons import is_comparisons_header, merge_comparisons, read_comparisons
 from .kinds import Comparisons, Curves, Labels, Ratings
-from .names import track_column
+from .names import TRACK_COLUMNS, track_header_rank
 from .sheet import Sheet, read_sheet
 from .values import gather, read_entries
 
@@ -39,7 +39,7 @@ def read_labels(paths: StrPath | Iterable[StrPath]) -> Labels:
 
 
 def _read(path: StrPath) -> Sheet:
-    sheet = read_sheet(path, _is_header)
+    sheet = read_sheet(path, _header_rank)
     if sheet is None:
         raise ValueError(
             f"{path}: no header was found; it must be winner,loser or a,b,choice for comparisons, "
@@ -50,14 +50,12 @@ def _read(path: StrPath) -> Sheet:
     return sheet
 
 
-def _is_header(names: list[str]) -> bool:
-    return is_comparisons_header(names) or (track_column(names) is not None and sum(map(bool, names)) > 1)
+def _header_rank(names: list[str]) -> int:
+    return len(TRACK_COLUMNS) if is_comparisons_header(names) else track_header_rank(names)
 
 
 def _compares(sheet: Sheet) -> bool:
-    if {"winner", "loser"} <= sheet.columns.keys() or {"a", "b", "choice"} <= sheet.columns.keys():
-        return True
-    return track_column(sheet.columns) is None
+    return not sheet.has_header or is_comparisons_header(sheet.columns)
 
 
 def _check_one_kind(sheets: list[Sheet], kinds: list[bool]) -> None:

@@ -15,14 +15,27 @@ TRACK_COLUMNS = ("track", "song_id", "track_id", "song", "file", "filename", "id
 _NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,](\d*?)0*)?", re.ASCII)
 
 
+def identifier(name: str) -> str:
+    """A column's name with underscores between its words."""
+    return re.sub("[ -]", "_", name)
+
+
 def track_column(names: Iterable[str]) -> str | None:
     """Which of a header's names is that of the column of tracks."""
-    found = {re.sub("[ -]", "_", name): name for name in names}
+    found = {identifier(name): name for name in names}
     return next((found[name] for name in TRACK_COLUMNS if name in found), None)
 
 
+def track_header_rank(names: list[str]) -> int:
+    """How surely a row heads tracks and values: 0 if not at all, and more for a better name."""
+    track = track_column(names)
+    if track is None or sum(map(bool, names)) < 2:
+        return 0
+    return len(TRACK_COLUMNS) - TRACK_COLUMNS.index(identifier(track))
+
+
 def loose_name(text: str) -> str:
-    """A name less what spreadsheets and systems change: case, Unicode form, spaces, `2.0` or `002` for `2`."""
+    """A name less what spreadsheets change: case, Unicode form, spaces, and `2.0` or `002` for `2`."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\\", "/").split()).removeprefix(
         "./"
     )

@@ -2,12 +2,14 @@
 
 import math
 import re
+import unicodedata
 
 _MISSING = frozenset({"", "-", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _CLOCK = re.compile(r"(\d{1,4}:)?\d{1,4}:[0-5]\d(\.\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_SIGNS = str.maketrans("−–", "--", "\u00a0\u202f\u2009")
+_GROUP_SPACE = re.compile(r"(?<=\d)[ '](?=\d{3}\b)")
+_SIGNS = str.maketrans("−–,", "--.")
 
 
 def parse_number(text: str, *, clock: bool = False) -> float | None:
@@ -16,10 +18,10 @@ def parse_number(text: str, *, clock: bool = False) -> float | None:
     The decimal mark is a point or a comma, and 45% is 0.45. With `clock`, 1:15.5 is 75.5.
     """
     if not _PLAIN.fullmatch(text):
-        text = text.lower()
+        text = unicodedata.normalize("NFKC", text).lower()
         if text in _MISSING:
             return math.nan
-        text = text.translate(_SIGNS).replace(",", ".")
+        text = _GROUP_SPACE.sub("", text).translate(_SIGNS)
         if clock and _CLOCK.fullmatch(text):
             return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
         if text.endswith("%"):

@@ -1,31 +1,22 @@
 """From a CSV or Excel file to named columns. Every table that Affetto reads comes through here."""
 
-import csv
-import io
-import re
-import unicodedata
-import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, zip_longest
-from pathlib import Path
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat, zip_longest
 from typing import TypeVar
 
-import charset_normalizer
 import numpy as np
 
-from .._cells import unescape_text
 from .._types import Array, StrPath
 from .numerals import may_be_thousands, parse_number
+from .rows import HeaderRank, Row, clean, column_name, find_body
+
+__all__ = ["Column", "Sheet", "column_name", "factorize", "read_sheet", "renumber"]
 
 Key = TypeVar("Key", bound=Hashable)
-Row = Sequence[str]
 
-_SEPARATORS = "\t;,| "
-_HEADER_ROWS = 50  # titles and notes may come before the header
 _CHUNK_ROWS = 512  # few enough that they die young, and cost the garbage collector nothing
 _LARGEST_CELLS = 200_000_000
-_INVISIBLE = str.maketrans("", "", "\ufeff\u200b")
 
 
 @dataclass(frozen=True)
@@ -66,9 +57,11 @@ class Sheet:
     def place(self, row: int) -> str:
         return f"{self.path}, row {self.rows[row]}"
 
-    def take(self, rows: Array) -> "Sheet":
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Sheet(self.path, columns, self.rows[rows], self.has_header, self.separator)
+    def take(self, mask: Array) -> "Sheet":
+        if mask.all():
+            return self
+        columns = {name: column.take(mask) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[mask])
 
     def refuse(self, bad: Array, cause: Callable[[int], str]) -> None:
         """Raise for the first row that a mask marks, if there is one."""
@@ -101,38 +94,37 @@ class Sheet:
         return np.array(parsed, np.float64)[column.codes]
 
 
-def read_sheet(path: StrPath, is_header: Callable[[list[str]], bool]) -> Sheet | None:
-    """Read the table under the first row whose names pass `is_header`, or else one of two bare columns.
+def read_sheet(path: StrPath, rank: HeaderRank) -> Sheet | None:
+    """Read the table under the row that ranks best as a header, or else one of two bare columns.
 
     Returns None if the file has neither. Empty rows, `#` notes and repeats of the header are dropped.
     """
-    data = Path(path).read_bytes()
-    try:
-        readings = _workbook(path, data) if data.startswith(b"PK\3\4") else _delimited(path, data)
-        heads = [(separator, list(islice(rows, _HEADER_ROWS)), rows) for separator, rows in readings]
-        if not any(cell.strip() for _, head, _ in heads for row in head for cell in row):
-            raise ValueError(f"{path}: the table is empty")
-        for top in range(_HEADER_ROWS):
-            for separator, head, rest in heads:
-                if top < len(head) and is_header(names := [column_name(cell) for cell in head[top]]):
-                    return _sheet(path, names, head[top + 1 :], rest, top + 2, separator)
-        separator, head, rest = max(
-            heads, key=lambda reading: _pair_rows(reading[1]).sum() * (reading[0] != " ")
-        )
-        pairs = _pair_rows(head)
-        if separator == " " or 2 * pairs.sum() <= sum(
-            any(map(str.strip, row)) for row in head[pairs.argmax() :]
-        ):
-            return None
-        top = int(pairs.argmax())
-        return _sheet(path, None, head[top:], rest, top + 1, separator)
-    except csv.Error as error:
-        raise ValueError(f"{path}: not readable as CSV; is a quotation mark left open? ({error})") from error
+    body = find_body(path, rank)
+    if body is None:
+        return None
+    columns = _columns(path, body.rows, len(body.names or []) or 2)
+    filled = np.array([column.where(bool) for column in columns])
+    notes = columns[0].where(lambda text: text.startswith(("#", "```")))
+    used = filled[1:].any(axis=0) | (filled[0] & ~notes)
+    if body.names:
+        used &= ~_header_repeats(columns, body.names)
+    names = body.names or [""] * int(filled[:, 0].argmax()) + ["1", "2"]
 
-
-def column_name(text: str) -> str:
-    """The form in which the names of columns and dimensions are compared and kept."""
-    return " ".join(unicodedata.normalize("NFC", _clean(text)).lower().split())
+    named = {name: column for name, column in zip(names, columns, strict=False) if name}
+    if repeated := [name for name in named if names.count(name) > 1]:
+        raise ValueError(f'{path}, row {body.first - 1}: two columns are named "{repeated[0]}"')
+    sheet = Sheet(path, named, body.first + np.arange(len(used)), bool(body.names), body.separator)
+    stray = filled & used
+    stray[[0, *(i for i, name in enumerate(names) if name)]] = False  # the first may be a data frame's index
+    sheet.refuse(
+        stray.any(axis=0),
+        lambda row: (
+            f"column {stray[:, row].argmax() + 1} has a value but no name; "
+            "put quotes around a cell that holds the separator"
+        ),
+    )
+    _check_quotes(sheet)
+    return sheet.take(used)
 
 
 def factorize(items: Iterable[Key]) -> tuple[list[Key], Array]:
@@ -157,99 +149,42 @@ class _Index(dict):
         return self[key]
 
 
-def _clean(cell: str) -> str:
-    return unescape_text((cell if cell.isascii() else cell.translate(_INVISIBLE)).strip())
-
-
-def _pair_rows(rows: list[Row]) -> Array:
-    return np.array(
-        [sum(bool(cell.strip()) for cell in row) == 2 and row[0][:2] != "# " for row in rows], bool
-    )
-
-
-def _delimited(path: StrPath, data: bytes) -> list[tuple[str, Iterator[Row]]]:
-    """The rows as each separator would split them."""
-    match = charset_normalizer.from_bytes(data, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
-        raise ValueError(f"{path}: not a table; save it as CSV (UTF-8) or .xlsx")
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
-    return [(mark, csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in _SEPARATORS]
-
-
-def _workbook(path: StrPath, data: bytes) -> list[tuple[str, Iterator[Row]]]:
-    """The rows of each visible worksheet, with formulas as their stored values."""
-    import openpyxl
-
-    def rows(worksheet: "openpyxl.worksheet._read_only.ReadOnlyWorksheet") -> Iterator[Row]:
-        worksheet.reset_dimensions()  # the stored size is often wrong
-        for row in worksheet.iter_rows(values_only=True):
-            yield ["" if cell is None else str(cell) for cell in row]
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            return [
-                ("", iter(list(rows(sheet)))) for sheet in book.worksheets if sheet.sheet_state == "visible"
-            ]
-    except Exception as error:  # zipfile, zlib, the XML parser and openpyxl each raise their own
-        raise ValueError(f"{path}: not a readable .xlsx workbook ({error})") from error
-
-
-def _sheet(
-    path: StrPath, names: list[str] | None, head: list[Row], rest: Iterator[Row], first: int, separator: str
-) -> Sheet:
-    columns, count = _columns(path, head, rest, len(names or "12"))
-    filled = np.array([column.where(bool) for column in columns]).reshape(len(columns), count)
-    used = filled.any(axis=0) & ~(
-        columns[0].where(lambda text: text.startswith("#")) & ~filled[1:].any(axis=0)
-    )
-    has_header = names is not None
-    if names is None:
-        indent = int(filled[:, 0].argmax())
-        names = [""] * indent + ["1", "2"]
-    else:
-        key = next(i for i, name in enumerate(names) if name)
-        for row in np.flatnonzero(columns[key].where(lambda text: column_name(text) == names[key])):
-            used[row] &= any(column_name(c[row]) != name for c, name in zip(columns, names, strict=False))
-
-    named: dict[str, Column] = {}
-    sheet = Sheet(path, named, np.arange(first, first + count), has_header, separator)
-    for i, (name, column) in enumerate(zip_longest(names, columns)):
-        if name in named:
-            raise ValueError(f'{path}, row {first - 1}: two columns are named "{name}"')
-        if name:
-            named[name] = column
-        elif i and column is not None:  # a first column with no name is a data frame's index
-            cause = (
-                f"column {i + 1} has a value but no name; put quotes around a cell that holds the separator"
-            )
-            sheet.refuse(filled[i] & used, lambda _, cause=cause: cause)  # type: ignore[misc]
-    for column in named.values():
-        if any("\n" in text or "\r" in text for text in column.texts):
-            sheet.refuse(
-                column.where(lambda text: separator and re.search(f"[\r\n].*[{separator}]", text, re.DOTALL)),
-                lambda _: "a quotation mark is left open, and takes in the rows that follow",
-            )
-    return sheet if used.all() else sheet.take(used)
-
-
-def _columns(path: StrPath, chunk: list[Row], rest: Iterator[Row], width: int) -> tuple[list[Column], int]:
-    """Ragged rows as at least `width` columns, and the number of rows."""
-    indices: list[_Index] = []
-    codes: list[list[Array]] = []
+def _columns(path: StrPath, rows: Iterator[Row], width: int) -> list[Column]:
+    """Ragged rows as at least `width` columns."""
+    indices = [_Index() for _ in range(width)]
+    codes = [[np.empty(0, np.int32)] for _ in range(width)]
     count = 0
-    chunk = [*chunk, *islice(rest, _CHUNK_ROWS)]
-    while chunk or not indices:
-        width = max([width, *map(len, chunk)])
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
+        width = max(width, *map(len, chunk))
         if width * (count + len(chunk)) > _LARGEST_CELLS:
             raise ValueError(f"{path}: too large, with over {_LARGEST_CELLS:,} cells")
         for _ in range(len(indices), width):
             indices.append(_Index({"": 0}))
             codes.append([np.zeros(count, np.int32)])
-        cells = zip_longest(*chunk, fillvalue="")
-        for index, parts, texts in zip_longest(indices, codes, cells, fillvalue=("",) * len(chunk)):
-            parts.append(np.fromiter(map(index.__getitem__, texts), np.int32, len(chunk)))  # type: ignore[union-attr, arg-type]
+        cells = chain(zip_longest(*chunk, fillvalue=""), repeat(("",) * len(chunk)))
+        for index, parts, texts in zip(indices, codes, cells, strict=False):
+            parts.append(np.fromiter(map(index.__getitem__, texts), np.int32, len(chunk)))
         count += len(chunk)
-        chunk = list(islice(rest, _CHUNK_ROWS))
-    pairs = zip(indices, codes, strict=True)
-    return [Column(list(index), np.concatenate(parts)).map(_clean) for index, parts in pairs], count
+    return [
+        Column(list(i), np.concatenate(parts)).map(clean) for i, parts in zip(indices, codes, strict=True)
+    ]
+
+
+def _header_repeats(columns: list[Column], names: list[str]) -> Array:
+    """The rows that are the header again, as where files were joined."""
+    key = next(i for i, name in enumerate(names) if name)
+    again = columns[key].where(lambda text: column_name(text) == names[key])
+    for row in np.flatnonzero(again).tolist():
+        again[row] = [column_name(column[row]) for column in columns[: len(names)]] == names
+    return again
+
+
+def _check_quotes(sheet: Sheet) -> None:
+    def holds_rows(text: str) -> bool:
+        return any(line.count(sheet.separator) >= len(sheet.columns) - 1 for line in text.splitlines()[1:])
+
+    for column in sheet.columns.values():
+        if sheet.separator and any("\n" in text or "\r" in text for text in column.texts):
+            sheet.refuse(
+                column.where(holds_rows), lambda _: "a quotation mark is left open, and takes in rows"
+            )

@@ -21,6 +21,8 @@ _DEAM_STEP = re.compile(r"sample[_ ](\d{1,9})ms")
 _DEAM_MEAN = re.compile(r"(valence|arousal)[_ ]mean")
 _TIME_TOLERANCE = 0.011  # seconds
 _LATEST = 1e7
+_NEARLY_NUMBER = re.compile(r"[\W\d]+|[+-]?inf(inity)?", re.IGNORECASE)
+_SAMPLED_TEXTS = 200
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def read_entries(sheet: Sheet) -> list[Entries]:
         names = [name for name in sheet.columns if name not in (track, time, *_NOT_DIMENSIONS)]
         columns = {name: sheet.numbers(name) for name in _numeric(sheet, names)}
     rows = {name: np.flatnonzero(~np.isnan(values)) for name, values in columns.items()}
-    steps = None if time is None else _steps(sheet, time, ~np.isnan(list(columns.values())).all(axis=0))
+    steps = None if time is None else _steps(sheet, time, np.isfinite(list(columns.values())).sum(axis=0) > 0)
     return [
         Entries(sheet, name, row, columns[name][row], None if steps is None else steps[row])
         for name, row in rows.items()
@@ -80,8 +82,8 @@ def gather(entries: Sequence[Entries]) -> Ratings | Curves:
         j = np.flatnonzero((cell == cell[i]) & (value != value[i]))[0]
         when = "" if entries[0].step is None else f" at {step[i] * STEP:g} s"
         raise ValueError(
-            f'{place(j)}: "{names[track[i]]}" has a second {dimensions[dimension[i]]}{when}, after {place(i)}; '
-            "remove one, or add a participant column to have them averaged"
+            f'{place(j)}: "{names[track[i]]}" has a second {dimensions[dimension[i]]}{when}, '
+            f"after {place(i)}; remove one, or add a participant column to have them averaged"
         )
     if entries[0].step is None:
         return Ratings([names[i] for i in slots], dimensions, values, places=[place(i) for i in first])
@@ -124,16 +126,12 @@ def _numeric(sheet: Sheet, names: list[str]) -> list[str]:
     kept = []
     for name in names:
         column = sheet.columns[name]
-        sample = [column.texts[code] for code in np.unique(column.codes)[:200]]
-        parsed = [parse_number(text) for text in sample]
-        numbers = sum(value is not None and not math.isnan(value) for value in parsed)
-        words = sum(
-            value is None and not re.fullmatch(r"[\W\d]+|[+-]?inf\w*", text, re.I)
-            for text, value in zip(sample, parsed, strict=True)
-        )
-        if words > 2 * numbers:
+        sample = {text: parse_number(text) for text in column.texts[:_SAMPLED_TEXTS]}
+        numbers = sum(value is not None and not math.isnan(value) for value in sample.values())
+        unread = [text for text, value in sample.items() if value is None]
+        if sum(not _NEARLY_NUMBER.fullmatch(text) for text in unread) > 2 * numbers:
             warnings.warn(f'{sheet.path}: column "{name}" holds text, and is left out', stacklevel=2)
-        elif numbers or None in parsed:
+        elif numbers or unread:
             kept.append(name)
     if not kept:
         raise ValueError(f"{sheet.path}: no column of numbers beside the tracks; give one for each dimension")
@@ -160,7 +158,8 @@ def _check_step(times: list[Array], sheet: Sheet) -> None:
     gaps = np.concatenate([np.diff(time) for time in times])
     if len(gaps) and gaps.min() > STEP:
         raise ValueError(
-            f"{sheet.path}: the times are {gaps.min():g} s apart; curves need a step of 500 ms, with time in seconds"
+            f"{sheet.path}: the times are {gaps.min():g} s apart; "
+            "curves need a step of 500 ms, with time in seconds"
         )
 
 
@@ -169,7 +168,8 @@ def _deam_ratings(sheet: Sheet, name: str) -> Array:
     sheet.refuse(
         (values < 1) | (values > 9),
         lambda row: (
-            f"{name} is {values[row]:g}, outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
+            f"{name} is {values[row]:g}, outside DEAM's scale of 1 to 9; "
+            "for another scale, rename song_id to track"
         ),
     )
     return (values - 5) / 4

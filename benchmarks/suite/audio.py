@@ -1,0 +1,73 @@
+"""Decoding, windows, MFCCs and scanning."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from affetto.audio.decode import RATE, load
+from affetto.audio.mfcc import mfcc
+from affetto.audio.scan import find_audio
+from affetto.audio.windows import track_windows
+
+
+def write_noise(path, seconds, rate=44100, channels=2):
+    """Pulsing noise with most of its power low, as music has."""
+    noise = np.random.default_rng(0).normal(0, 0.02, (rate + 15, channels))
+    second = sum(noise[i : i + rate] for i in range(16)) * np.linspace(1, 0.2, rate)[:, None]
+    with soundfile.SoundFile(path, "w", rate, channels) as file:
+        for _ in range(seconds):
+            file.write(second)
+
+
+class Decode:
+    params = ("wav", "flac", "mp3", "ogg")
+    param_names = ("format",)
+
+    def setup_cache(self):
+        for format in self.params:
+            write_noise(f"clip.{format}", 30)
+
+    def time_load(self, format):
+        load(f"clip.{format}")
+
+    def time_windows(self, format):
+        track_windows(f"clip.{format}", 10, 12)
+
+
+class LongTrack:
+    params = (4, 40)
+    param_names = ("minutes",)
+
+    def setup_cache(self):
+        for minutes in self.params:
+            write_noise(f"{minutes}.wav", 60 * minutes, RATE, 1)
+
+    def time_windows(self, minutes):
+        track_windows(f"{minutes}.wav", 10, 12)
+
+    def peakmem_windows(self, minutes):
+        track_windows(f"{minutes}.wav", 10, 12)
+
+
+class Mfcc:
+    params = (1, 30, 300)
+    param_names = ("seconds",)
+
+    def setup(self, seconds):
+        self.y = np.random.default_rng(0).normal(0, 0.1, seconds * RATE).astype(np.float32)
+
+    def time_mfcc(self, seconds):
+        mfcc(self.y)
+
+
+class Scan:
+    def setup_cache(self):
+        for album in range(1000):
+            folder = Path("library", str(album // 10), str(album))
+            folder.mkdir(parents=True)
+            for name in ["cover.jpg", *(f"{track}.mp3" for track in range(10))]:
+                (folder / name).touch()
+
+    def time_10000_files(self):
+        find_audio("library")

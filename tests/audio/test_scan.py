@@ -1,0 +1,77 @@
+import errno
+import os
+
+import pytest
+
+from affetto.audio.scan import find_audio
+from audio_files import music, write
+
+
+@pytest.fixture
+def library(tmp_path):
+    names = ["b/2.MP3", "b/1.flac", "b c/1.flac", "...And More/x.m4a", "a.ogg", "b/cover.jpg", "b/._2.MP3"]
+    for name in [*names, "list.m3u", "notes", ".Trash-1000/old.mp3"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("text")
+    write(tmp_path / "z.wav", music(0.1)).rename(tmp_path / "z.dat")
+    return tmp_path
+
+
+EXPECTED = ["...And More/x.m4a", "a.ogg", "b/1.flac", "b/2.MP3", "b c/1.flac", "z.dat"]
+
+
+def found(root, *paths):
+    files, problems = find_audio([root / path for path in paths])
+    return (
+        [file.relative_to(root).as_posix() for file in files],
+        {problem.path.relative_to(root).as_posix(): problem.cause for problem in problems},
+    )
+
+
+def test_audio_is_listed_in_order_and_the_rest_passed_over(library):
+    assert found(library, ".") == (EXPECTED, {})
+    assert find_audio(str(library)) == find_audio([library])
+
+
+def test_named_files_are_always_listed_and_only_once(library):
+    files, problems = found(library, "notes", "b/2.MP3", "b", "b/../b", "b/../b/1.flac", "gone")
+    assert files == ["notes", "b/2.MP3", "b/1.flac"]
+    assert problems == {"gone": "no such file or directory"}
+
+
+def test_links(library, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (elsewhere / "far.wav").touch()
+    links = {
+        "b/up": "..",
+        "self": "self",
+        "lost.mp3": "nowhere",
+        "alias": "b",
+        "zz": elsewhere,
+        "zz.ogg": "a.ogg",
+    }
+    for name, target in links.items():
+        (library / name).symlink_to(target)
+    files, problems = found(library, ".")
+    assert files == [*EXPECTED, "zz/far.wav", "zz.ogg"]
+    assert problems.keys() == {"b/up", "self", "lost.mp3"}
+    assert "loop" in problems["b/up"] and "loop" in problems["self"] and "broken" in problems["lost.mp3"]
+
+
+def test_an_unreadable_folder_is_reported_and_the_scan_goes_on(library, monkeypatch):
+    def scandir(path, real=os.scandir):  # permissions would not stop root
+        if path.endswith("b"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert found(library, ".") == (
+        [name for name in EXPECTED if name[:2] != "b/"],
+        {"b": "permission denied"},
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_not_waited_on(library):
+    os.mkfifo(library / "pipe")
+    assert found(library, ".") == (EXPECTED, {})
