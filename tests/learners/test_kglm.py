@@ -198,6 +198,14 @@ def test_the_laplace_covariance_inverts_the_objectives_hessian(rng):
     np.testing.assert_allclose(dense, features @ covariance @ features.T, atol=1e-9)
 
 
+@pytest.mark.parametrize("gamma", [0.1, 1e-8])
+def test_the_score_covariance_covers_tracks_with_no_comparisons(rng, gamma):
+    K, _, scores = problem(rng, 20, 1)
+    pairs, weight, features = random_pairs(rng, 12, 60), np.ones(60), eigen_features(K)
+    expected = features @ posterior_covariance(features, pairs, weight, scores, gamma) @ features.T
+    np.testing.assert_allclose(score_covariance(K, pairs, weight, scores, gamma), expected, rtol=1e-5)
+
+
 @pytest.mark.parametrize(("margin", "variance"), [(1, 0.5), (-3, 4), (5, 20)])
 def test_the_moderated_chance_is_near_the_integral(margin, variance):
     exact = integrate.quad(lambda z: expit(z) * stats.norm.pdf(z, margin, variance**0.5), -50, 50)[0]

@@ -19,8 +19,6 @@ from .results import Evaluation
 from .run import Experiment
 from .settings import UNSEEN, Settings
 
-COMBINED = "combined"
-
 
 def evaluate(
     source: StrPath | Mapping[str, Any],
@@ -86,12 +84,13 @@ def evaluate(
 
 def expand_specs(representations: str | Sequence[str] | None) -> list[str]:
     """The distinct, valid SPECs that were asked for, with "all" spelled out."""
-    from ..representations.specs import PAPER_SPECS, check_spec
+    from ..models.plan import COMBINED, Plan
+    from ..representations.specs import PAPER_SPECS
 
     asked = [representations] if isinstance(representations, str) else representations or [COMBINED]
     specs = [spec for name in asked for spec in (PAPER_SPECS if name == "all" else [name])]
     for spec in specs:
-        check_spec(spec)
+        Plan.of(spec)
     return list(dict.fromkeys(specs))
 
 
@@ -104,6 +103,7 @@ def evaluate_audio(
 ) -> Evaluation:
     """Decode each file once, fit every SPEC, and evaluate them."""
     from ..models.corpus import Corpus
+    from ..models.plan import Plan
 
     labels = joined.labels
     files = [str(path) for path in joined.paths]
@@ -117,11 +117,12 @@ def evaluate_audio(
     )
 
     def candidates(spec: str) -> Candidates:
-        return Candidates(corpus.kernels(spec), combine=spec == COMBINED)
+        return Candidates(corpus.kernels(spec), combine=Plan.of(spec).combine, clip=True)
 
     result = experiment.run({spec: partial(candidates, spec) for spec in specs}, progress)
     skipped = [*joined.problems, *map(str, corpus.skipped), *result.skipped]
-    return replace(result, skipped=skipped, analysis_seconds=analysis)
+    seconds = {spec: {"densities": corpus.seconds[spec], **result.seconds[spec]} for spec in specs}
+    return replace(result, skipped=skipped, seconds=seconds, analysis_seconds=analysis)
 
 
 def _table(labels: Any) -> Comparisons | Ratings | None:

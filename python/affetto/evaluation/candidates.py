@@ -1,10 +1,11 @@
 """A model as an evaluation sees it: kernels to choose among, or to add up, inside each training fold."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import linalg
 
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, restrict
@@ -16,10 +17,17 @@ Tuned = TypeVar("Tuned")
 
 @dataclass(frozen=True)
 class Candidates:
-    """Named kernels over the same tracks. The best is taken, or with `combine` a weighted sum is learned."""
+    """Named kernels over the same tracks. The best is taken, or with `combine` a weighted sum is learned.
+
+    With `clip` they may be indefinite. Each training fold then drops the negative part of its own spectrum
+    and sends the held-out rows through that eigenbasis, as a trained model does with new tracks. Clipping
+    all tracks together would tie the held-out scores to the others, and raises the error.
+    """
 
     kernels: Mapping[str, Kernel]
     combine: bool = False
+    clip: bool = False
+    _negative: dict[tuple[str, bytes], Array] = field(default_factory=dict, init=False, repr=False)
 
     def checked(self, name: str, n_tracks: int) -> "Candidates":
         try:
@@ -33,23 +41,51 @@ class Candidates:
             )
         if self.combine and any(isinstance(K, LowRank) for K in kernels.values()):
             raise ValueError(f"model {name}: kernels to combine must be dense")
-        return Candidates(kernels, self.combine)
+        return replace(self, kernels=kernels)
 
     def choose(
-        self, train: Array, tune: Callable[[Kernel], tuple[Tuned, float]], **labels: Array | None
+        self, seen: Array, tune: Callable[[Kernel], tuple[Tuned, float]], **labels: Array | None
     ) -> tuple[Kernel, Tuned, dict[str, Any]]:
         """The kernel over all tracks, what `tune` found for it, and a record of the choice.
 
-        `tune` takes a kernel over all tracks and gives its result and a held-out loss. `labels` are the
-        arguments of `kernel_weights`, over the tracks `train`.
+        `seen` indexes the training tracks. `tune` takes a kernel over all tracks and gives its result and a
+        held-out loss. `labels` are the arguments of `kernel_weights`, over the `seen` tracks.
         """
         if self.combine and len(self.kernels) > 1:
-            parts: Any = list(self.kernels.values())
-            weights = kernel_weights([restrict(K, train) for K in parts], **labels)  # type: ignore[misc]
-            total = np.zeros_like(parts[0])
-            for weight, K in zip(weights, parts, strict=True):
-                total += weight * K
-            return total, tune(total)[0], {"weights": dict(zip(self.kernels, weights.tolist(), strict=True))}
-        tuned = ((name, *tune(K)) for name, K in self.kernels.items())
-        name, result, _ = min(tuned, key=lambda entry: entry[2])
-        return self.kernels[name], result, {"kernel": name} if len(self.kernels) > 1 else {}
+            parts: list[Any] = [restrict(self._clipped(name, seen), seen) for name in self.kernels]
+            weights = dict(zip(self.kernels, kernel_weights(parts, **labels).tolist(), strict=True))
+            total: Any = sum(weight * self.kernels[name] for name, weight in weights.items())
+            total = _without(total, seen, _negative_space(total, seen)) if self.clip else total
+            return total, tune(total)[0], {"weights": weights}
+        tuned = ((name, K := self._clipped(name, seen), *tune(K)) for name in self.kernels)
+        name, K, result, _ = min(tuned, key=lambda entry: entry[-1])
+        return K, result, {"kernel": name} if len(self.kernels) > 1 else {}
+
+    def _clipped(self, name: str, seen: Array) -> Kernel:
+        K, key = self.kernels[name], (name, seen.tobytes())
+        if not self.clip or isinstance(K, LowRank):
+            return K
+        if key not in self._negative:  # dimensions share their folds
+            self._negative[key] = _negative_space(K, seen)
+        return _without(K, seen, self._negative[key])
+
+
+def _negative_space(K: Array, seen: Array) -> Array:
+    """The eigenvectors (len(seen), R) of the negative eigenvalues of K among the `seen` tracks."""
+    block = K[seen].take(seen, axis=1)
+    if not linalg.lapack.dpotrf(block)[1]:
+        return np.empty((len(seen), 0))
+    values, vectors = np.linalg.eigh(block)
+    return vectors[:, values < 0]
+
+
+def _without(K: Array, seen: Array, vectors: Array) -> Array:
+    """K with `vectors` projected out of every track's kernel with the `seen` tracks."""
+    if not vectors.size:
+        return K
+    basis = np.zeros((len(K), vectors.shape[1]))
+    basis[seen] = vectors
+    loading = K @ basis
+    loading[seen] /= 2
+    removed = loading @ basis.T
+    return K - removed - removed.T

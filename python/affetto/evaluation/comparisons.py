@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ from .task import Outcome, Test, held_out_tracks, usable_fractions
 LEAST_JUDGEMENTS = 10
 """A participant with fewer gets no model of their own."""
 _FEW_TESTED = 50
+
+
+class _Split(NamedTuple):
+    """The indices of a fold's training tracks, and masks of the rows to train on and to test."""
+
+    seen: Array
+    train: Array
+    test: Array
 
 
 @dataclass
@@ -60,9 +68,10 @@ class ComparisonTask:
         self.tie = n_rows[self.judgement] > 1
         self.leave_out = settings.protocol == LEAVE_OUT
         self.notes: list[str] = []
-        self.folds = [(np.ones(len(pairs), bool),) * 2] if self.leave_out else self._unseen_folds()
+        everything = _Split(np.arange(len(groups)), *np.ones((2, len(pairs)), bool))
+        self.folds = [everything] if self.leave_out else self._unseen_folds()
         self.n_folds = len(self.folds)
-        self.times_tested = np.sum([test for _, test in self.folds], axis=0)
+        self.times_tested = np.sum([split.test for split in self.folds], axis=0)
         self.tested = (self.times_tested > 0) & ~self.tie
         if self.leave_out and len(np.unique(np.sort(pairs), axis=0)) < 2:
             raise ValueError(
@@ -80,11 +89,12 @@ class ComparisonTask:
         if settings.per_participant and len(people) > 1:
             self._add_participants(people)
 
-    def _unseen_folds(self) -> list[tuple[Array, Array]]:
-        """The rows to train on and to test, for each fold that has both."""
-        ends = [held[self.pairs] for held in held_out_tracks(self.groups, self.settings)]
-        folds: list[Any] = [(~end.any(axis=1), end.all(axis=1)) for end in ends]
-        usable = [(train, test) for train, test in folds if train.any() and test.any()]
+    def _unseen_folds(self) -> list[_Split]:
+        folds = []
+        for held in held_out_tracks(self.groups, self.settings):
+            winner, loser = held[self.pairs].T
+            folds.append(_Split(np.flatnonzero(~held), ~(winner | loser), winner & loser))
+        usable = [split for split in folds if split.train.any() and split.test.any()]
         if not usable:
             raise ValueError(
                 f"too few comparisons ({self.weight.sum():.0f}) for these folds: none has both a comparison "
@@ -115,7 +125,7 @@ class ComparisonTask:
         for rows in members:
             rows = rows[self.tested[rows]]
             share[rows] = self.weight[rows] / self.weight[rows].sum() / len(members)
-        size = np.median([self.weight[rows] @ train[rows] for rows in members for train, _ in self.folds])
+        size = np.median([self.weight[rows] @ train[rows] for rows in members for _, train, _ in self.folds])
         what = (
             "comparisons to train on"
             if name == POOLED
@@ -134,10 +144,10 @@ class ComparisonTask:
         self.scopes.append(_Scope(members, share / np.maximum(self.times_tested, 1), fractions))
 
     def run_fold(self, model: Candidates | None, fold: int) -> _Fold:
-        train, test = self.folds[fold]
+        seen, train, test = self.folds[fold]
         result, K, gamma = _Fold(), None, 0.0
         if model is not None:
-            K, gamma, result.choice = self._tune(model, np.flatnonzero(train))
+            K, gamma, result.choice = self._tune(model, seen, np.flatnonzero(train))
             result.margin, result.variance = self._margins_with_variance(K, gamma, train, test)
         for number, scope in enumerate(self.scopes):
             loss = np.zeros(len(self.pairs))
@@ -177,18 +187,17 @@ class ComparisonTask:
         return outcomes
 
     def fit_all(self, model: Candidates) -> tuple[Array, Array]:
-        K, gamma, _ = self._tune(model, np.arange(len(self.pairs)))
+        K, gamma, _ = self._tune(model, np.arange(len(self.groups)), np.arange(len(self.pairs)))
         scores = fit_scores(K, self.pairs, self.weight[:, None], gamma)[:, 0]
         return scores - scores.mean(), standard_errors(K, self.pairs, self.weight, scores, gamma)
 
-    def _tune(self, model: Candidates, rows: Array) -> tuple[Kernel, float, dict[str, Any]]:
-        tracks, pairs = renumber(self.pairs[rows])
+    def _tune(self, model: Candidates, seen: Array, rows: Array) -> tuple[Kernel, float, dict[str, Any]]:
         K, gamma, choice = model.choose(
-            tracks,
+            seen,
             lambda K: self._choose_gamma(K, rows),
-            pairs=pairs,
+            pairs=np.searchsorted(seen, self.pairs[rows]),
             weight=self.weight[rows],
-            groups=self._groups_of(tracks),
+            groups=self._groups_of(seen),
         )
         return K, gamma, {"gamma": gamma, **choice}
 
@@ -246,7 +255,7 @@ class ComparisonTask:
     def _calibration(self, folds: Sequence[Any]) -> dict[str, Calibration]:
         margin = np.concatenate([fold.margin for fold in folds])
         variance = np.concatenate([fold.variance for fold in folds])
-        rows = np.concatenate([np.flatnonzero(test) for _, test in self.folds])
+        rows = np.concatenate([np.flatnonzero(split.test) for split in self.folds])
         weight = np.repeat(self.weight[rows] / self.times_tested[rows], margin.shape[1])
         return {
             "plain": Calibration.of(margin.ravel(), weight),

@@ -126,7 +126,7 @@ class Evaluation:
     tracks: list[str]
     scores: dict[str, Scores]
     seconds: dict[str, dict[str, float]]
-    """Wall-clock time of each model: for its "kernels", and for "learning" on all dimensions."""
+    """Each model's time for "densities" (summed over threads), "kernels", and "learning" all dimensions."""
     notes: list[str]
     skipped: list[str] = field(default_factory=list)
     source: dict[str, str] = field(default_factory=dict)

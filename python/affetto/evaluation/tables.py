@@ -1,5 +1,6 @@
 """An evaluation's tables as cells of text, for the terminal and the report alike."""
 
+import re
 import textwrap
 
 from .results import Evaluation, Figures, Study
@@ -10,8 +11,8 @@ Cells = list[list[str]]
 """A header and rows."""
 
 _WIDTH = 100
-_TEMPORAL = ("dar", "var", "markov", "hmm")
-_ORDERLESS = ("mean", "gaussian-diag", "gaussian-full", "gmm-diag", "gmm-full", "vq")
+_TEMPORAL = "dar|var|markov|hmm"
+_ORDERLESS = r"mean|(gaussian|gmm)-(diag|full)|vq"
 
 
 def p_text(p: float) -> str:
@@ -56,27 +57,27 @@ def time_cells(evaluation: Evaluation) -> Cells:
 
 
 def time_caption(evaluation: Evaluation) -> str:
-    shared = evaluation.analysis_seconds
-    return "Wall-clock seconds" + (
-        "" if shared is None else f", after {shared:.1f} to decode and fit all densities"
+    if evaluation.analysis_seconds is None:
+        return "Seconds"
+    return (
+        f"Seconds (densities summed over threads; with decoding, all took {evaluation.analysis_seconds:.1f})"
     )
 
 
 def temporal_verdict(study: Study) -> str | None:
     """How the best model of the frames' order did against the best that ignores it, if there are both."""
+    families = (re.compile(rf"(\w+/)?({family})(:\w+)?(\+raw)?") for family in (_TEMPORAL, _ORDERLESS))
     temporal, orderless = (
-        next(
-            (row for row in study.ranked() if row.model.rpartition("/")[2].partition(":")[0] in family), None
-        )
-        for family in (_TEMPORAL, _ORDERLESS)
+        next((row for row in study.ranked() if family.fullmatch(row.model)), None) for family in families
     )
     if temporal is None or orderless is None:
         return None
-    p = study.contrast(temporal.model, orderless.model).p_adjusted
+    contrast = study.contrast(temporal.model, orderless.model)
+    verdict = "significant" if contrast.p_adjusted < LEVEL else "not significant"
     return (
         f"Best temporal model: {temporal.model}, {temporal.error:.3f}. "
-        f"Best that ignores order: {orderless.model}, {orderless.error:.3f}. "
-        f"The difference is {'' if p < LEVEL else 'not '}significant (adjusted p {p_text(p)})."
+        f"Best that ignores order: {orderless.model}, {orderless.error:.3f}. The difference is {verdict} "
+        f"(p {p_text(contrast.p)} alone, {p_text(contrast.p_adjusted)} adjusted for all pairs of models)."
     )
 
 

@@ -50,12 +50,12 @@ def score_covariance(
     """The covariance of the scores of `tracks`, which may have no comparisons: (K L + 2γI)⁻¹ K."""
     hessian = loss_hessian(pairs, weight, scores)
     if isinstance(K, LowRank) or gamma < 1e-7 * hessian.multiply(K).sum():  # too singular to solve directly
-        features = LowRank.of(K).features.astype(np.float64, copy=False)
-        return (
-            features[tracks]
-            @ posterior_covariance(features, pairs, weight, scores, gamma)
-            @ features[tracks].T
-        )
+        features = LowRank.of(K, np.unique(pairs)).features.astype(np.float64, copy=False)
+        rows = features[tracks]
+        covariance = rows @ posterior_covariance(features, pairs, weight, scores, gamma) @ rows.T
+        if not isinstance(K, LowRank):
+            covariance += (K[tracks][:, tracks] - rows @ rows.T) / (2 * gamma)
+        return covariance
     matrix = (hessian @ K).T
     matrix[np.diag_indices_from(matrix)] += 2 * gamma
     factors = linalg.lu_factor(matrix, overwrite_a=True, check_finite=False)
