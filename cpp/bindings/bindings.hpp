@@ -17,8 +17,7 @@ using namespace py::literals;
 
 /// A C-contiguous, aligned array; an argument is converted if it must be.
 template <class T>
-using Dense =
-    py::array_t<T, py::array::c_style | py::array::forcecast | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+using Dense = py::array_t<T, py::array::c_style | py::array::forcecast | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
 
 inline void require(bool condition, const char* message) {
     if (!condition) throw std::invalid_argument(message);

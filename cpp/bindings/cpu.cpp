@@ -20,8 +20,7 @@ PyObject* has_avx2(PyObject*, PyObject*) {
 }
 
 PyMethodDef methods[] = {{"has_avx2", has_avx2, METH_NOARGS, "Whether AVX2 and FMA can be used."}, {}};
-PyModuleDef definition = {
-    PyModuleDef_HEAD_INIT, "_cpu", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr};
+PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_cpu", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr};
 
 }  // namespace
 

@@ -99,21 +99,15 @@ py::tuple fit_all(const std::array<std::vector<Index>, 3>& shapes, const std::op
     return py::make_tuple(result, objective, converged);
 }
 
-py::tuple fit_mixtures(const std::vector<py::array>& tracks, const Dense<double>& centre,
-                       const Dense<double>& floor, bool diagonal, const EmOptions& options,
-                       const std::optional<Parameters>& start, int threads) {
+py::tuple fit_mixtures(const std::vector<py::array>& tracks, const Dense<double>& centre, const Dense<double>& floor,
+                       bool diagonal, const EmOptions& options, const std::optional<Parameters>& start, int threads) {
     require(centre.ndim() == 2, "need a centre for each track");
-    const Index count = std::ssize(tracks), d = centre.shape(1), size = options.largest,
-                columns = diagonal ? 1 : d;
-    require(has_shape(centre, {count, d}) && has_shape(floor, {count, d}),
-            "need a centre and a floor for each track");
+    const Index count = std::ssize(tracks), d = centre.shape(1), size = options.largest, columns = diagonal ? 1 : d;
+    require(has_shape(centre, {count, d}) && has_shape(floor, {count, d}), "need a centre and a floor for each track");
     const std::vector<Frames> frames = view(tracks, d);
     return fit_all(
-        {{{count, size}, {count, size, d}, covariance_shape(count, size, d, diagonal)}}, start, options,
-        threads,
-        [&](Index i) {
-            return MixtureFitter(frames[i], centre.data() + i * d, floor.data() + i * d, diagonal);
-        },
+        {{{count, size}, {count, size, d}, covariance_shape(count, size, d, diagonal)}}, start, options, threads,
+        [&](Index i) { return MixtureFitter(frames[i], centre.data() + i * d, floor.data() + i * d, diagonal); },
         [&](std::array<const double*, 3> in) {
             MixtureFitter::Model model;
             for (Index l = 0; l < size; ++l)
@@ -146,10 +140,8 @@ py::tuple fit_hmms(const std::vector<Dense<std::int32_t>>& tracks, Index symbols
         {{{count, size}, {count, size, size}, {count, size, symbols}}}, start, options, threads,
         [&](Index i) { return BaumWelch(codes[i], symbols, smoothing); },
         [&](std::array<const double*, 3> in) {
-            return BaumWelch::Model{Matrix::Map(in[0], 1, size),
-                                    Matrix::Map(in[1], size, size),
-                                    Matrix::Map(in[2], size, symbols),
-                                    {}};
+            return BaumWelch::Model{
+                Matrix::Map(in[0], 1, size), Matrix::Map(in[1], size, size), Matrix::Map(in[2], size, symbols), {}};
         },
         [&](const BaumWelch::Model& model, std::array<double*, 3> out) {
             const Index used = model.start.size();

@@ -37,8 +37,7 @@ Dense<double> compute_gram(const Kernel& kernel, const Dense<double>& a, const D
                            const Dense<double>& b, const Dense<double>& b_offset, int threads,
                            const py::object& progress) {
     const Records rows = view(kernel, a, a_offset), columns = view(kernel, b, b_offset);
-    const bool symmetric =
-        rows.data == columns.data && rows.offset == columns.offset && rows.count == columns.count;
+    const bool symmetric = rows.data == columns.data && rows.offset == columns.offset && rows.count == columns.count;
     Dense<double> result({rows.count, columns.count});
     double* out = result.mutable_data();
     const Execution execution = interruptible(threads, progress);
@@ -65,16 +64,14 @@ Dense<double> compute_diagonal(const Kernel& kernel, const Dense<double>& record
 template <class Kernel>
 py::class_<Kernel> bind_kernel(py::module_& module, const char* name) {
     return py::class_<Kernel>(module, name, py::module_local())
-        .def("gram", &compute_gram<Kernel>, "a"_a, "a_offset"_a, "b"_a, "b_offset"_a, "threads"_a,
-             "progress"_a)
+        .def("gram", &compute_gram<Kernel>, "a"_a, "a_offset"_a, "b"_a, "b_offset"_a, "threads"_a, "progress"_a)
         .def("diagonal", &compute_diagonal<Kernel>, "records"_a, "threads"_a);
 }
 
 std::span<const Pair> view(const Dense<Index>& pairs, Index tracks) {
     require(pairs.ndim() == 2 && pairs.shape(1) == 2, "pairs must have shape (M, 2)");
-    require(
-        std::all_of(pairs.data(), pairs.data() + pairs.size(), [=](Index i) { return i >= 0 && i < tracks; }),
-        "a pair names a track outside the kernel");
+    require(std::all_of(pairs.data(), pairs.data() + pairs.size(), [=](Index i) { return i >= 0 && i < tracks; }),
+            "a pair names a track outside the kernel");
     return {reinterpret_cast<const Pair*>(pairs.data()), static_cast<std::size_t>(pairs.shape(0))};
 }
 
@@ -100,18 +97,14 @@ Dense<double> expand_pairs(const py::array_t<T, 0>& k, const Dense<Index>& pairs
 void bind_kernels(py::module_& module) {
     bind_kernel<DiagonalGaussian>(module, "DiagonalGaussian").def(py::init<Index, double, int>());
     bind_kernel<FullGaussian>(module, "FullGaussian").def(py::init<Index, Index, double, int>());
-    bind_kernel<DiagonalAutoregression>(module, "DiagonalAutoregression")
-        .def(py::init<Index, Index, double, int>());
-    bind_kernel<Mixture<DiagonalGaussian>>(module, "DiagonalMixture")
-        .def(py::init<DiagonalGaussian, Index>());
+    bind_kernel<DiagonalAutoregression>(module, "DiagonalAutoregression").def(py::init<Index, Index, double, int>());
+    bind_kernel<Mixture<DiagonalGaussian>>(module, "DiagonalMixture").def(py::init<DiagonalGaussian, Index>());
     bind_kernel<Mixture<FullGaussian>>(module, "FullMixture").def(py::init<FullGaussian, Index>());
     bind_kernel<Histogram>(module, "Histogram").def(py::init<Index>());
     bind_kernel<MarkovChain>(module, "MarkovChain").def(py::init<Index, Index>());
     bind_kernel<HiddenMarkovModel>(module, "HiddenMarkovModel").def(py::init<Index, Index, Index>());
-    module.def("pairwise_kernel", &expand_pairs<double>, "k"_a.noconvert(), "pairs"_a, "others"_a,
-               "threads"_a);
-    module.def("pairwise_kernel", &expand_pairs<float>, "k"_a.noconvert(), "pairs"_a, "others"_a,
-               "threads"_a);
+    module.def("pairwise_kernel", &expand_pairs<double>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
+    module.def("pairwise_kernel", &expand_pairs<float>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
 }
 
 }  // namespace affetto::bindings

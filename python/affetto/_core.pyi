@@ -43,9 +43,7 @@ class HiddenMarkovModel(_Kernel):
     def __init__(self, capacity: int, symbols: int, steps: int, /) -> None: ...
 
 class EmOptions:
-    def __init__(
-        self, smallest: int, largest: int, max_iterations: int, tolerance: float, seed: int, /
-    ) -> None: ...
+    def __init__(self, smallest: int, largest: int, max_iterations: int, tolerance: float, seed: int, /) -> None: ...
 
 _Fitted = tuple[list[Array], list[list[float]], Array]  # parameters, objectives, converged
 

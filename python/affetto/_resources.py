@@ -14,9 +14,7 @@ def require_memory(size: float, what: str, way_out: str) -> None:
 
     available = psutil.virtual_memory().available
     if size > available:
-        raise MemoryError(
-            f"{what} needs {_gigabytes(size)} of memory and {_gigabytes(available)} is free; {way_out}"
-        )
+        raise MemoryError(f"{what} needs {_gigabytes(size)} of memory and {_gigabytes(available)} is free; {way_out}")
 
 
 def require_disk(size: float, path: StrPath, way_out: str) -> None:

@@ -121,9 +121,7 @@ void gram(const Kernel& kernel, const Records& a, const Records& b, bool symmetr
         std::vector<double> buffer((kTileRows + kRows) * kTileColumns);
         for (Index task; tasks.next(task);) {
             const Tile tile = tiles[task];
-            const auto at = [&](Index i, Index j) {
-                return &buffer[(i - tile.top) * kTileColumns + j - tile.left];
-            };
+            const auto at = [&](Index i, Index j) { return &buffer[(i - tile.top) * kTileColumns + j - tile.left]; };
             for (Index j = tile.left; j < tile.right; j += kWidth) {
                 const Index bottom = symmetric ? std::min(tile.bottom, j + kWidth) : tile.bottom;
                 evaluate.pack(b.data, &columns[j], tile.right - j);
@@ -149,8 +147,7 @@ void gram(const Kernel& kernel, const Records& a, const Records& b, bool symmetr
 
 /// Fill `out`, (count,), with each record's log kernel with itself.
 template <class Kernel>
-void diagonal(const Kernel& kernel, const double* records, Index count, double* out,
-              const Execution& execution) {
+void diagonal(const Kernel& kernel, const double* records, Index count, double* out, const Execution& execution) {
     constexpr Index kWidth = Kernel::Lanes::kSize, kRows = detail::Evaluator<Kernel>::kRows;
     const std::vector<Index> order = detail::visiting_order(kernel, {records, nullptr, count});
     parallel((count + kWidth - 1) / kWidth, execution, [&](Tasks& tasks) {
@@ -161,8 +158,7 @@ void diagonal(const Kernel& kernel, const double* records, Index count, double* 
             evaluate.pack(records, tracks, size);
             for (Index i = 0; i < size; i += kRows) {
                 const auto values = evaluate(records, tracks + i, size - i);
-                for (Index r = 0; r < std::min(kRows, size - i); ++r)
-                    out[tracks[i + r]] = values[r].data()[i + r];
+                for (Index r = 0; r < std::min(kRows, size - i); ++r) out[tracks[i + r]] = values[r].data()[i + r];
             }
         }
     });

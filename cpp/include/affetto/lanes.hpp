@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <numbers>
 #include <type_traits>
@@ -38,6 +39,13 @@ struct Wide {
         for (int i = 0; i < N; ++i) part[i] = packet::pset1<Packet>(value);
     }
 
+    // Written out because compilers copy a struct in 16-byte pieces, which stalls the next wide load.
+    AFFETTO_INLINE Wide(const Wide& other) { *this = other; }
+    AFFETTO_INLINE Wide& operator=(const Wide& other) {
+        for (int i = 0; i < N; ++i) part[i] = other.part[i];
+        return *this;
+    }
+
     double* data() { return reinterpret_cast<double*>(part); }
     const double* data() const { return reinterpret_cast<const double*>(part); }
 
@@ -61,7 +69,6 @@ struct Wide {
     AFFETTO_BINARY(max, pmax)
     AFFETTO_UNARY(sqrt, psqrt)
     AFFETTO_UNARY(log, plog)
-    AFFETTO_UNARY(exp, pexp)
 #undef AFFETTO_UNARY
 #undef AFFETTO_BINARY
 
@@ -69,10 +76,16 @@ struct Wide {
     AFFETTO_INLINE void operator-=(const Wide& x) { *this = *this - x; }
     AFFETTO_INLINE void operator*=(const Wide& x) { *this = *this * x; }
 
-    /// The mantissa of `x` in [0.5, 1), with its power of two in `exponent`.
-    friend AFFETTO_INLINE Wide frexp(const Wide& x, Wide& exponent) {
+    /// Apply `change` to the bits of each lane.
+    template <class Change>
+    AFFETTO_INLINE Wide with_bits(Change change) const {
         Wide y;
-        for (int i = 0; i < N; ++i) y.part[i] = packet::pfrexp(x.part[i], exponent.part[i]);
+        for (int i = 0; i < N; ++i) {
+            std::uint64_t bits[kPacketSize];
+            std::memcpy(bits, &part[i], sizeof bits);
+            for (auto& lane : bits) lane = change(lane);
+            std::memcpy(&y.part[i], bits, sizeof bits);
+        }
         return y;
     }
 
@@ -88,13 +101,33 @@ struct Wide {
 
 using Vector = Wide<1>;
 
+/// `x` in a register. Left alone, x86 compilers fold the load into each use, and loads run out first.
+AFFETTO_INLINE Vector loaded_once(Vector x) {
+#if defined(__GNUC__) && defined(__x86_64__)
+    asm("" : "+x"(x.part[0]));
+#endif
+    return x;
+}
+
 /// Vectors needed to hold `count` doubles.
 constexpr Index vectors_for(Index count) { return (count + kPacketSize - 1) / kPacketSize; }
 
-/// `exp(x)` for the terms of a sum whose largest is 1. Stops short of the denormal numbers, which are slow.
+/// `exp(x)` for x ≤ 0, the terms of a sum whose largest is 1; it stops at exp(−300), short of the slow
+/// denormal numbers. With no special cases to serve it is twice as fast as Eigen's. Relative error 1e-14.
 template <class Lanes>
-AFFETTO_INLINE Lanes exp_term(const Lanes& x) {
-    return exp(max(x, Lanes(-300.0)));
+AFFETTO_INLINE Lanes exp_term(const Lanes& value) {
+    constexpr double kRound = 0x1.8p52 + 1023;  // leaves the biased power of two in the low bits
+    const Lanes x = max(value, Lanes(-300.0)), shifted = x * std::numbers::log2e + kRound;
+    const Lanes r = x - (shifted - kRound) * std::numbers::ln2, square = r * r;
+    constexpr double kInverseFactorial[] = {1.0,         1.0,          1.0 / 2,       1.0 / 6,
+                                            1.0 / 24,    1.0 / 120,    1.0 / 720,     1.0 / 5040,
+                                            1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800};
+    Lanes even = kInverseFactorial[10], odd = kInverseFactorial[11];
+    for (int k = 8; k >= 0; k -= 2) {
+        even = even * square + kInverseFactorial[k];
+        odd = odd * square + kInverseFactorial[k + 1];
+    }
+    return (even + odd * r) * shifted.with_bits([](std::uint64_t bits) { return bits << 52; });
 }
 
 /// A product of any number of positive factors, as mantissa × 2^exponent, so one logarithm serves them all.
@@ -111,9 +144,11 @@ public:
 
     AFFETTO_INLINE void normalize() {
         if (left_ == run_) return;
-        Lanes power;
-        mantissa = frexp(mantissa, power);
-        exponent += power;
+        // Multiplying by a power of two is exact, and keeps a zero or a NaN.
+        constexpr std::uint64_t kExponentBits = 0x7ffULL << 52, kTwoToThe52 = 0x433ULL << 52;
+        const Lanes size = max(mantissa, Lanes(kTiny));
+        mantissa *= size.with_bits([](std::uint64_t bits) { return ~bits & kExponentBits; });
+        exponent += size.with_bits([](std::uint64_t bits) { return bits >> 52 | kTwoToThe52; }) - (0x1p52 + 1024);
         left_ = run_;
     }
 

@@ -11,16 +11,13 @@ struct Strided {
     const T* data;
     Index row_stride, column_stride = 1;
 
-    AFFETTO_INLINE const T& operator()(Index i, Index j) const {
-        return data[i * row_stride + j * column_stride];
-    }
+    AFFETTO_INLINE const T& operator()(Index i, Index j) const { return data[i * row_stride + j * column_stride]; }
 };
 
 /// Call `store(i, j, Σ_k a(i, k) b(k, j))` for each entry of a `rows` × `columns` product.
 /// `a` holds doubles, which every lane shares, or vectors.
 template <class Left, class Store>
-AFFETTO_FLATTEN void multiply(Index rows, Index inner, Index columns, Strided<Left> a, Strided<Vector> b,
-                              Store store) {
+AFFETTO_FLATTEN void multiply(Index rows, Index inner, Index columns, Strided<Left> a, Strided<Vector> b, Store store) {
     in_blocks<3>(0, columns, [&](Index j, auto width) {
         in_blocks<4>(0, rows, [&](Index i, auto height) {
             Vector sum[height()][width()];

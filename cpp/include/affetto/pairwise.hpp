@@ -20,12 +20,10 @@ void pairwise_kernel(Strided<T> k, std::span<const Pair> rows, std::span<const P
     constexpr Index kRowsPerTask = 64;
     parallel((std::ssize(rows) + kRowsPerTask - 1) / kRowsPerTask, execution, [&](Tasks& tasks) {
         for (Index task; tasks.next(task);) {
-            for (Index m = task * kRowsPerTask; m < std::min<Index>((task + 1) * kRowsPerTask, rows.size());
-                 ++m) {
+            for (Index m = task * kRowsPerTask; m < std::min<Index>((task + 1) * kRowsPerTask, rows.size()); ++m) {
                 const auto [u, v] = rows[m];
                 double* cell = out + m * std::ssize(columns);
-                for (const auto [r, s] : columns)
-                    *cell++ = (double{k(u, r)} + k(v, s)) - (double{k(u, s)} + k(v, r));
+                for (const auto [r, s] : columns) *cell++ = (double{k(u, r)} + k(v, s)) - (double{k(u, s)} + k(v, r));
             }
         }
     });

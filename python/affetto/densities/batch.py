@@ -23,12 +23,7 @@ class Batch:
     """The letter of the axis in which tracks may differ, and are padded."""
 
     def __init__(self, *arrays: ArrayLike) -> None:
-        self._hold(
-            [
-                np.array(real_array(a, name), float, order="C")
-                for name, a in zip(self.axes, arrays, strict=True)
-            ]
-        )
+        self._hold([np.array(real_array(a, name), float, order="C") for name, a in zip(self.axes, arrays, strict=True)])
         self.check_shapes()
         for name, array in zip(self.axes, self.arrays, strict=True):
             require_tracks(np.isfinite(array), f"its {name} has a NaN or an infinity")
@@ -52,10 +47,7 @@ class Batch:
         for (name, options), array in zip(self.axes.items(), self.arrays, strict=True):
             letters = next(("N" + axes for axes in options if len(axes) + 1 == array.ndim), "")
             known = ", ".join(f"{letter} = {size}" for letter, size in sizes.items())
-            fits = (
-                sizes.setdefault(letter, size) == size
-                for letter, size in zip(letters, array.shape, strict=True)
-            )
+            fits = (sizes.setdefault(letter, size) == size for letter, size in zip(letters, array.shape, strict=True))
             if not letters or 0 in array.shape[1:] or not all(fits):
                 wanted = " or ".join(f"({', '.join('N' + axes)})" for axes in options)
                 raise ValueError(
@@ -79,9 +71,7 @@ class Batch:
     def sizes(self) -> dict[str, int]:
         """The size of each axis but N, by its letter."""
         pairs = zip(self._letters(), self.arrays, strict=True)
-        return {
-            letter: size for axes, array in pairs for letter, size in zip(axes, array.shape[1:], strict=True)
-        }
+        return {letter: size for axes, array in pairs for letter, size in zip(axes, array.shape[1:], strict=True)}
 
     @property
     def shape(self) -> tuple[int]:
@@ -113,9 +103,7 @@ class Batch:
         return self.unchecked, self.arrays
 
     def __repr__(self) -> str:
-        shapes = ", ".join(
-            f"{name}={array.shape}" for name, array in zip(self.axes, self.arrays, strict=True)
-        )
+        shapes = ", ".join(f"{name}={array.shape}" for name, array in zip(self.axes, self.arrays, strict=True))
         return f"{type(self).__name__}({shapes})"
 
     def padded(self, size: int) -> Self:

@@ -133,9 +133,7 @@ def _require_covariances(covariance: Array, diagonal: bool) -> None:
     if not diagonal:
         deviation = np.sqrt(variance)
         tolerance = 1e-5 * deviation[..., None] * deviation[..., None, :]
-        require_tracks(
-            abs(covariance - covariance.swapaxes(-1, -2)) <= tolerance, "its covariance is not symmetric"
-        )
+        require_tracks(abs(covariance - covariance.swapaxes(-1, -2)) <= tolerance, "its covariance is not symmetric")
         _require_definite(covariance, fault)
 
 

@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Array

@@ -30,9 +30,7 @@ def batch_from_content(arrays: Mapping[str, Any]) -> Batch:
 
 def save_densities(path: StrPath, batch: Batch) -> None:
     """Write `batch` as one .npy file of N records, with a field for each of its arrays."""
-    layout = np.dtype(
-        [(name, "<f8", array.shape[1:]) for name, array in zip(batch.axes, batch.arrays, strict=True)]
-    )
+    layout = np.dtype([(name, "<f8", array.shape[1:]) for name, array in zip(batch.axes, batch.arrays, strict=True)])
     require_disk(batch.nbytes, path, "free some space or choose another disk")
     chunk = 1 + (1 << 24) // layout.itemsize
     with replacing(path) as file:

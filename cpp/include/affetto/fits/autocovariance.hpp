@@ -34,8 +34,7 @@ public:
         }
         for (Index row = 0; row < lags_ * rows_; ++row)
             for (Index j = 0; j < dimension_; ++j)
-                out[row * dimension_ + j] =
-                    sums_[row * width_].data()[j] / static_cast<double>(frames.length);
+                out[row * dimension_ + j] = sums_[row * width_].data()[j] / static_cast<double>(frames.length);
     }
 
 private:
@@ -60,8 +59,7 @@ private:
         for (Index lag = 0; lag < lags_; ++lag) {
             Vector* sums = &sums_[lag * rows_ * width];
             multiply<double>(dimension_, count, width, {block_[lag * width].data(), 1, width * kPacketSize},
-                             {block_.data(), width},
-                             [=](Index i, Index j, Vector v) { sums[i * width + j] += v; });
+                             {block_.data(), width}, [=](Index i, Index j, Vector v) { sums[i * width + j] += v; });
         }
     }
 

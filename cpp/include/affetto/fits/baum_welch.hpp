@@ -60,8 +60,7 @@ public:
     Score expect(Model& model) {
         const Index size = model.start.size(), width = vectors_for(size), n = length();
         states_ = size;
-        const std::vector<Vector> into = in_lanes(model.transition),
-                                  from = in_lanes(model.transition.transpose());
+        const std::vector<Vector> into = in_lanes(model.transition), from = in_lanes(model.transition.transpose());
         const std::vector<Vector> emit = in_lanes(model.emission.transpose()), start = in_lanes(model.start);
         alpha_.resize(n * width), beta_.resize(n * width), weighted_.resize(n * width);
         for (Index j = 0; j < width; ++j) {
@@ -72,9 +71,7 @@ public:
         std::vector<Vector> emitted(symbols_ * width, 0.0), moved(size * width);
         double log_likelihood = 0;
         // A width known at compile time keeps the usual small models' recursions in registers.
-        const auto passes = [&](auto fixed) {
-            log_likelihood = forward_backward<fixed()>(into, from, emit, emitted);
-        };
+        const auto passes = [&](auto fixed) { log_likelihood = forward_backward<fixed()>(into, from, emit, emitted); };
         width <= 4 ? in_blocks<4>(0, width, [&](Index, auto fixed) { passes(fixed); })
                    : passes(std::integral_constant<int, 0>{});
         multiply<double>(size, n - 1, width, {alpha_[0].data(), 1, width * kPacketSize},
@@ -86,8 +83,7 @@ public:
         counts_.transition = from_lanes(moved, size);
         counts_.emission = from_lanes(emitted, symbols_).transpose();
         model.occupancy = smoothed(counts_.emission.rowwise().sum().transpose());
-        return {log_likelihood,
-                log_prior(model.start) + log_prior(model.transition) + log_prior(model.emission)};
+        return {log_likelihood, log_prior(model.start) + log_prior(model.transition) + log_prior(model.emission)};
     }
 
     void maximize(Model& model) const {
@@ -156,15 +152,13 @@ private:
     std::vector<Vector> in_lanes(const Matrix& matrix) const {
         const Index width = vectors_for(states_);
         std::vector<Vector> lanes(matrix.rows() * width, 0.0);
-        for (Index i = 0; i < matrix.rows(); ++i)
-            std::copy_n(&matrix(i, 0), states_, lanes[i * width].data());
+        for (Index i = 0; i < matrix.rows(); ++i) std::copy_n(&matrix(i, 0), states_, lanes[i * width].data());
         return lanes;
     }
 
     Matrix from_lanes(const std::vector<Vector>& lanes, Index rows) const {
         Matrix matrix(rows, states_);
-        for (Index i = 0; i < rows; ++i)
-            std::copy_n(lanes[i * vectors_for(states_)].data(), states_, &matrix(i, 0));
+        for (Index i = 0; i < rows; ++i) std::copy_n(lanes[i * vectors_for(states_)].data(), states_, &matrix(i, 0));
         return matrix;
     }
 

@@ -50,8 +50,8 @@ private:
 
 /// Run EM from `model`, which has `size` components or states.
 template <class Fitter>
-Fit<typename Fitter::Model> climb(Fitter& fitter, typename Fitter::Model model, Index size,
-                                  const EmOptions& options, Tasks& tasks) {
+Fit<typename Fitter::Model> climb(Fitter& fitter, typename Fitter::Model model, Index size, const EmOptions& options,
+                                  Tasks& tasks) {
     Fit<typename Fitter::Model> fit;
     const auto length = static_cast<double>(fitter.length());
     for (Index iteration = 0;; ++iteration) {

@@ -16,8 +16,7 @@ struct Frames {
     void mean(double* __restrict out) const {
         std::visit(
             [&](const auto* x) {
-                in_blocks<2>(0, dimension / 8,
-                             [&](Index j, auto width) { columns_mean<8 * width()>(x, 8 * j, out); });
+                in_blocks<2>(0, dimension / 8, [&](Index j, auto width) { columns_mean<8 * width()>(x, 8 * j, out); });
                 in_blocks<7>(dimension / 8 * 8, dimension,
                              [&](Index j, auto width) { columns_mean<width()>(x, j, out); });
             },
@@ -41,8 +40,7 @@ private:
     void columns_mean(const T* x, Index column, double* out) const {
         using Row = Eigen::Array<double, Width, 1>;
         const auto row = [&](Index t) -> Row {
-            return Eigen::Map<const Eigen::Array<T, Width, 1>>(x + t * dimension + column)
-                .template cast<double>();
+            return Eigen::Map<const Eigen::Array<T, Width, 1>>(x + t * dimension + column).template cast<double>();
         };
         const Row first = row(0);
         Row sum = Row::Zero();

@@ -85,13 +85,11 @@ public:
                 const Eigen::MatrixXd precision = cholesky.solve(Eigen::MatrixXd::Identity(d, d));
                 log_determinant = 2 * cholesky.matrixLLT().diagonal().array().log().sum();
                 natural.segment(1, d) = precision * mean;
-                each_product([&](Index term, Index i, Index j) {
-                    natural(term) = (i == j ? -0.5 : -1) * precision(i, j);
-                });
+                each_product(
+                    [&](Index term, Index i, Index j) { natural(term) = (i == j ? -0.5 : -1) * precision(i, j); });
             }
-            natural(0) =
-                std::log(component.weight) - 0.5 * (d * std::log(2 * std::numbers::pi) + log_determinant +
-                                                    mean.dot(natural.segment(1, d)));
+            natural(0) = std::log(component.weight) -
+                         0.5 * (d * std::log(2 * std::numbers::pi) + log_determinant + mean.dot(natural.segment(1, d)));
         }
         return {accumulate(terms_)};
     }
@@ -147,12 +145,10 @@ private:
                 Vector* terms = &block_[t * count];
                 terms[0] = 1.0;
                 std::copy_n(x, d, terms + 1);
-                if (count > 1 + d)
-                    each_product([=](Index term, Index i, Index j) { terms[term] = x[i] * x[j]; });
+                if (count > 1 + d) each_product([=](Index term, Index i, Index j) { terms[term] = x[i] * x[j]; });
             }
-            multiply<double>(
-                size, used, held, {natural_.data(), used}, {block_.data(), 1, count},
-                [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
+            multiply<double>(size, used, held, {natural_.data(), used}, {block_.data(), 1, count},
+                             [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
             for (Index t = 0; t < held; ++t) {
                 Vector *const r = &share[t * size], peak = r[0], sum = 0.0;
                 for (Index l = 1; l < size; ++l) peak = max(peak, r[l]);
@@ -161,9 +157,8 @@ private:
                 for (Index l = 0; l < size; ++l) r[l] *= scale;
                 log_likelihood += present_[begin + t] * (peak + log(sum));
             }
-            multiply<Vector>(
-                size, held, count, {share.data(), 1, size}, {block_.data(), count},
-                [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
+            multiply<Vector>(size, held, count, {share.data(), 1, size}, {block_.data(), count},
+                             [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
         }
         statistics_.resize(count, size);
         for (Index e = 0; e < size * count; ++e) statistics_.data()[e] = sums[e].total();
@@ -175,8 +170,7 @@ private:
     Model seeds(Index size, Random& random) {
         constexpr int kDraws = 3;
         Model model(size);
-        std::vector<Vector> nearest(vectors_, std::numeric_limits<double>::max()), trial(vectors_),
-            best(vectors_);
+        std::vector<Vector> nearest(vectors_, std::numeric_limits<double>::max()), trial(vectors_), best(vectors_);
         Eigen::VectorXd frame(dimension_);
         double total = 0;
         for (Index l = 0; l < size; ++l) {
@@ -215,8 +209,8 @@ private:
         if (Eigen::LLT<Eigen::MatrixXd>(excess).info() == Eigen::Success) return;
         const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> spectrum(excess);
         for (Index k = 0; k < dimension_ && spectrum.eigenvalues()(k) < 0; ++k) {
-            const Eigen::VectorXd lift = std::sqrt(-spectrum.eigenvalues()(k)) *
-                                         spectrum.eigenvectors().col(k).cwiseProduct(root_floor_);
+            const Eigen::VectorXd lift =
+                std::sqrt(-spectrum.eigenvalues()(k)) * spectrum.eigenvectors().col(k).cwiseProduct(root_floor_);
             covariance += lift * lift.transpose();
         }
     }

@@ -9,7 +9,7 @@
 
 namespace affetto {
 
-/// The coupling as `exp(exponent) / sqrt(divisor)`, with `divisor` in [0.5, 1): mixtures sum it without
+/// The coupling as `exp(exponent) / sqrt(divisor)`, with `divisor` in [2, 4): mixtures sum it without
 /// taking a logarithm. It is NaN unless S + S' is positive definite.
 template <class Lanes>
 struct Coupling {
@@ -25,7 +25,7 @@ struct Coupling {
 
 /// Diagonal covariances. Record: D means, D variances.
 struct DiagonalGaussian {
-    using Lanes = Wide<2>;
+    using Lanes = Wide<3>;
     Index dimension;
     double q;
     int run;  // see Product
@@ -65,38 +65,56 @@ struct DiagonalAutoregression {
     int run;
 
     Index record_size() const { return dimension * (order + 2); }
-    Index scratch_size() const { return 2 * (order + 1); }
+    Index scratch_size() const { return 3 * (order + 1); }
 
     AFFETTO_FLATTEN Lanes operator()(const double* a, const Lanes* b, Lanes* scratch) const {
         const Index p = order;
-        Lanes* const u = scratch;
-        Lanes* const v = scratch + p + 1;
-        Product<Lanes> determinant(run);
+        Lanes *const u = scratch, *const reflection = u + p + 1, *const inverse = reflection + p + 1;
+        Product<Lanes> determinant(run);  // of the inverse pivots
         Lanes distance = 0.0, least = kInfinity;
         for (Index i = 0; i < dimension; ++i, a += p + 2, b += p + 2) {
-            for (Index k = 1; k <= p; ++k) u[k] = v[k] = a[k + 1] + b[k + 1];
-            Lanes pivot = a[1] + b[1], inverse = 1.0 / pivot, gain = 1.0, ones = inverse;
-            determinant *= pivot;
-            least = min(least, pivot);
+            for (Index k = 1; k <= p; ++k) u[k] = reflection[k] = a[k + 1] + b[k + 1];
+            schur(a[1] + b[1], u, reflection, inverse);
+            Lanes gain = 1.0, ones = inverse[0];
             for (Index k = 1; k <= p; ++k) {
-                const Lanes reflection = v[k] * inverse;
-                pivot -= reflection * v[k];
-                inverse = 1.0 / pivot;
-                for (Index j = 1; j <= p - k; ++j) {
-                    const Lanes forward = u[j], backward = v[j + k];
-                    u[j] = forward - reflection * backward;
-                    v[j + k] = backward - reflection * forward;
-                }
-                gain -= gain * reflection;
-                ones += gain * gain * inverse;
-                determinant *= pivot;
-                least = min(least, pivot);
+                gain -= gain * reflection[k];
+                ones += gain * gain * inverse[k];
+            }
+            for (Index k = 0; k <= p; ++k) {
+                determinant *= inverse[k];
+                least = min(least, inverse[k]);
             }
             const Lanes d = a[0] - b[0];
             distance += d * d * ones;
         }
         // The root turns a negative pivot into NaN.
-        return Coupling(determinant, distance, q).logarithm() + sqrt(least) * 0.0;
+        return (determinant.logarithm() - distance * q) * 0.5 + sqrt(least) * 0.0;
+    }
+
+private:
+    /// From the lags 1..P in both `u` and `v`, leave κ_k in `v[k]` and 1 / E_k in `inverse[k]`.
+    /// Stores are the bottleneck, so each pass over the generators makes two steps.
+    void schur(Lanes pivot, Lanes* __restrict u, Lanes* __restrict v, Lanes* __restrict inverse) const {
+        const Index p = order;
+        Lanes reciprocal = inverse[0] = 1.0 / pivot;
+        const auto reflect = [&](Index k, Lanes lead) {
+            const Lanes reflection = v[k] = lead * reciprocal;
+            pivot -= reflection * lead;
+            inverse[k] = reciprocal = 1.0 / pivot;
+            return reflection;
+        };
+        for (Index k = 1; k <= p; k += 2) {
+            const Lanes first = reflect(k, v[k]);
+            if (k == p) break;
+            Lanes carried = u[1] - first * v[k + 1];
+            const Lanes second = reflect(k + 1, v[k + 1] - first * u[1]);
+            for (Index j = 2; j <= p - k; ++j) {
+                const Lanes backward = v[j + k] - first * u[j], forward = u[j] - first * v[j + k];
+                u[j - 1] = carried - second * backward;
+                v[j + k] = backward - second * carried;
+                carried = forward;
+            }
+        }
     }
 };
 

@@ -40,10 +40,9 @@ struct HiddenMarkovModel {
             const Lanes inverse = 1.0 / max(sum, Lanes(kTiny));
             multiply<Lanes>(rows, columns, columns, {f, columns}, {b + transition, capacity},
                             [=](Index i, Index j, Lanes value) { half[i * columns + j] = value * inverse; });
-            multiply<double>(rows, rows, columns, {a + transition, 1, capacity}, {half, columns},
-                             [=](Index i, Index j, Lanes value) {
-                                 f[i * columns + j] = value * overlap[i * columns + j];
-                             });
+            multiply<double>(
+                rows, rows, columns, {a + transition, 1, capacity}, {half, columns},
+                [=](Index i, Index j, Lanes value) { f[i * columns + j] = value * overlap[i * columns + j]; });
         }
     }
 };

@@ -39,11 +39,11 @@ private:
     template <bool Fast>
     AFFETTO_FLATTEN Lanes evaluate(const double* a, const Lanes* b, Lanes* scratch, Lanes& least) const {
         const Index n = symbols;
-        Lanes *x = scratch, *y = x + n, *next_x = y + n, *next_y = next_x + n, *m = next_y + n,
-              *square = m + n * n;
+        Lanes *x = scratch, *y = x + n, *next_x = y + n, *next_y = next_x + n, *m = next_y + n, *square = m + n * n;
         Product<Lanes> scale;
         Lanes log_power = 0.0;  // of the factor taken out of M
         Lanes log_taken = 0.0;  // of those factors, over the steps made
+        bool upward = true;
         least = 1.0;
         const auto rescale = [&](Lanes* v, Index count) {
             Lanes sum = 0.0;
@@ -53,8 +53,8 @@ private:
             least = min(least, sum);
             return sum;
         };
-        const auto advance = [&](bool both_ends, auto entry) {
-            sweep(entry, x, y, next_x, next_y);
+        const auto advance = [&](bool both_ends) {
+            sweep(m, upward = !upward, x, y, next_x, next_y);
             std::swap(x, next_x);
             scale *= rescale(x, n);
             log_taken += log_power;
@@ -63,29 +63,22 @@ private:
             scale *= rescale(y, n);
             log_taken += log_power;
         };
-        const auto stored = [&](Index e) { return m[e]; };
-        const auto formed = [&](Index e) { return m[e] = a[n + e] * b[n + e]; };
 
         for (Index i = 0; i < n; ++i) x[i] = a[i] * b[i], y[i] = 1.0;
         scale *= rescale(x, n);
         Index remaining = steps;
-        if (remaining > 0) {
-            const bool both_ends = Fast && remaining > 1;
-            advance(both_ends, formed);
-            remaining -= both_ends ? 2 : 1;
-        }
+        for (Index e = 0; e < n * n; ++e) m[e] = a[n + e] * b[n + e];
         while (remaining > 0) {
             if (!Fast || remaining % 2) {
-                advance(false, stored);
+                advance(false);
                 remaining -= 1;
             } else if (worth_squaring(remaining)) {
-                multiply<Lanes>(n, n, n, {m, n}, {m, n},
-                                [=](Index i, Index j, Lanes v) { square[i * n + j] = v; });
+                multiply<Lanes>(n, n, n, {m, n}, {m, n}, [=](Index i, Index j, Lanes v) { square[i * n + j] = v; });
                 std::swap(m, square);
                 log_power = log_power * 2.0 + log(rescale(m, n * n));
                 remaining /= 2;
             } else {
-                advance(true, stored);
+                advance(true);
                 remaining -= 2;
             }
         }
@@ -96,19 +89,20 @@ private:
         return scale.logarithm() + log_taken;
     }
 
-    /// next_x = Mᵀ x and next_y = M y, in one pass over the entries of M.
-    template <class Entry>
-    void sweep(Entry entry, const Lanes* x, const Lanes* y, Lanes* next_x, Lanes* next_y) const {
+    /// next_x = Mᵀ x and next_y = M y, in one pass over the entries of M. Passes go down and up in turn, so
+    /// that each starts in the rows that are still in cache.
+    void sweep(const Lanes* m, bool upward, const Lanes* x, const Lanes* y, Lanes* next_x, Lanes* next_y) const {
         const Index n = symbols;
         for (Index j = 0; j < n; ++j) next_x[j] = 0.0;
-        in_blocks<4>(0, n, [&](Index i, auto height) {
+        in_blocks<4>(0, n, [&](Index done, auto height) {
+            const Index i = upward ? n - done - height : done;
             Lanes from[height()], sum[height()];
             for (int r = 0; r < height; ++r) from[r] = x[i + r], sum[r] = 0.0;
             for (Index j = 0; j < n; ++j) {
                 const Lanes to = y[j];
                 Lanes column = next_x[j];
                 for (int r = 0; r < height; ++r) {
-                    const Lanes value = entry((i + r) * n + j);
+                    const Lanes value = loaded_once(m[(i + r) * n + j]);
                     column += from[r] * value;
                     sum[r] += value * to;
                 }
