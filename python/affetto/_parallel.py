@@ -3,12 +3,14 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from ._types import Client
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,29 +51,49 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def run_alone(function: Callable[[Item], Result], item: Item) -> Result:
+def run_alone(function: Callable[[Item], Result], item: Item, abandoned: threading.Event | None = None) -> Result:
     """Call `function` as one of several workers, so that it starts no threads of its own."""
-    before, _worker.active = getattr(_worker, "active", False), True
+    before = vars(_worker).copy()
+    _worker.active, _worker.abandoned = True, abandoned
     try:
         return function(item)
     finally:
-        _worker.active = before
+        _worker.active, _worker.abandoned = before.get("active", False), before.get("abandoned")
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield `function(item)` in order, computed on all cores, with few results held at a time."""
+def stop_if_abandoned(*_: object) -> None:
+    """Raise in a worker whose result is no longer wanted. A long task passes this as its `Progress`."""
+    abandoned = getattr(_worker, "abandoned", None)
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], client: Client | None = None
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, with few results held at a time.
+
+    The work is done on all cores, or on the workers of a Dask `client`.
+    """
+    if client is not None:
+        from ._cluster import cluster_map
+
+        yield from cluster_map(client, function, items)
+        return
     threads = thread_count()
-    if threads == 1:
+    if threads == 1 or (isinstance(items, Sized) and len(items) == 1):
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
+    abandoned = threading.Event()
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
-                pending.append(pool.submit(run_alone, function, item))
+                pending.append(pool.submit(run_alone, function, item, abandoned))
                 if len(pending) >= 4 * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)

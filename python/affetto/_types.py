@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 StrPath = str | os.PathLike[str]
 
+Client = Any
+"""A `dask.distributed.Client`; Dask is an optional extra."""
+
 Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the work done and the stage's total."""
 

@@ -1,12 +1,17 @@
 """The logarithm of the probability product kernel between batches of densities."""
 
+import os
 from functools import partial
 
-from .._parallel import thread_count
+import numpy as np
+from numpy.typing import DTypeLike
+
 from .._resources import require_memory
-from .._types import Array, Progress, no_progress
+from .._types import Array, Client, Progress, StrPath, no_progress
 from ..densities.batch import Batch, aligned
-from .records import Settings, native_kernel, prepare
+from .gram_file import write_gram
+from .records import Settings, evaluate
+from .tiles import Tiling
 
 
 def log_gram(
@@ -16,12 +21,60 @@ def log_gram(
     q: float = 0.5,
     steps: int = 10,
     normalize: bool = True,
+    out: Array | StrPath | None = None,
+    dtype: DTypeLike | None = None,
+    client: Client | None = None,
     progress: Progress = no_progress,
 ) -> Array:
-    """log ∫ (p p')^q between each density of `a` and each of `b`, or of `a` again."""
+    """The logarithm of k(p, p') = ∫ (p p')^q between each density of `a` and each of `b`, or of `a` again.
+
+    Parameters
+    ----------
+    a, b
+        Batches of one family over the same space. They may differ in components or states.
+    q
+        Any power above 0: 1/2 is the Bhattacharyya kernel, 1 the expected likelihood.
+    steps
+        The transitions in the sequences that Markov chains and HMMs are compared over.
+    normalize
+        Divide by sqrt(k(p, p) k(p', p')), so that the diagonal is 0 and no value is above it.
+    out
+        An array to fill tile by tile, or the path of a .npy file, which need not fit in memory. An
+        interrupted file is resumed by the same call.
+    dtype
+        float64, the default, or float32. The arithmetic is float64 in both.
+    client
+        A Dask client whose workers compute the tiles.
+
+    Returns
+    -------
+    (len(a), len(b)), with −inf where two densities share no support; memory-mapped if `out` is a path.
+
+    >>> tracks = affetto.DAR(order=10).fit_transform(frames)
+    >>> affetto.log_gram(tracks[:5], tracks).shape == (5, len(tracks))
+    """
     settings = Settings(q, steps, normalize)
     batches = aligned([a] if b is None else [a, b])
-    require_memory(8 * len(a) * len(batches[-1]), "the Gram matrix", "pass out='gram.npy'")
-    kernel = native_kernel(batches, settings)
-    sides = [prepare(batch, kernel, settings) for batch in batches]
-    return kernel.gram(*sides[0], *sides[-1], thread_count(), partial(progress, "kernel"))
+    shape = len(a), len(batches[-1])
+    dtype = np.dtype(getattr(out, "dtype", np.float64) if dtype is None else dtype)
+    if dtype not in (np.float32, np.float64):
+        raise ValueError(f"a Gram matrix is float32 or float64, not {dtype}")
+    if isinstance(out, str | os.PathLike):
+        return write_gram(out, Tiling(batches, settings), dtype, client, progress)
+    if out is None:
+        require_memory(
+            dtype.itemsize * shape[0] * shape[1],
+            f"a {shape[0]:,} × {shape[1]:,} Gram matrix",
+            "write it to a .npy file with out=, or keep only each track's nearest neighbours",
+        )
+        if client is None and dtype == np.float64:
+            return evaluate(batches, settings, partial(progress, "kernel"))
+        out = np.empty(shape, dtype)
+    elif not (isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype) and out.flags.writeable):
+        raise ValueError(f"out must be a path, or a writable {dtype} array of shape {shape}")
+    tiling = Tiling(batches, settings)
+    for tile, values in tiling.map(partial(np.asarray, dtype=dtype), client, progress):
+        out[tile.rows, tile.columns] = values
+        if tile.mirrored:
+            out[tile.columns, tile.rows] = values.T
+    return out

@@ -18,9 +18,7 @@ def pairwise_kernel(K: ArrayLike, pairs: ArrayLike, other_pairs: ArrayLike | Non
     """
     K = real_array(K, "K")
     if K.ndim != 2 or (other_pairs is None and K.shape[0] != K.shape[1]):
-        raise ValueError(
-            f"K must be a matrix, and square unless other_pairs is given; its shape is {K.shape}"
-        )
+        raise ValueError(f"K must be a matrix, and square unless other_pairs is given; its shape is {K.shape}")
     K = np.require(K, np.float32 if K.dtype == np.float32 else float, "A")
     require_tracks(np.isfinite(K.sum(axis=1)), "its row of K has a NaN or an infinity")
     rows = _indices(pairs, "pairs", K.shape[0])

@@ -6,6 +6,7 @@ Powers and log determinants are taken here, once a track. The layouts are in cpp
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,17 @@ class Settings:
         object.__setattr__(self, "normalize", bool(self.normalize))
 
 
-def native_kernel(batches: list[Batch], settings: Settings) -> core._Kernel:
+def evaluate(
+    batches: list[Batch], settings: Settings, report: Callable[[int, int], None], first: tuple[int, int] = (0, 0)
+) -> Array:
+    """The log Gram between two aligned batches, or of one with itself. Errors count tracks from `first`."""
+    kernel = _native_kernel(batches, settings)
+    sides = [_prepare(batch, kernel, settings, start) for batch, start in zip(batches, first, strict=False)]
+    (a, a_offset), (b, b_offset) = sides[0], sides[-1]
+    return kernel.gram(a, a_offset, b, b_offset, thread_count(), report)
+
+
+def _native_kernel(batches: list[Batch], settings: Settings) -> core._Kernel:
     """The C++ kernel for `batches`, which have one family and shape."""
     q, sizes = settings.q, batches[0].sizes
     match batches[0]:
@@ -59,21 +70,14 @@ def native_kernel(batches: list[Batch], settings: Settings) -> core._Kernel:
             return core.HiddenMarkovModel(sizes["S"], sizes["V"], settings.steps)
 
 
-def prepare(batch: Batch, kernel: core._Kernel, settings: Settings, first: int = 0) -> tuple[Array, Array]:
-    """The records of `batch`, and the offset that each track adds to its log kernels.
-
-    `first` is the number by which errors name the batch's first track.
-    """
+def _prepare(batch: Batch, kernel: core._Kernel, settings: Settings, first: int) -> tuple[Array, Array]:
+    """The records of `batch`, and the offset that each track adds to its log kernels."""
     records = _records(batch, settings.q)
     gaussian = isinstance(batch, Gaussians | Autoregressions)
     if not gaussian and not settings.normalize:
         return records, np.zeros(len(batch))
     own = kernel.diagonal(records, thread_count())
-    fault = (
-        "its covariance is not positive definite"
-        if gaussian
-        else f"its kernel is out of range at q = {settings.q}"
-    )
+    fault = "its covariance is not positive definite" if gaussian else f"its kernel is out of range at q = {settings.q}"
     require_tracks(np.isfinite(own), fault, first)
     return records, -own / 2 if settings.normalize else _gaussian_offset(batch, own, settings.q)
 

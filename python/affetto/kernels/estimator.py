@@ -1,0 +1,111 @@
+"""The probability product kernel as a scikit-learn transformer."""
+
+from typing import Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._checks import whole_number
+from .._parallel import parallel_map
+from .._resources import require_memory
+from .._types import Array
+from ..densities.batch import Batch, aligned
+from .gram import log_gram
+from .lowrank import Kernel, LowRank
+from .nystrom import LANDMARKS, draw_landmarks, empty_features, feature_basis
+from .shaping import distance_scale, positive_spectrum, shape
+
+DENSE_LIMIT = 5000
+_CHUNK = 1536
+
+
+class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """Turns densities into a kernel to learn on: (N, N) from `fit_transform`, then (n, N) rows from `transform`.
+
+    Parameters
+    ----------
+    q, steps
+        As in `log_gram`.
+    shaping
+        "sqrt" gives exp(−sqrt(δ / median δ)), where δ is minus the normalised log kernel, without the negative
+        part of its training spectrum. None gives the paper's kernel, exp(−δ), which for a large model is
+        almost the identity.
+    n_landmarks
+        With a number, both methods return the Nyström form on that many training tracks: a `LowRank`, which the
+        learners take in place of a matrix. "auto" does so above 5000 tracks, with 1024. None never does.
+    random_state
+        The seed that draws the landmarks.
+
+    Attributes
+    ----------
+    landmarks_ : the training densities that new ones are compared with.
+    scale_ : the median δ, or 1 without shaping.
+    """
+
+    def __init__(
+        self,
+        q: float = 0.5,
+        steps: int = 10,
+        shaping: Literal["sqrt"] | None = "sqrt",
+        *,
+        n_landmarks: int | Literal["auto"] | None = "auto",
+        random_state: int = 0,
+    ) -> None:
+        self.q = q
+        self.steps = steps
+        self.shaping = shaping
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Batch, y: object = None) -> Self:
+        """Keep the training densities, and freeze the shaping. `y` is ignored."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Batch, y: object = None) -> Kernel:
+        kernel = self._fit(X)
+        return self.transform(X) if self.low_rank_ else kernel
+
+    def transform(self, X: Batch) -> Kernel:
+        check_is_fitted(self)
+        aligned([X, self.landmarks_])
+        if not self.low_rank_:
+            rows = self._rows(X)
+            return rows if self.basis_ is None else rows @ self.basis_ @ self.basis_.T
+        features = empty_features(len(X), self.basis_.shape[1])
+
+        def fill(first: int) -> None:
+            part = slice(first, first + _CHUNK)
+            np.matmul(self._rows(X[part], np.float32), self.basis_, out=features[part])
+
+        list(parallel_map(fill, range(0, len(X), _CHUNK)))
+        return LowRank(features)
+
+    def _fit(self, X: Batch) -> Array:
+        """Returns the kernel among the landmarks."""
+        if self.shaping not in ("sqrt", None):
+            raise ValueError(f'shaping must be "sqrt" or None, not {self.shaping!r}')
+        if not len(aligned([X])[0]):
+            raise ValueError("need at least one track to fit")
+        count = (LANDMARKS if len(X) > DENSE_LIMIT else None) if self.n_landmarks == "auto" else self.n_landmarks
+        self.low_rank_ = count is not None
+        if count is not None:
+            X = X[draw_landmarks(len(X), whole_number(count, "n_landmarks"), self.random_state)]
+        require_memory(48 * len(X) ** 2, f"a kernel on {len(X):,} tracks", f"set n_landmarks={LANDMARKS}")
+        self.landmarks_ = X
+        kernel = log_gram(X, q=self.q, steps=self.steps)
+        self.scale_, self.power_ = (distance_scale(kernel), 0.5) if self.shaping else (1.0, 1.0)
+        kernel = shape(kernel, self.scale_, self.power_)
+        self.basis_: Array = None  # type: ignore[assignment]
+        if self.low_rank_:
+            self.basis_ = feature_basis(kernel).astype(np.float32)
+        elif self.shaping:
+            values, self.basis_ = positive_spectrum(kernel)
+            features = self.basis_ * np.sqrt(values)
+            kernel = features @ features.T
+        return kernel
+
+    def _rows(self, X: Batch, dtype: type = np.float64) -> Array:
+        rows = log_gram(X, self.landmarks_, q=self.q, steps=self.steps)
+        return shape(rows.astype(dtype, copy=False), self.scale_, self.power_)

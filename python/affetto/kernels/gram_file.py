@@ -1,0 +1,123 @@
+"""Writing a Gram matrix to a .npy file tile by tile, so that an interrupted run can go on.
+
+While it is made, the matrix is NAME.partial, and NAME.progress holds a digest of the inputs and the number of
+tiles that are safely on disk. Rows are written, not mapped, so memory does not grow with the matrix.
+"""
+
+import hashlib
+import io
+import json
+import os
+import time
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from .._files import check_writable, replacing
+from .._resources import require_disk
+from .._types import Array, Client, Progress, StrPath
+from .tiles import Tiling
+
+_CHECKPOINT_SECONDS = 1.0
+
+
+def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | None, progress: Progress) -> Array:
+    """Compute the tiles that `path` still lacks, and return the matrix, memory-mapped."""
+    check_writable(path)
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path}: a Gram matrix in tiles needs an ordinary file")
+    unfinished, record = _working_files(path)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": tiling.shape})
+    row_bytes = dtype.itemsize * tiling.shape[1]
+    size = header.tell() + row_bytes * tiling.shape[0]
+
+    inputs = _digest(tiling, dtype)
+    done = _tiles_done(record, inputs, path) if unfinished.exists() and unfinished.stat().st_size == size else 0
+    lacking = size * (1 - done / max(1, len(tiling)))
+    require_disk(lacking, path, "use float32, another disk, or keep only each track's nearest neighbours")
+
+    with unfinished.open("r+b" if done else "wb", buffering=0) as file:
+
+        def checkpoint() -> None:
+            os.fsync(file.fileno())
+            with replacing(record) as note:
+                note.write(json.dumps({"inputs": inputs, "tiles": done}).encode())
+
+        _write_at(file, 0, header.getbuffer())
+        file.truncate(size)
+        checkpoint()
+        due = time.monotonic() + _CHECKPOINT_SECONDS
+        try:
+            for tile, values in tiling.map(partial(np.asarray, dtype=dtype), client, progress, skip=done):
+                blocks = [(tile.rows, tile.columns, values)]
+                if tile.mirrored:
+                    blocks.append((tile.columns, tile.rows, _transposed(values)))
+                for rows, columns, block in blocks:
+                    corner = header.tell() + rows.start * row_bytes + columns.start * dtype.itemsize
+                    for i, row in enumerate(block):
+                        _write_at(file, corner + i * row_bytes, row.data)
+                done += 1
+                if time.monotonic() > due:
+                    checkpoint()
+                    due = time.monotonic() + _CHECKPOINT_SECONDS
+        except OSError as error:
+            if error.errno and not error.filename:
+                error.filename = str(path)
+            raise
+        finally:
+            checkpoint()
+    unfinished.replace(target)
+    record.unlink()
+    return np.load(target, mmap_mode="r")
+
+
+def is_unfinished(path: StrPath) -> bool:
+    """Whether an interrupted run left part of a matrix for `path`."""
+    return all(file.exists() for file in _working_files(path))
+
+
+def _working_files(path: StrPath) -> list[Path]:
+    target = Path(path).resolve()
+    return [target.with_name(target.name + suffix) for suffix in (".partial", ".progress")]
+
+
+def _write_at(file: BinaryIO, position: int, data: memoryview) -> None:
+    file.seek(position)
+    data = data.cast("B")
+    while data:  # an unbuffered write may be short
+        data = data[file.write(data) :]
+
+
+def _transposed(values: Array) -> Array:
+    """A contiguous transpose, made in bands that stay in cache."""
+    result = np.empty(values.shape[::-1], values.dtype)
+    for top in range(0, len(values), 32):
+        result[:, top : top + 32] = values[top : top + 32].T
+    return result
+
+
+def _tiles_done(record: Path, inputs: str, path: StrPath) -> int:
+    try:
+        note = json.loads(record.read_bytes())
+        theirs, done = note["inputs"], int(note["tiles"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return 0
+    if theirs != inputs:
+        raise ValueError(
+            f"{path}: an unfinished Gram matrix of other tracks or settings is there, and cannot be resumed; "
+            f"choose another name, or delete {record} to start again"
+        )
+    return done
+
+
+def _digest(tiling: Tiling, dtype: np.dtype) -> str:
+    total = hashlib.sha256(repr((tiling.batches, tiling.settings, tiling.side, dtype.str)).encode())
+    for batch in tiling.batches:
+        for first in range(0, len(batch), tiling.side):
+            for array in batch[first : first + tiling.side].arrays:
+                total.update(array.tobytes())
+    return total.hexdigest()

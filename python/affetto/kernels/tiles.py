@@ -1,0 +1,67 @@
+"""A Gram matrix as independent tiles, for results that go to disk, to neighbours or to a cluster."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from .._parallel import Result, parallel_map, stop_if_abandoned
+from .._types import Array, Client, Progress
+from ..densities import Batch
+from .records import Settings, evaluate
+
+_LONGEST_SIDE = 1536
+_SHORTEST_SIDE = 192
+_SIDE_BYTES = 4 << 20  # of densities; a large density makes a slow kernel, and so gets a small tile
+
+
+class Tile(NamedTuple):
+    rows: slice
+    columns: slice
+    mirrored: bool
+    """Whether its transpose is part of the matrix too."""
+
+
+class Tiling:
+    """The tiles between two aligned batches, or the upper triangle of one, in an order fixed by their shapes."""
+
+    def __init__(self, batches: list[Batch], settings: Settings) -> None:
+        self.batches, self.settings = batches, settings
+        self.shape = len(batches[0]), len(batches[-1])
+        self.symmetric = len(batches) == 1
+        fitting = _SIDE_BYTES // max(1, batches[0][:1].nbytes)
+        self.side = max(_SHORTEST_SIDE, min(_LONGEST_SIDE, fitting, max(self.shape) // 4) // 48 * 48)
+
+    def __len__(self) -> int:
+        down, across = (-(-size // self.side) for size in self.shape)
+        return down * (down + 1) // 2 if self.symmetric else down * across
+
+    def __iter__(self) -> Iterator[Tile]:
+        side, (height, width) = self.side, self.shape
+        for top in range(0, height, side):
+            for left in range(top if self.symmetric else 0, width, side):
+                rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
+                yield Tile(rows, columns, self.symmetric and left != top)
+
+    def map(
+        self, reduce: Callable[[Array], Result], client: Client | None, progress: Progress, skip: int = 0
+    ) -> Iterator[tuple[Tile, Result]]:
+        """Yield each tile after the first `skip`, with `reduce` of its values, which runs where they are made."""
+        tasks = map(self._task, islice(self, skip, None))
+        results = parallel_map(partial(_compute, self.settings, reduce), tasks, client)
+        for done, pair in enumerate(zip(islice(self, skip, None), results, strict=True), skip + 1):
+            yield pair
+            progress("kernel", done, len(self))
+
+    def _task(self, tile: Tile) -> tuple[list[Batch], tuple[int, int]]:
+        parts = [self.batches[0][tile.rows]]
+        if tile.mirrored or not self.symmetric:
+            parts.append(self.batches[-1][tile.columns])
+        return parts, (tile.rows.start, tile.columns.start)
+
+
+def _compute(
+    settings: Settings, reduce: Callable[[Array], Result], task: tuple[list[Batch], tuple[int, int]]
+) -> Result:
+    batches, first = task
+    return reduce(evaluate(batches, settings, stop_if_abandoned, first))
