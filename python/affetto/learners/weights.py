@@ -41,7 +41,7 @@ def kernel_weights(
     if any(np.shape(kernel) != (count, count) for kernel in kernels):
         raise ValueError(f"kernels must be square and of one size, not {[np.shape(k) for k in kernels]}")
     if pairs is not None and values is None:
-        values, precision = _win_rates(count, np.asarray(pairs), weight)
+        values, precision = win_rates(count, np.asarray(pairs), weight)
     elif values is not None and pairs is None:
         values = np.asarray(values, np.float64)
         precision = np.ones(count) if weight is None else np.asarray(weight, np.float64)
@@ -73,7 +73,7 @@ def kernel_weights(
     return weights / weights.sum()
 
 
-def _win_rates(count: int, pairs: Array, weight: Array | None) -> tuple[Array, Array]:
+def win_rates(count: int, pairs: Array, weight: Array | None) -> tuple[Array, Array]:
     """Ratings whose differences fit the comparisons by least squares, and how well each is known."""
     winner, loser = pairs.reshape(-1, 2).astype(np.intp).T
     weight = np.ones(len(winner)) if weight is None else np.asarray(weight, np.float64)

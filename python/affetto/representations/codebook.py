@@ -22,13 +22,9 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0) -> Ar
     require_tracks(np.array([np.isfinite(track).all() for track in tracks], bool), _NOT_FINITE)
     lengths = np.array([len(track) for track in tracks], int)
     if lengths.sum() < n_codewords:
-        raise ValueError(
-            f"{n_codewords} codewords need at least as many frames, but the tracks have {lengths.sum()}"
-        )
+        raise ValueError(f"{n_codewords} codewords need at least as many frames, but the tracks have {lengths.sum()}")
     ends = lengths.cumsum()
-    chosen = np.sort(
-        np.random.default_rng(seed).choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False)
-    )
+    chosen = np.sort(np.random.default_rng(seed).choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False))
     parts = zip(tracks, np.split(chosen, chosen.searchsorted(ends[:-1])), ends - lengths, strict=True)
     sample = np.concatenate([track[rows - first] for track, rows, first in parts], dtype=float)
     kmeans = MiniBatchKMeans(n_codewords, batch_size=2048, n_init=1, compute_labels=False, random_state=seed)

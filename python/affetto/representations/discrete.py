@@ -52,9 +52,7 @@ def fit_hmms(
     )
     size = (start > 0).sum(1).max(initial=1)
     arrays = start[:, :size], transition[:, :size, :size], emission[:, :size]
-    return HiddenMarkovModels.unchecked(*(array.copy() for array in arrays)), Convergence(
-        objective, converged
-    )
+    return HiddenMarkovModels.unchecked(*(array.copy() for array in arrays)), Convergence(objective, converged)
 
 
 def _counts(codes: Sequence[Array], size: int) -> Array:

@@ -33,9 +33,7 @@ def em_options(size: Size, max_size: int, max_iter: int, tol: float, seed: int) 
     if size == "bic":
         smallest, largest = 1, whole_number(max_size, "the largest size that BIC tries", most=MAX_SIZE)
     else:
-        smallest = largest = whole_number(
-            size, 'the number of components or states, unless "bic",', most=MAX_SIZE
-        )
+        smallest = largest = whole_number(size, 'the number of components or states, unless "bic",', most=MAX_SIZE)
     if not tol >= 0:
         raise ValueError(f"tol must not be negative, but is {tol!r}")
     iterations, seed = whole_number(max_iter, "max_iter", 0), whole_number(seed, "random_state", 0, 2**32 - 1)

@@ -59,9 +59,7 @@ class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.n_iter_ = convergence.n_iter
         if tol > 0 and not self.converged_.all():
             late = (~self.converged_).nonzero()[0]
-            message = (
-                f"EM did not converge for {len(late)} tracks, first track {late[0]}; raise max_iter or tol"
-            )
+            message = f"EM did not converge for {len(late)} tracks, first track {late[0]}; raise max_iter or tol"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
@@ -82,9 +80,7 @@ class Mean(_Representation):
         self.length_scale = length_scale
 
     def transform(self, X: Tracks) -> Gaussians:
-        return fit_means(
-            self._tracks(X), self.n_features_in_, positive_number(self.length_scale, "length_scale")
-        )
+        return fit_means(self._tracks(X), self.n_features_in_, positive_number(self.length_scale, "length_scale"))
 
 
 class Gaussian(_Representation):

@@ -27,24 +27,15 @@ def as_tracks(frames: Iterable[ArrayLike], dimension: int | None = None) -> list
         dimension = dimension or track.shape[1]
         if track.shape[1] != dimension:
             raise ValueError(f"track {index}: its frames have {track.shape[1]} columns, not {dimension}")
-        usable = (
-            track.dtype.char in "fd"
-            and track.dtype.isnative
-            and track.flags.c_contiguous
-            and track.flags.aligned
-        )
+        usable = track.dtype.char in "fd" and track.dtype.isnative and track.flags.c_contiguous and track.flags.aligned
         tracks.append(track if usable else np.array(track, float, order="C"))
     return tracks
 
 
-def moments(
-    tracks: Sequence[Array], dimension: int, order: int = 0, diagonal: bool = True
-) -> tuple[Array, Array]:
+def moments(tracks: Sequence[Array], dimension: int, order: int = 0, diagonal: bool = True) -> tuple[Array, Array]:
     """Each track's mean, (N, D), and biased autocovariances, (N, order + 1, D) or (N, order + 1, D, D)."""
     size = 8 * (len(tracks) + 1) * (order + 1) * dimension ** (1 if diagonal else 2)
-    require_memory(
-        size, f"order {order} in {dimension} dimensions", "use a lower order or fewer tracks at a time"
-    )
+    require_memory(size, f"order {order} in {dimension} dimensions", "use a lower order or fewer tracks at a time")
     mean, lags = core.autocovariances(tracks, dimension, order, diagonal, thread_count())
     require_tracks(np.isfinite(lags), "its frames have a NaN, an infinity or a value too large to square")
     return mean, lags

@@ -32,10 +32,6 @@ def fit_mixtures(
     mean, variance = moments(tracks, len(scale))
     least = variance_floor(variance[:, 0], scale, floor)
     start = None if init is None else init.arrays
-    arrays, objective, converged = core.fit_mixtures(
-        tracks, mean, least, diagonal, options, start, thread_count()
-    )
+    arrays, objective, converged = core.fit_mixtures(tracks, mean, least, diagonal, options, start, thread_count())
     size = (arrays[0] > 0).sum(1).max(initial=1)
-    return Mixtures.unchecked(*(array[:, :size].copy() for array in arrays)), Convergence(
-        objective, converged
-    )
+    return Mixtures.unchecked(*(array[:, :size].copy() for array in arrays)), Convergence(objective, converged)

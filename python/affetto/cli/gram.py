@@ -1,0 +1,141 @@
+"""The log probability product kernel between all tracks, or each track's nearest neighbours under it.
+
+Each track gets one density, from up to eight windows of 10 s spread over it.
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .console import progress_bars, report_skipped, say
+from .options import add_densities, add_scheduler, check_output
+
+if TYPE_CHECKING:
+    from .._types import Array
+    from ..densities import Batch
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", metavar="PATH", nargs="+", help="audio files, or folders to search")
+    add("--representation", metavar="SPEC", default="dar:10", help="such as gmm-diag or hmm:16 (default: dar:10)")
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        required=True,
+        help="OUT.npz holds track, path and log_gram. OUT.npy is written in tiles, need not fit in memory, resumes "
+        "after an interruption, and has its tracks in OUT.tracks.csv",
+    )
+    add(
+        "--neighbours",
+        "--neighbors",
+        metavar="K",
+        type=int,
+        help="write each track's K nearest, as .npz, .csv or .json",
+    )
+    add("--q", type=float, default=0.5, help="the kernel's power (default: 0.5)")
+    add("--steps", type=int, default=10, help="transitions, for Markov chains and HMMs (default: 10)")
+    add("--no-normalize", action="store_true", help="do not divide by the tracks' kernels with themselves")
+    add("--float32", action="store_true", help="store the matrix at half the size")
+    add_densities(parser)
+    add_scheduler(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    import numpy as np
+
+    from .._cluster import connected
+    from ..audio.scan import find_audio
+    from ..models.corpus import Corpus
+
+    _check(options)
+    files, skipped = find_audio(options.paths)
+    try:
+        _check_room(options, len(files))
+        with connected(options.scheduler) as client, progress_bars() as progress:
+            shared = {"client": client, "progress": progress}
+            corpus = Corpus(files, [options.representation], pooled=True, store=options.densities, **shared)
+            skipped += corpus.skipped
+            (batch,) = corpus.tracks.densities.values()
+            paths = [files[index] for index in corpus.kept]
+            names = {"track": np.array([path.stem for path in paths]), "path": np.array(list(map(str, paths)))}
+            write = _write_matrix if options.neighbours is None else _write_neighbours
+            write(options, batch, names, {"q": options.q, "steps": options.steps, **shared})
+    finally:
+        status = report_skipped(skipped)
+    say(f"wrote {options.output}: {len(paths)} tracks")
+    return status
+
+
+def _suffix(options: argparse.Namespace) -> str:
+    return Path(options.output).suffix.lower()
+
+
+def _check(options: argparse.Namespace) -> None:
+    from .._checks import whole_number
+    from ..kernels.records import Settings
+    from ..models.plan import Plan
+
+    Settings(options.q, options.steps)
+    if len(Plan.of(options.representation).views) > 1:
+        raise ValueError(f"gram needs one representation of one size, such as dar:10, not {options.representation}")
+    allowed = (".npz", ".npy") if options.neighbours is None else (".npz", ".csv", ".json")
+    if _suffix(options) not in allowed:
+        raise ValueError(f"{options.output}: the output must end in {' or '.join(allowed)}")
+    if options.neighbours is not None:
+        whole_number(options.neighbours, "--neighbours")
+        if options.no_normalize:
+            raise ValueError("neighbours are found under the normalised kernel; leave out --no-normalize")
+    check_output(options.output, options.paths)
+
+
+def _check_room(options: argparse.Namespace, count: int) -> None:
+    from .._resources import require_disk, require_memory
+    from ..kernels.gram_file import is_unfinished
+
+    if options.neighbours is not None or is_unfinished(options.output):
+        return
+    size = (4 if options.float32 else 8) * count**2
+    if _suffix(options) == ".npz":
+        require_memory(size, f"the Gram matrix of {count:,} tracks", "write a .npy file, or use --neighbours")
+    require_disk(size, options.output, "use --float32, another disk, or --neighbours")
+
+
+def _write_matrix(options: argparse.Namespace, batch: "Batch", names: dict[str, "Array"], how: dict[str, Any]) -> None:
+    from ..kernels.gram import log_gram
+    from ..table import Table
+
+    how |= {"normalize": not options.no_normalize, "dtype": "float32" if options.float32 else "float64"}
+    if _suffix(options) == ".npy":
+        log_gram(batch, out=options.output, **how)
+        Table(names).write(Path(options.output).with_suffix(".tracks.csv"))
+    else:
+        _write_npz(options.output, {**names, "log_gram": log_gram(batch, **how)})
+
+
+def _write_neighbours(
+    options: argparse.Namespace, batch: "Batch", names: dict[str, "Array"], how: dict[str, Any]
+) -> None:
+    import numpy as np
+
+    from ..kernels.neighbours import nearest_neighbours
+    from ..table import Table
+
+    index, value = nearest_neighbours(batch, k=options.neighbours, **how)
+    if _suffix(options) == ".npz":
+        _write_npz(options.output, {**names, "neighbours": index, "log_kernel": value})
+        return
+    own, rank = np.indices(index.shape).reshape(2, -1)
+    columns = {name: column[own] for name, column in names.items()} | {"rank": rank + 1}
+    columns |= {"neighbour": names["track"][index.ravel()], "neighbour_path": names["path"][index.ravel()]}
+    Table(columns | {"log_kernel": value.ravel()}).write(options.output)
+
+
+def _write_npz(path: str, arrays: dict[str, Any]) -> None:
+    import numpy as np
+
+    from .._files import replacing
+
+    with replacing(path) as file:
+        np.savez(file, **arrays)

@@ -1,0 +1,41 @@
+"""Score audio files, and those under folders: one row for each track."""
+
+import argparse
+
+from .console import progress_bars, report_skipped
+from .options import add_model, add_scheduler, check_output
+from .output import add_output_arguments, write_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="+", help="audio files, or folders to search")
+    add_model(parser)
+    add_output_arguments(parser)
+    parser.add_argument("--plot", metavar="MAP.png", help="also draw the tracks on a valence-arousal map")
+    add_scheduler(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from .._cluster import connected
+    from ..models.loading import load_model
+    from ..models.score_model import ScoreModel
+
+    for output in (options.output, options.plot):
+        check_output(output, [*options.paths, options.model])
+    model = load_model(options.model)
+    if options.plot:
+        from .map_plot import check_map, save_map
+
+        check_map(options.plot, model.dimensions)
+    with connected(options.scheduler) as client, progress_bars() as progress:
+        if isinstance(model, ScoreModel):
+            table = model.score(options.paths, cache=not options.no_cache, client=client, progress=progress)
+        else:
+            table = model.score(options.paths, progress=progress)
+    status = report_skipped(table.skipped)
+    if not len(table["track"]):
+        raise ValueError(f"no usable audio was found in {', '.join(options.paths[:3])}")
+    write_output(table, options)
+    if options.plot:
+        save_map(options.plot, table, model.dimensions)
+    return status

@@ -1,0 +1,41 @@
+"""A folder that keeps a corpus's densities, so that its audio is decoded once."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from .._types import StrPath
+from ..densities import load_densities, save_densities
+from .file import digest, read_model, write_model
+from .front_end import Described, FrontEnd, Source
+from .score_cache import file_state
+
+_Stored = tuple[FrontEnd, Described, dict[int, str]]
+
+
+class DensityStore:
+    """The part of `folder` that belongs to these files, as they are now, and this front end."""
+
+    def __init__(self, folder: StrPath, front_end: FrontEnd, sources: Sequence[Source]) -> None:
+        files = [(str(path.absolute()), file_state(path), excerpt) for path, excerpt in sources]
+        key = digest({"version": version("affetto"), "front_end": front_end.content(), "files": files})
+        self._folder = Path(folder) / key[:24]
+        self._index = self._folder / "index.affetto"
+        Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def load(self) -> _Stored | None:
+        """The fitted front end, the memory-mapped densities and the skipped files' causes, if they were saved."""
+        return read_model(self._index, self._restore) if self._index.exists() else None
+
+    def save(self, front_end: FrontEnd, tracks: Described, causes: dict[int, str]) -> None:
+        self._folder.mkdir(exist_ok=True)
+        for number, view in enumerate(front_end.views):
+            save_densities(self._folder / f"{number}.npy", tracks.densities[view])
+        content = {"front_end": front_end.content(), "counts": tracks.counts, "skipped": list(causes.items())}
+        write_model(self._index, {"kind": "densities", **content})  # last, as the sign that all is there
+
+    def _restore(self, content: dict[str, Any]) -> _Stored:
+        front_end = FrontEnd.from_content(content["front_end"])
+        densities = {view: load_densities(self._folder / f"{n}.npy") for n, view in enumerate(front_end.views)}
+        return front_end, Described(densities, content["counts"]), dict(content["skipped"])

@@ -1,0 +1,88 @@
+"""Opening model files, and the bundled models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._types import Progress, StrPath, no_progress
+from .file import read_model
+
+if TYPE_CHECKING:
+    from ..table import Table
+    from .curve_model import CurveModel
+    from .score_model import ScoreModel
+
+BUNDLED = Path(__file__).with_name("bundled")
+
+
+def load_model(path: StrPath | None = None) -> ScoreModel | CurveModel:
+    """Read a model file, or without `path` the bundled model, which gives both scores and curves.
+
+    A file that is damaged, altered or from a newer Affetto raises ValueError. No code in it is run.
+
+    >>> affetto.load_model().score("music/")
+    """
+    if path is None:
+        model = read_model(BUNDLED / "score.affetto", _score_model)
+        return replace(model, curves=cache(partial(load_curve_model, None)))
+    return read_model(path, _any_model)
+
+
+def load_score_model(path: StrPath | None) -> ScoreModel:
+    """As `load_model`, for a job that needs a model of whole tracks."""
+    from .score_model import ScoreModel
+
+    model = load_model(path)
+    if not isinstance(model, ScoreModel):
+        raise ValueError(f"{path}: is a model of curves, and this needs one trained on comparisons or ratings")
+    return model
+
+
+def load_curve_model(path: StrPath | None) -> CurveModel:
+    """As `load_model`, for a job that needs curves."""
+    from .curve_model import CurveModel
+
+    model = load_model(BUNDLED / "curve.affetto" if path is None else path)
+    if isinstance(model, CurveModel):
+        return model
+    if model.curves is None:
+        raise ValueError(f"{path}: scores whole tracks; for curves, train a model on a table of curves")
+    return model.curves()
+
+
+def score(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    model: StrPath | None = None,
+    cache: bool | StrPath = True,
+    progress: Progress = no_progress,
+) -> Table:
+    """Score files and folders with the bundled model, or the one in the file `model`; see `ScoreModel.score`.
+
+    >>> table = affetto.score("music/")
+    >>> table["track"], table["valence"], table["arousal"], table["mood"]
+    """
+    return load_score_model(model).score(paths, cache=cache, progress=progress)
+
+
+def _any_model(content: dict[str, Any]) -> ScoreModel | CurveModel:
+    return _curve_model(content) if content["kind"] == "curve" else _score_model(content)
+
+
+def _curve_model(content: dict[str, Any]) -> CurveModel:
+    from .curve_model import CurveModel
+
+    return CurveModel.from_content(content)
+
+
+def _score_model(content: dict[str, Any]) -> ScoreModel:
+    from .score_model import ScoreModel
+
+    if content["kind"] != "score":
+        raise ValueError(f"it holds {content['kind']}")
+    model = ScoreModel.from_content(content)
+    return replace(model, curves=partial(_curve_model, content["curves"])) if "curves" in content else model

@@ -1,0 +1,26 @@
+"""Words for the regions of the valence-arousal plane, after Russell's circumplex."""
+
+import numpy as np
+
+from .._types import Array
+
+WORDS = ("happy", "excited", "energetic", "angry", "gloomy", "sad", "calm", "content")
+"""Eight directions, anticlockwise from high valence at neutral arousal."""
+NEUTRAL = "neutral"
+
+_NEUTRAL_RADIUS = 0.1
+_TYPICAL_RADIUS = 0.45
+
+
+def mood_words(valence: Array, arousal: Array) -> Array:
+    """The word for each point on −1..1."""
+    sector = np.round(np.arctan2(arousal, valence) / (2 * np.pi) * len(WORDS)).astype(int) % len(WORDS)
+    return np.where(np.hypot(valence, arousal) < _NEUTRAL_RADIUS, NEUTRAL, np.array(WORDS)[sector])
+
+
+def mood_point(word: str) -> tuple[float, float]:
+    """The valence and arousal of a clear case of `word`."""
+    if word == NEUTRAL:
+        return 0.0, 0.0
+    angle = 2 * np.pi * WORDS.index(word) / len(WORDS)
+    return float(_TYPICAL_RADIUS * np.cos(angle)), float(_TYPICAL_RADIUS * np.sin(angle))

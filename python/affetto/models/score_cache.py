@@ -1,0 +1,97 @@
+"""Remembering scores between runs, so that a repeated or interrupted scan does only what is new or changed."""
+
+import os
+import sqlite3
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from .._types import Array, StrPath
+
+_MODELS_KEPT = 8
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS models (model TEXT PRIMARY KEY, used REAL);
+    CREATE TABLE IF NOT EXISTS scores (model TEXT, path BLOB, state TEXT, scores BLOB, PRIMARY KEY (model, path));
+"""
+
+
+def default_folder() -> Path:
+    """`AFFETTO_CACHE`, or else the system's usual place for caches."""
+    import platformdirs
+
+    return Path(os.environ.get("AFFETTO_CACHE") or platformdirs.user_cache_dir("affetto"))
+
+
+def file_state(path: Path) -> str:
+    """Changes whenever the file does, even if its size and modification time are put back."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+class ScoreCache:
+    """One model's scores, in a database under `folder`. If that cannot be used, it warns and remembers nothing."""
+
+    def __init__(self, folder: StrPath, model: str) -> None:
+        self._path, self._model = Path(folder) / "scores.sqlite", model
+        self._usable = True
+        with self._transaction() as database:
+            database.execute("INSERT OR REPLACE INTO models VALUES (?, ?)", (model, time.time()))
+            for stale in database.execute("SELECT model FROM models ORDER BY used DESC").fetchall()[_MODELS_KEPT:]:
+                database.execute("DELETE FROM scores WHERE model = ?", stale)
+                database.execute("DELETE FROM models WHERE model = ?", stale)
+
+    def get(self, files: Iterable[tuple[Path, str]]) -> dict[Path, Array]:
+        """The scores of those of the files, each with its `file_state`, that are known in that state."""
+        found = {}
+        with self._transaction() as database:
+            query = "SELECT scores FROM scores WHERE model = ? AND path = ? AND state = ?"
+            for path, state in files:
+                for (scores,) in database.execute(query, (self._model, _key(path), state)):
+                    found[path] = np.frombuffer(scores)
+        return found
+
+    def put(self, files: Iterable[tuple[Path, str, Array]]) -> None:
+        rows = [(self._model, _key(path), state, scores.tobytes()) for path, state, scores in files]
+        with self._transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO scores VALUES (?, ?, ?, ?)", rows)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            database = self._connect()
+        except (sqlite3.Error, OSError) as error:
+            self._give_up(error)
+            database = self._connect()
+        try:
+            with database:
+                yield database
+        except sqlite3.Error as error:
+            self._give_up(error)
+        finally:
+            database.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._usable:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        database = sqlite3.connect(self._path if self._usable else ":memory:", timeout=30)
+        try:
+            database.executescript(_SCHEMA)
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+    def _give_up(self, error: Exception) -> None:
+        self._usable = False
+        warnings.warn(f"scores will not be remembered: {self._path}: {error}", stacklevel=2)
+
+
+def _key(path: Path) -> bytes:
+    return os.fsencode(path.absolute())

@@ -1,0 +1,99 @@
+"""`train`: from a folder of audio and tables of labels to a model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from .._checks import positive_number, whole_number
+from .._types import Client, Progress, StrPath, no_progress
+from ..datasets.join import join, read_groups
+from ..datasets.kinds import Comparisons, Curves, Labels
+from ..datasets.labels import read_labels
+from .corpus import Corpus
+from .plan import COMBINED, Plan
+from .score_model import ScoreModel
+from .training import check_labels, fit_score_model
+
+if TYPE_CHECKING:
+    from .curve_model import CurveModel
+
+
+def _warn(problem: str) -> None:
+    warnings.warn(f"skipped {problem}", stacklevel=3)
+
+
+def train(
+    audio: StrPath,
+    labels: StrPath | Sequence[StrPath] | Labels,
+    *,
+    representation: str | None = None,
+    groups: StrPath | None = None,
+    gamma: float | None = None,
+    landmarks: int | None = None,
+    densities: StrPath | None = None,
+    client: Client | None = None,
+    progress: Progress = no_progress,
+    on_skip: Callable[[str], None] = _warn,
+) -> ScoreModel | CurveModel:
+    """Learn a model of the tracks under the folder `audio` from comparisons, ratings or curves.
+
+    Parameters
+    ----------
+    labels
+        One or more label tables of one kind, or what `read_labels` made of them.
+    representation
+        A SPEC such as "dar:10", or several joined by commas to combine them; by default "combined". With
+        curves, the name of a preset.
+    groups
+        A table of track and group, such as artist. Tuning never splits a group.
+    gamma
+        The kGLM's penalty, for comparisons; by default it is cross-validated over tracks.
+    landmarks
+        How many training windows the model keeps: by default all up to 2048, and 1024 of any more.
+    densities
+        A folder that keeps the tracks' densities, so that the next run on the same files decodes nothing.
+    client
+        A Dask client whose workers analyse the tracks and compute their kernel rows.
+    on_skip
+        Called with a message for each file or label that is left out; by default it warns.
+
+    >>> model = affetto.train("music/", "pairs.csv", representation="dar:10")
+    >>> model.save("mood.affetto")
+    """
+    gamma = None if gamma is None else positive_number(gamma, "gamma")
+    landmarks = None if landmarks is None else whole_number(landmarks, "the number of landmarks")
+    joined = join(labels if isinstance(labels, Labels) else read_labels(labels), audio)
+    for problem in joined.problems:
+        on_skip(problem)
+    grouping = None if groups is None else read_groups(groups, joined.paths)
+    table = joined.labels
+    if isinstance(table, Curves):
+        from .curve_training import train_curves
+
+        if any(option is not None for option in (gamma, landmarks, densities, client)):
+            raise ValueError("gamma, landmarks, saved densities and a scheduler do not apply to labels that are curves")
+        model, skipped = train_curves(joined.paths, table, preset=representation, groups=grouping, progress=progress)
+        for error in skipped:
+            on_skip(str(error))
+        return model
+
+    spec = representation or COMBINED
+    plan = Plan.of(spec)
+    check_labels(table, gamma)
+    excerpts = table.excerpts if isinstance(table, Comparisons) else None
+    corpus = Corpus(joined.paths, [spec], excerpts, store=densities, client=client, progress=progress)
+    for error in corpus.skipped:
+        on_skip(str(error))
+    return fit_score_model(
+        corpus.front_end,
+        corpus.tracks,
+        table.keep(corpus.kept),
+        plan,
+        groups=None if grouping is None else grouping[corpus.kept],
+        gamma=gamma,
+        n_landmarks=landmarks,
+        client=client,
+        progress=progress,
+    )
