@@ -26,9 +26,7 @@ def eigen_differences(K, pairs):
 def logistic(differences, solver, tolerance, threads):
     """The margins at the optimum. Every other row is turned round, since there must be two classes."""
     sign = np.resize([1.0, -1.0], len(differences))
-    model = LogisticRegression(
-        C=1 / (2 * GAMMA), fit_intercept=False, solver=solver, tol=tolerance, max_iter=5000
-    )
+    model = LogisticRegression(C=1 / (2 * GAMMA), fit_intercept=False, solver=solver, tol=tolerance, max_iter=5000)
     with threadpool_limits(threads, "blas"):
         return differences @ model.fit(differences * sign[:, None], sign).coef_[0]
 

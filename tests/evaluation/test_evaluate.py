@@ -135,13 +135,9 @@ def test_participants_who_disagree_need_a_model_each(rng, table, protocol):
     X = rng.normal(size=(24, 2))
     rows = [(0, 1, "a", "taste", "passer-by", 1)]
     for name, taste in (("ann", 5), ("bo", -5)):
-        rows += [
-            (a, b, "a", "taste", name, 1) for a, b in judge(rng, taste * X[:, 0], random_pairs(rng, 24, 300))
-        ]
+        rows += [(a, b, "a", "taste", name, 1) for a, b in judge(rng, taste * X[:, 0], random_pairs(rng, 24, 300))]
     labels, order = table(rows)
-    result = affetto.evaluate(
-        {"linear": LowRank(X[order])}, labels, protocol=protocol, fractions=[0.2], repetitions=2
-    )
+    result = affetto.evaluate({"linear": LowRank(X[order])}, labels, protocol=protocol, fractions=[0.2], repetitions=2)
     separate = result.study("taste", "per participant")["linear"]
     assert result.study("taste")["linear"].error > 0.35
     assert max(separate.error, separate.curve[0].error) < 0.2
@@ -237,9 +233,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.addresses += [
-            value for name, value in attributes if name in ("src", "href") or name.startswith("on")
-        ]
+        self.addresses += [value for name, value in attributes if name in ("src", "href") or name.startswith("on")]
 
     def handle_data(self, data):
         self.words.append(data)

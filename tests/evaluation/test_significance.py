@@ -52,9 +52,9 @@ def test_holm_on_a_worked_example():
 def test_shuffled_winners_give_chance_and_no_claims(rng, protocol):
     K, pairs, _ = problem(rng, 40, 400)
     rows = [
-        affetto.evaluate(
-            {"model": K}, judge(rng, np.zeros(40), pairs), protocol=protocol, folds=3, seed=seed
-        ).study()["model"]
+        affetto.evaluate({"model": K}, judge(rng, np.zeros(40), pairs), protocol=protocol, folds=3, seed=seed).study()[
+            "model"
+        ]
         for seed in range(20)
     ]
     assert np.mean([row.error for row in rows]) == pytest.approx(0.5, abs=0.03)

@@ -79,18 +79,14 @@ def test_the_optimum_is_reached_on_hard_problems(rng, case, gamma, low_rank):
     features, pairs = hard_case(rng, case)
     K = LowRank(features) if low_rank else features @ features.T
     expected = reference_scores(features, pairs, None, gamma)
-    np.testing.assert_allclose(
-        margins(K @ fit_kglm(K, pairs, gamma=gamma), pairs), margins(expected, pairs), atol=2e-5
-    )
+    np.testing.assert_allclose(margins(K @ fit_kglm(K, pairs, gamma=gamma), pairs), margins(expected, pairs), atol=2e-5)
 
 
 def test_large_float32_features_are_fitted_in_their_own_precision(rng):
     features = (rng.normal(size=(400, 60)) / np.arange(1, 61)).astype(np.float32)
     pairs = judge(rng, features @ rng.normal(size=60), random_pairs(rng, 400, 3000))
     _, scores = Solver(LowRank(features), pairs).solve(np.ones((3000, 1)), 0.01)
-    np.testing.assert_allclose(
-        scores[:, 0], reference_scores(features.astype(float), pairs, None, 0.01), atol=2e-4
-    )
+    np.testing.assert_allclose(scores[:, 0], reference_scores(features.astype(float), pairs, None, 0.01), atol=2e-4)
 
 
 @pytest.mark.parametrize("gamma", [0.1, 1e-7])

@@ -39,9 +39,7 @@ def test_weights_ties_repeats_and_several_blocks_of_folds(rng):
 
 
 def test_a_fold_with_nothing_left_predicts_nothing():
-    np.testing.assert_allclose(
-        affetto.leave_one_excerpt_out(np.eye(3) + 1, [[2, 0]], gamma=0.1), 0, atol=1e-6
-    )
+    np.testing.assert_allclose(affetto.leave_one_excerpt_out(np.eye(3) + 1, [[2, 0]], gamma=0.1), 0, atol=1e-6)
 
 
 def test_variances_are_those_of_the_posterior_without_the_track(rng):

@@ -28,12 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--protocol", choices=PROTOCOLS, default=UNSEEN, help="default: %(default)s")
     add("--folds", metavar="K", type=int, default=5, help="folds of unseen tracks (default: 5)")
-    add(
-        "--splits", metavar="N", type=int, default=1, help="deal the folds N times, to test more of the pairs"
-    )
-    add(
-        "--learning-curves", action="store_true", help="also train on 1, 5, 10, 20, 40 and 80%% of the labels"
-    )
+    add("--splits", metavar="N", type=int, default=1, help="deal the folds N times, to test more of the pairs")
+    add("--learning-curves", action="store_true", help="also train on 1, 5, 10, 20, 40 and 80%% of the labels")
     add(
         "--fractions",
         metavar="P,P,...",
@@ -74,9 +70,7 @@ def run(options: argparse.Namespace) -> int:
         from . import evaluate_curves
 
         if settings.protocol != UNSEEN or settings.fractions or settings.splits > 1:
-            raise ValueError(
-                "--protocol, --splits and learning curves do not apply to labels that are curves"
-            )
+            raise ValueError("--protocol, --splits and learning curves do not apply to labels that are curves")
         return evaluate_curves.run(options, join(labels, options.audio))
 
     specs = expand_specs(options.representation)
@@ -98,9 +92,7 @@ def _percentages(text: str) -> tuple[float, ...]:
     try:
         return tuple(float(part.strip().removesuffix("%")) / 100 for part in text.split(","))
     except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a list of percentages, such as 10,50,100"
-        ) from None
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of percentages, such as 10,50,100") from None
 
 
 def _check_report(path: Path) -> None:

@@ -112,9 +112,7 @@ def evaluate_audio(
     started = perf_counter()
     corpus = Corpus(joined.paths, specs, getattr(labels, "excerpts", None), progress=progress)
     analysis = perf_counter() - started
-    experiment = Experiment(
-        labels.keep(corpus.kept), None if grouping is None else grouping[corpus.kept], settings
-    )
+    experiment = Experiment(labels.keep(corpus.kept), None if grouping is None else grouping[corpus.kept], settings)
 
     def candidates(spec: str) -> Candidates:
         return Candidates(corpus.kernels(spec), combine=Plan.of(spec).combine, clip=True)
@@ -146,18 +144,14 @@ def _from_array(array: Array, models: Mapping[str, Callable[[], Candidates]]) ->
     pairs, weight = check_comparisons(array, None, count)
     first = np.zeros(len(pairs), np.intp)
     tracks = [str(track) for track in range(count)]
-    return Comparisons(
-        tracks, ["score"], pairs, weight, first, first, [""], np.arange(len(pairs)), [None] * count
-    )
+    return Comparisons(tracks, ["score"], pairs, weight, first, first, [""], np.arange(len(pairs)), [None] * count)
 
 
 def _groups(groups: StrPath | ArrayLike, tracks: list[str]) -> Array:
     if isinstance(groups, str | os.PathLike):
         return read_groups(groups, tracks)
     if np.shape(groups) != (len(tracks),):
-        raise ValueError(
-            f"groups must have shape ({len(tracks)},), one for each track; got {np.shape(groups)}"
-        )
+        raise ValueError(f"groups must have shape ({len(tracks)},), one for each track; got {np.shape(groups)}")
     return np.asarray(groups)
 
 

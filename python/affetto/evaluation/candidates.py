@@ -36,9 +36,7 @@ class Candidates:
             raise ValueError(f"model {name}: {error}") from None
         if not kernels or any(len(K) != n_tracks for K in kernels.values()):
             sizes = [len(K) for K in kernels.values()]
-            raise ValueError(
-                f"model {name}: needs kernels over the labels' {n_tracks} tracks; got sizes {sizes}"
-            )
+            raise ValueError(f"model {name}: needs kernels over the labels' {n_tracks} tracks; got sizes {sizes}")
         if self.combine and any(isinstance(K, LowRank) for K in kernels.values()):
             raise ValueError(f"model {name}: kernels to combine must be dense")
         return replace(self, kernels=kernels)

@@ -74,9 +74,7 @@ class ComparisonTask:
         self.times_tested = np.sum([split.test for split in self.folds], axis=0)
         self.tested = (self.times_tested > 0) & ~self.tie
         if self.leave_out and len(np.unique(np.sort(pairs), axis=0)) < 2:
-            raise ValueError(
-                "all comparisons are of one pair of tracks; holding one out leaves nothing to learn from"
-            )
+            raise ValueError("all comparisons are of one pair of tracks; holding one out leaves nothing to learn from")
         if not self.tested.any():
             raise ValueError("every comparison that could be tested is a tie")
         if (count := weight[self.tested].sum()) < _FEW_TESTED:
@@ -109,9 +107,7 @@ class ComparisonTask:
         return usable
 
     def _add_participants(self, people: list[Array]) -> None:
-        enough = [
-            rows for rows in people if self.weight[rows].sum() >= LEAST_JUDGEMENTS and self.tested[rows].any()
-        ]
+        enough = [rows for rows in people if self.weight[rows].sum() >= LEAST_JUDGEMENTS and self.tested[rows].any()]
         if len(enough) < len(people):
             self.notes.append(
                 f"{len(people) - len(enough)} of {len(people)} participants made under {LEAST_JUDGEMENTS} "
@@ -126,11 +122,7 @@ class ComparisonTask:
             rows = rows[self.tested[rows]]
             share[rows] = self.weight[rows] / self.weight[rows].sum() / len(members)
         size = np.median([self.weight[rows] @ train[rows] for rows in members for _, train, _ in self.folds])
-        what = (
-            "comparisons to train on"
-            if name == POOLED
-            else "comparisons that a participant's model trains on"
-        )
+        what = "comparisons to train on" if name == POOLED else "comparisons that a participant's model trains on"
         fractions = usable_fractions(self.settings, float(size), 1, what, self.notes)
         rows = np.concatenate(members)
         total, ties = self.weight[rows].sum(), self.weight[rows] @ self.tie[rows]
@@ -138,9 +130,7 @@ class ComparisonTask:
         labels = f"{total:,.0f} comparisons" + (f" ({ties:,.0f} ties)" if ties else "")
         labels += f" of {len(np.unique(self.pairs[rows])):,} tracks"
         labels += ("" if name == POOLED else f" by {len(members)} participants") + f", {count:,.0f} tested"
-        self.tests.append(
-            Test(name, labels, self.pairs[share > 0], count * share[share > 0], round(count), fractions)
-        )
+        self.tests.append(Test(name, labels, self.pairs[share > 0], count * share[share > 0], round(count), fractions))
         self.scopes.append(_Scope(members, share / np.maximum(self.times_tested, 1), fractions))
 
     def run_fold(self, model: Candidates | None, fold: int) -> _Fold:
@@ -165,9 +155,7 @@ class ComparisonTask:
                 for point, fraction in enumerate(scope.fractions):
                     losses = loss[asked]
                     if fraction < 1 and len(known):
-                        rng = np.random.default_rng(
-                            [self.settings.seed, fold, number, member, int(fraction * 1e6)]
-                        )
+                        rng = np.random.default_rng([self.settings.seed, fold, number, member, int(fraction * 1e6)])
                         losses = self._losses(K, gamma, known, self._draw(known, fraction, rng), asked)
                     curve[point] += scope.share[asked] @ losses
             result.loss.append(loss)
@@ -216,9 +204,7 @@ class ComparisonTask:
         alone = self.leave_out or len(np.unique(self.groups[tracks])) == len(tracks)
         return None if alone else self.groups[tracks]
 
-    def _margins_with_variance(
-        self, K: Kernel, gamma: float, train: Array, test: Array
-    ) -> tuple[Array, Array]:
+    def _margins_with_variance(self, K: Kernel, gamma: float, train: Array, test: Array) -> tuple[Array, Array]:
         """Of the tested rows: (T, 2) when each track is held out in turn, else (T, 1)."""
         pairs, weight = self.pairs[train], self.weight[train]
         if self.leave_out:
@@ -234,9 +220,7 @@ class ComparisonTask:
         """The (T, B) losses on the rows `asked`, after training on the rows `known` with (·, B) `weights`."""
         pairs = self.pairs[known]
         if self.leave_out:
-            margins = (
-                baseline_margins(pairs, weights) if K is None else leave_out_margins(K, pairs, weights, gamma)
-            )
+            margins = baseline_margins(pairs, weights) if K is None else leave_out_margins(K, pairs, weights, gamma)
             return pair_loss(margins).mean(axis=1)
         if K is None:
             return np.full((len(asked), weights.shape[1]), 0.5)

@@ -42,10 +42,7 @@ def table(
     rows = [
         box(
             "tr",
-            [
-                tag("td" if j else "th", cell, "strong" if (i, j) in strong else "")
-                for j, cell in enumerate(row)
-            ],
+            [tag("td" if j else "th", cell, "strong" if (i, j) in strong else "") for j, cell in enumerate(row)],
         )
         for i, row in enumerate(cells[1:], 1)
     ]

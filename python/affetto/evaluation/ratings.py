@@ -35,9 +35,7 @@ class RatingTask:
         self.rated = np.flatnonzero(~np.isnan(values))
         if len(self.rated) < _LEAST_TRACKS + 2 or np.ptp(values[self.rated]) == 0:
             raise ValueError(f"needs at least {_LEAST_TRACKS + 2} rated tracks, not all rated the same")
-        self.folds = [
-            (self.rated[~held], self.rated[held]) for held in held_out_tracks(groups[self.rated], settings)
-        ]
+        self.folds = [(self.rated[~held], self.rated[held]) for held in held_out_tracks(groups[self.rated], settings)]
         self.n_folds = len(self.folds)
         rng = np.random.default_rng(settings.seed)
         self.pairs = [self._ordered_pairs(test, rng) for _, test in self.folds]
@@ -80,9 +78,7 @@ class RatingTask:
                 continue
             rng = np.random.default_rng([self.settings.seed, fold, int(fraction * 1e6)])
             for repetition in range(self.settings.repetitions):
-                (features, fit), _ = self._fit(
-                    K, rng.choice(train, round(fraction * len(train)), replace=False)
-                )
+                (features, fit), _ = self._fit(K, rng.choice(train, round(fraction * len(train)), replace=False))
                 drawn = features @ fit.weights
                 curve[point, repetition] = self.shares[fold] @ pair_loss(drawn[higher] - drawn[lower])
         return _Fold(loss, curve, float(np.square(scores[test] - self.values[test]).sum()), choice)
@@ -100,9 +96,7 @@ class RatingTask:
         variance = (features @ fit.covariance * features).sum(axis=1) + fit.prior_variance * unshared
         return features @ fit.weights + fit.intercept, np.sqrt(variance)
 
-    def _tune(
-        self, model: Candidates, train: Array
-    ) -> tuple[Kernel, tuple[Array, RatingsFit], dict[str, Any]]:
+    def _tune(self, model: Candidates, train: Array) -> tuple[Kernel, tuple[Array, RatingsFit], dict[str, Any]]:
         groups = self.groups[train] if len(np.unique(self.groups[train])) < len(train) else None
         return model.choose(train, lambda K: self._fit(K, train), values=self.values[train], groups=groups)
 

@@ -9,9 +9,10 @@ from .._types import StrPath
 from . import plots, tables
 from .page import box, details, picture, table, tag, write_page
 from .results import Evaluation, Study
+from .settings import LEAVE_OUT
 from .significance import LEVEL, RESAMPLES
 
-_LISTED_TRACKS = 10
+_LISTED_TRACKS = 6
 
 
 def write_report(evaluation: Evaluation, path: StrPath) -> None:
@@ -29,11 +30,13 @@ def write_report(evaluation: Evaluation, path: StrPath) -> None:
 
 def _card(study: Study) -> str:
     best = study.ranked()[0]
+    better = best.error < study.baseline.error and best.p_baseline is not None and best.p_baseline < LEVEL
+    verdict = "Significantly better" if better else "Not significantly better"
     lines = [
         box("p", [tag("strong", study.dimension), tag("span", f" {study.scope}", "soft")]),
-        tag("p", f"{best.error:.3f}", "number"),
-        tag("p", f"{best.model}, against {study.baseline.error:.3f} for the baseline"),
+        box("p", [tag("span", f"{best.error:.3f}", "number"), tag("span", f" {best.model}")]),
         tag("p", f"pair error, {study.protocol}", "soft"),
+        tag("p", f"{verdict} than the baseline's {study.baseline.error:.3f}."),
     ]
     return box("div", lines, "card")
 
@@ -44,46 +47,50 @@ def _study(study: Study) -> list[str]:
     if verdict := tables.temporal_verdict(study):
         parts.append(tag("p", verdict))
     place = 1 + study.models.index(best)
-    panels = [
-        table(tables.error_cells(study), f"Pair error, {study.protocol}.", strong={(place, 0), (place, 1)}),
-        picture(
-            lambda ax: plots.plot_errors(study, ax=ax),
-            f"Pair error with 95% intervals that resample {study.resampled}.",
-            (5, 1 + 0.23 * len(study.models)),
-        ),
-    ]
-    if study.baseline.curve:
-        errors = [[point.error for point in row.curve] for row in study.models]
-        lowest = {(1 + int(row), 1 + column) for column, row in enumerate(np.argmin(errors, axis=0))}
-        caption = f"Pair error by share of the training labels, {study.protocol}."
-        panels += [
-            table(tables.curve_cells(study), caption, strong=lowest),
-            picture(
-                lambda ax: plots.plot_learning_curves(study, ax=ax),
-                "Learning curves. The band is the best model's standard deviation over the draws.",
-                (5, 4.4),
-            ),
-        ]
-    if best.calibration:
-        panels += [
-            table(
-                _calibration_cells(study),
-                f"Log loss (0.693 for guessing) and mean calibration gap, {study.protocol}.",
-            ),
-            picture(
-                lambda ax: plots.plot_calibration(best.calibration, ax=ax),
-                f"Calibration of {best.model}, {study.protocol}. Plain chances use the fitted scores; "
-                "Laplace chances also allow for their uncertainty. Larger points hold more comparisons.",
-                (5, 4.4),
-            ),
-        ]
-    parts.append(box("div", panels, "columns"))
+    errors = table(tables.error_cells(study), f"Pair error, {study.protocol}.", strong={(place, 0), (place, 1)})
+    intervals = picture(
+        lambda ax: plots.plot_errors(study, ax=ax),
+        f"Pair error with 95% intervals that resample {study.resampled}.",
+        (5, 1 + 0.24 * len(study.models)),
+    )
+    parts.append(box("div", [errors, intervals], "columns"))
     if study.contrasts:
         parts.append(details("McNemar's test between every two models", [_contrasts(study)]))
     if tuned := [[row.model, "; ".join(map(_choice, row.choices))] for row in study.models if row.choices]:
         choices = table([["model", "fold by fold"], *tuned], "Chosen by cross-validation.", kind="words")
         parts.append(details("What was tuned", [choices]))
+    if study.baseline.curve:
+        parts += [tag("h3", "Learning curves"), box("div", _learning_curves(study), "columns")]
+    if best.calibration:
+        parts += [tag("h3", "Calibration"), box("div", _calibration(study), "columns")]
     return parts
+
+
+def _learning_curves(study: Study) -> list[str]:
+    errors = [[point.error for point in row.curve] for row in study.models]
+    lowest = {(1 + int(row), 1 + column) for column, row in enumerate(np.argmin(errors, axis=0))}
+    caption = f"Pair error by share of the training labels, {study.protocol}."
+    curves = picture(
+        lambda ax: plots.plot_learning_curves(study, ax=ax),
+        "The band is the best model's standard deviation over the draws.",
+        (5, 4.6 if len(study.models) > 10 else 3.4),
+    )
+    return [table(tables.curve_cells(study), caption, strong=lowest), curves]
+
+
+def _calibration(study: Study) -> list[str]:
+    best = study.ranked()[0]
+    caption = (
+        "Log loss (0.693 for guessing) and the mean gap between predicted and observed chances, "
+        f"{study.protocol}. Plain chances use the fitted scores; Laplace chances also allow for their "
+        "uncertainty."
+    )
+    reliability = picture(
+        lambda ax: plots.plot_calibration(best.calibration, ax=ax),
+        f"{best.model}, {study.protocol}. Larger points hold more comparisons.",
+        (5, 4.6 if len(study.models) > 10 else 3.4),
+    )
+    return [table(_calibration_cells(study), caption), reliability]
 
 
 def _calibration_cells(study: Study) -> tables.Cells:
@@ -123,31 +130,25 @@ def _scores(evaluation: Evaluation) -> list[str]:
     scores, panels = evaluation.scores, []
     parts = [
         tag("h2", "The tracks"),
-        tag(
-            "p", "Each dimension's best model, refitted on all labels: these scores are not held out.", "soft"
-        ),
+        tag("p", "Each dimension's best model, refitted on all labels: these scores are not held out.", "soft"),
     ]
     if len(scores) > 1:
         x, y = ("valence", "arousal") if {"valence", "arousal"} <= scores.keys() else list(scores)[:2]
         panels.append(
             picture(
-                lambda ax: plots.plot_map(
-                    scores[x].score, scores[y].score, evaluation.tracks, names=(x, y), ax=ax
-                ),
-                f"{x} by {scores[x].model}, and {y} by {scores[y].model}.",
+                lambda ax: plots.plot_map(scores[x].score, scores[y].score, evaluation.tracks, names=(x, y), ax=ax),
+                f"Scores of {x} by {scores[x].model}, and of {y} by {scores[y].model}.",
                 (5, 5),
             )
         )
     for dimension, fitted in scores.items():
         order = np.argsort(fitted.score)[::-1]
         shown = np.delete(order, slice(_LISTED_TRACKS // 2, -_LISTED_TRACKS // 2))
-        rows = [
-            [evaluation.tracks[i], f"{fitted.score[i]:.2f}", f"{fitted.standard_error[i]:.2f}"] for i in shown
-        ]
+        rows = [[evaluation.tracks[i], f"{fitted.score[i]:.2f}", f"{fitted.standard_error[i]:.2f}"] for i in shown]
         caption = f"The highest and lowest in {dimension}, by {fitted.model}."
         panels.append(table([["track", dimension, "standard error"], *rows], caption, kind="names"))
     if len(scores) > 1:
-        panels = [panels[0], box("div", panels[1:])]
+        panels = [panels[0], box("div", panels[1:3]), *panels[3:]]
     return [*parts, box("div", panels, "columns")]
 
 
@@ -160,6 +161,8 @@ def _settings(evaluation: Evaluation) -> list[str]:
         "resamples": RESAMPLES,
         **source,
     }
+    if evaluation.settings.protocol == LEAVE_OUT:
+        del settings["folds"], settings["splits"]
     rows = [
         [
             name.replace("_", " "),

@@ -33,9 +33,7 @@ class Calibration:
         chance, won = win_chance(np.abs(log_odds)), (1 + np.sign(log_odds)) / 2
         bins, weight = np.minimum((2 * chance - 1) * _BINS, _BINS - 1).astype(int), weight / weight.sum()
         share = np.bincount(bins, weight)
-        predicted, observed = (
-            np.bincount(bins, weight * x)[share > 0] / share[share > 0] for x in (chance, won)
-        )
+        predicted, observed = (np.bincount(bins, weight * x)[share > 0] / share[share > 0] for x in (chance, won))
         share = share[share > 0]
         loss, gap = float(weight @ log_loss(log_odds)), float(share @ np.abs(predicted - observed))
         return Calibration(loss, gap, predicted.tolist(), observed.tolist(), share.tolist())

@@ -24,9 +24,7 @@ class Experiment:
 
     def __init__(self, labels: Comparisons | Ratings, groups: Array | None, settings: Settings) -> None:
         if isinstance(labels, Ratings) and settings.protocol == LEAVE_OUT:
-            raise ValueError(
-                f"{LEAVE_OUT} is a protocol for comparisons; ratings are tested on unseen tracks"
-            )
+            raise ValueError(f"{LEAVE_OUT} is a protocol for comparisons; ratings are tested on unseen tracks")
         self.labels, self.settings, self.grouped = labels, settings, groups is not None
         # Two excerpts of one recording are never unseen to each other.
         self.groups = np.unique(labels.tracks if groups is None else groups, return_inverse=True)[1]

@@ -31,7 +31,5 @@ class Settings:
             object.__setattr__(self, name, int(value))
         for fraction in self.fractions:
             if not 0 < fraction <= 1:
-                raise ValueError(
-                    f"a learning curve's share must be above 0% and at most 100%; got {fraction:.0%}"
-                )
+                raise ValueError(f"a learning curve's share must be above 0% and at most 100%; got {fraction:.0%}")
         object.__setattr__(self, "fractions", tuple(sorted({float(share) for share in self.fractions})))

@@ -32,9 +32,7 @@ def summarise(
             for fraction, errors in zip(test.fractions, outcome.curve, strict=True)
         ]
         error, interval = float(sample.error(outcome.loss)), sample.interval(outcome.loss)
-        return Figures(
-            name, error, interval, p, curve, outcome.r_squared, outcome.calibration, outcome.choices
-        )
+        return Figures(name, error, interval, p, curve, outcome.r_squared, outcome.calibration, outcome.choices)
 
     against = holm(np.array([sample.mcnemar(outcome.loss, baseline.loss) for outcome in outcomes.values()]))
     models = [figures(*entry, p) for entry, p in zip(outcomes.items(), against.tolist(), strict=True)]

@@ -50,18 +50,14 @@ def curve_cells(study: Study) -> Cells:
 
 def time_cells(evaluation: Evaluation) -> Cells:
     stages = list(next(iter(evaluation.seconds.values())))
-    rows = [
-        [name, *(f"{seconds[stage]:.1f}" for stage in stages)] for name, seconds in evaluation.seconds.items()
-    ]
+    rows = [[name, *(f"{seconds[stage]:.1f}" for stage in stages)] for name, seconds in evaluation.seconds.items()]
     return [["model", *stages], *rows]
 
 
 def time_caption(evaluation: Evaluation) -> str:
     if evaluation.analysis_seconds is None:
         return "Seconds"
-    return (
-        f"Seconds (densities summed over threads; with decoding, all took {evaluation.analysis_seconds:.1f})"
-    )
+    return f"Seconds (densities summed over threads; with decoding, all took {evaluation.analysis_seconds:.1f})"
 
 
 def temporal_verdict(study: Study) -> str | None:
@@ -94,14 +90,8 @@ def legend(evaluation: Evaluation) -> str:
         f"clustered by {units} and Holm-adjusted."
     )
     if any(study.baseline.curve for study in evaluation.studies):
-        text += (
-            f" A learning curve is the mean of {evaluation.settings.repetitions} draws of the training labels"
-        )
-        text += (
-            ", with the tuning of the whole training fold."
-            if evaluation.studies[0].models[0].calibration
-            else "."
-        )
+        text += f" A learning curve is the mean of {evaluation.settings.repetitions} draws of the training labels"
+        text += ", with the tuning of the whole training fold." if evaluation.studies[0].models[0].calibration else "."
     return text
 
 
@@ -125,8 +115,7 @@ def as_text(evaluation: Evaluation) -> str:
 def _align(cells: Cells) -> list[str]:
     first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
     return [
-        printable("  ".join(["", name.ljust(first), *map(str.rjust, rest, others)]).rstrip())
-        for name, *rest in cells
+        printable("  ".join(["", name.ljust(first), *map(str.rjust, rest, others)]).rstrip()) for name, *rest in cells
     ]
 
 

@@ -60,13 +60,9 @@ def held_out_tracks(groups: Array, settings: Settings) -> list[Array]:
     return [fold == number for fold in folds for number in range(fold.max() + 1)]
 
 
-def usable_fractions(
-    settings: Settings, size: float, least: int, what: str, notes: list[str]
-) -> tuple[float, ...]:
+def usable_fractions(settings: Settings, size: float, least: int, what: str, notes: list[str]) -> tuple[float, ...]:
     """The fractions that leave `least` of a training fold's `size` labels. The others get a note."""
     usable = tuple(fraction for fraction in settings.fractions if fraction * size >= least)
     if dropped := [f"{100 * fraction:g}%" for fraction in settings.fractions if fraction not in usable]:
-        notes.append(
-            f"no learning curve point at {', '.join(dropped)}: that is under {least} of the {size:.0f} {what}"
-        )
+        notes.append(f"no learning curve point at {', '.join(dropped)}: that is under {least} of the {size:.0f} {what}")
     return usable

@@ -31,9 +31,7 @@ def weight_hessian(features: Array, hessian: sparse.csr_array) -> Array:
     return (total + total.T) / 2
 
 
-def posterior_covariance(
-    features: Array, pairs: Array, weight: Array | None, scores: Array, gamma: float
-) -> Array:
+def posterior_covariance(features: Array, pairs: Array, weight: Array | None, scores: Array, gamma: float) -> Array:
     """The (R, R) covariance of the weights `features.T @ beta`, given the fitted (N,) `scores`.
 
     A track with features x has the score variance `x @ covariance @ x`. Comparisons say nothing about a
@@ -66,9 +64,7 @@ def standard_errors(K: Kernel, pairs: Array, weight: Array, scores: Array, gamma
     """The (N,) standard error of each score's distance from the mean score."""
     if isinstance(K, LowRank):
         centred = K.features - K.features.mean(axis=0)
-        variance = (centred @ posterior_covariance(K.features, pairs, weight, scores, gamma) * centred).sum(
-            axis=1
-        )
+        variance = (centred @ posterior_covariance(K.features, pairs, weight, scores, gamma) * centred).sum(axis=1)
     else:
         covariance = score_covariance(K, pairs, weight, scores, gamma)
         variance = covariance.diagonal() - 2 * covariance.mean(axis=0) + covariance.mean()

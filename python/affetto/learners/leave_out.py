@@ -104,9 +104,7 @@ class _FullFit:
         self.double, self.single = self._terms(np.float64), self._terms(np.float32)
 
     def _terms(self, dtype: type) -> _Terms:
-        vectors: list[Array] = [
-            v.astype(dtype)[:, None] for v in (self.margin, self.weight, self.pull, self.bend)
-        ]
+        vectors: list[Array] = [v.astype(dtype)[:, None] for v in (self.margin, self.weight, self.pull, self.bend)]
         return _Terms(self.differences.astype(dtype), self.covariance.astype(dtype, copy=False), *vectors)
 
     @cached_property
@@ -159,10 +157,7 @@ class _Folds:
         entries = np.hstack([signed.sum(axis=1, keepdims=True), -signed]).astype(covariance.dtype)
         tracks = np.hstack([self.track[folds], self.rival[folds]])
         starts = np.arange(0, tracks.size + 1, tracks.shape[1])
-        return (
-            sparse.csr_array((entries.ravel(), tracks.ravel(), starts), (len(folds), len(covariance)))
-            @ covariance
-        )
+        return sparse.csr_array((entries.ravel(), tracks.ravel(), starts), (len(folds), len(covariance))) @ covariance
 
     def _correct(self, scores: Array, folds: Array, covariance: Array) -> Array:
         """Turn C r into Cᵢ r."""
