@@ -20,9 +20,7 @@ def write(path, samples, rate=22050, **options):
     """Write with libsndfile, or with FFmpeg for .m4a."""
     if path.suffix == ".m4a":
         return encode(path, samples, rate, "aac")
-    with soundfile.SoundFile(
-        path, "w", rate, 1 if samples.ndim == 1 else samples.shape[1], **options
-    ) as file:
+    with soundfile.SoundFile(path, "w", rate, 1 if samples.ndim == 1 else samples.shape[1], **options) as file:
         for start in range(0, len(samples), 1 << 15):  # the Vorbis encoder overflows its stack on long writes
             file.write(samples[start : start + (1 << 15)])
     return path

@@ -79,9 +79,7 @@ class Table(dict[str, Array]):
     def _row_count(self) -> int:
         shapes = {name: np.shape(values) for name, values in self.items()}
         if len(set(shapes.values())) > 1 or any(len(shape) != 1 for shape in shapes.values()):
-            raise ValueError(
-                f"a table's columns must be vectors of one length, but their shapes are {shapes}"
-            )
+            raise ValueError(f"a table's columns must be vectors of one length, but their shapes are {shapes}")
         return next(iter(shapes.values()), (0,))[0]
 
     def _chunks(self) -> Iterator[list[list[Any]]]:
@@ -92,9 +90,7 @@ class Table(dict[str, Array]):
         text = lru_cache(_CHUNK_ROWS)(csv_cell)
         yield ",".join(map(text, self)) + "\n"
         for chunk in self._chunks():
-            cells = [
-                [text(v) if isinstance(v, str) else "" if v is None else str(v) for v in c] for c in chunk
-            ]
+            cells = [[text(v) if isinstance(v, str) else "" if v is None else str(v) for v in c] for c in chunk]
             yield "".join(",".join(row) + "\n" for row in zip(*cells, strict=True))
 
     def _json(self) -> Iterator[str]:

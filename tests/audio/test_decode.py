@@ -47,6 +47,18 @@ def test_an_event_at_20_seconds_stays_there(tmp_path, name):
     assert np.argmax(load(write(tmp_path / name, y, 44100))) == 20 * RATE
 
 
+def test_ordinary_files_avoid_the_slow_decoder(tmp_path, monkeypatch):
+    monkeypatch.setattr("affetto.audio.ffmpeg._frames", None)
+    for name in ("a.wav", "a.aiff", "a.flac", "a.mp3", "a.ogg", "a.m4a"):
+        assert len(load(write(tmp_path / name, music(4)))) >= 4 * RATE
+
+
+def test_a_sample_rate_that_changes_midway(tmp_path):
+    path = tmp_path / "a.mp3"
+    path.write_bytes(b"".join([write(path, music(3, rate), rate).read_bytes() for rate in (44100, 32000)]))
+    assert len(load(path)) / RATE == pytest.approx(6, abs=0.15)
+
+
 def test_blocks_join_without_a_seam(tmp_path):
     path = write(tmp_path / "a.mp3", stereo(music(10, 44100)), 44100)
     whole = soxr.resample(soundfile.read(path, dtype="float32")[0].mean(axis=1), 44100, RATE)
@@ -159,7 +171,7 @@ def test_a_cut_off_download_is_read_as_far_as_it_goes(tmp_path, capfd, name):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("name", ["a.flac", "a.mp3", "a.ogg"])
+@pytest.mark.parametrize("name", ["a.flac", "a.mp3", "a.ogg", "a.m4a"])
 def test_damage_in_the_middle_does_not_end_the_track(tmp_path, name):
     path = write(tmp_path / name, music(12, 44100), 44100)
     data = bytearray(path.read_bytes())

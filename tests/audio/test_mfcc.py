@@ -27,9 +27,7 @@ def reference(y, n_coefficients, window, hop):
     return np.array(frames)
 
 
-@pytest.mark.parametrize(
-    ("n", "window", "hop"), [(20, 512, 256), (13, 256, 128), (36, 1024, 700), (1, 441, 999)]
-)
+@pytest.mark.parametrize(("n", "window", "hop"), [(20, 512, 256), (13, 256, 128), (36, 1024, 700), (1, 441, 999)])
 def test_matches_the_definition(rng, n, window, hop):
     y = music(3) + rng.normal(size=3 * 22050) * np.geomspace(1e-6, 0.1, 3 * 22050)
     frames = affetto.mfcc(y, n_coefficients=n, window=window, hop=hop)

@@ -102,9 +102,7 @@ def test_an_excerpt_is_treated_as_a_track(cut):
 @pytest.mark.parametrize("name", ["a.wav", "a.mp3"])
 @pytest.mark.parametrize("kind", ["zeros", "offset", "dither"])
 def test_silence_is_refused(tmp_path, rng, kind, name):
-    y = {"zeros": 0, "offset": 0.25, "dither": rng.integers(-1, 2, 5 * 44100) / 32768}[kind] + np.zeros(
-        5 * 44100
-    )
+    y = {"zeros": 0, "offset": 0.25, "dither": rng.integers(-1, 2, 5 * 44100) / 32768}[kind] + np.zeros(5 * 44100)
     with pytest.raises(AudioError, match="silent"):
         track_windows(write(tmp_path / name, y, 44100), 10, 3)
 
@@ -118,9 +116,7 @@ def test_under_a_second_of_sound_is_refused(cut, y):
 def test_a_track_too_long_to_keep_gives_the_same_windows_in_little_memory(tmp_path, monkeypatch):
     path = write(tmp_path / "a.wav", np.tile(music(20), 15))
     decodes = []
-    monkeypatch.setattr(
-        windows, "stream", lambda path, real=windows.stream: decodes.append(path) or real(path)
-    )
+    monkeypatch.setattr(windows, "stream", lambda path, real=windows.stream: decodes.append(path) or real(path))
     expected = track_windows(path, 5, 3)
     assert len(decodes) == 1
     monkeypatch.setattr(windows, "_TRACK_BYTES", 1 << 20)

@@ -10,9 +10,7 @@ import affetto
 from affetto.datasets.labels import Comparisons, Curves, Ratings, read_labels
 
 RATINGS = "track,valence,arousal\nCafé,-0.5,0.125\n007,0.25,\nseñor,1,-1\n"
-PAIRS = (
-    "a,b,choice,dimension,participant,count\nx,y,a,Valence,Ann,2\ny,z,B,arousal,ann,1\nz,x,tie,valence,Bo,3\n"
-)
+PAIRS = "a,b,choice,dimension,participant,count\nx,y,a,Valence,Ann,2\ny,z,B,arousal,ann,1\nz,x,tie,valence,Bo,3\n"
 CURVES = "track,time,valence\nb,1.5,0.3\na,0.5,0.2\na,0,0.1\nb,0,0.4\na,0.5,0.2\n"
 
 
@@ -66,9 +64,7 @@ def test_one_dimension_and_some_tracks(read):
         labels.of("tension")
 
 
-@pytest.mark.parametrize(
-    "text", ["2,10\n10,3\n", "Notes\n\n2;10\r\n10;3", "\t2\t10\n\t10\t3\n", "2,10,\n10,3,\n"]
-)
+@pytest.mark.parametrize("text", ["2,10\n10,3\n", "Notes\n\n2;10\r\n10;3", "\t2\t10\n\t10\t3\n", "2,10,\n10,3,\n"])
 def test_two_bare_columns_are_winner_and_loser(read, text):
     labels = read(text)
     assert judgements(labels) == [("2", "10", 1), ("10", "3", 1)]
@@ -163,8 +159,7 @@ def test_text_columns_are_left_out_and_participants_averaged(read):
 def test_deam_static_files(read):
     labels = read(
         "song_id, valence_mean, valence_std, arousal_mean, arousal_std\n2,3,0.9,9,0.6\n",
-        "song_id, valence_mean, valence_std, valence_ max_mean, arousal_mean, arousal_min_mean\n"
-        "2001,5,1,8,1,2\n",
+        "song_id, valence_mean, valence_std, valence_ max_mean, arousal_mean, arousal_min_mean\n2001,5,1,8,1,2\n",
     )
     assert (labels.tracks, labels.dimensions) == (["2", "2001"], ["valence", "arousal"])
     np.testing.assert_array_equal(labels.values, [[-0.5, 1], [0, -1]])
@@ -234,9 +229,7 @@ def test_faults_are_named_with_their_place(read, content, message):
 
 def test_a_long_table_matches_its_rows(read, rng):
     pairs = np.array([rng.choice(300, 2, replace=False) for _ in range(2000)]).astype(str).tolist()
-    text = "winner,loser,note\n" + "".join(
-        f"{a},{b}{',late' * (i > 1500)}\n" for i, (a, b) in enumerate(pairs)
-    )
+    text = "winner,loser,note\n" + "".join(f"{a},{b}{',late' * (i > 1500)}\n" for i, (a, b) in enumerate(pairs))
     assert judgements(read(text)) == [(a, b, 1) for a, b in pairs]
 
 
@@ -244,14 +237,8 @@ def test_mangled_tables_give_valid_labels_or_a_message(read):
     rng = random.Random(0)
     wide = "song_id,sample_0ms,sample_500ms\n2,.1,.2\n3,.3\n"
     heard = "a,b,choice,start_a,start_b,duration\nx,y,a,0,5,10\n"
-    seeds = [text.encode() for text in (RATINGS, PAIRS, CURVES, wide, heard, "x,y\ny,z\n")] + [
-        UNTIDY["workbook"]
-    ]
-    pieces = (
-        b', ; " \n \r \t \0 \xff # - . : % 1e308 -1e308 99999999999999999999 nan tie skip time track'.split(
-            b" "
-        )
-    )
+    seeds = [text.encode() for text in (RATINGS, PAIRS, CURVES, wide, heard, "x,y\ny,z\n")] + [UNTIDY["workbook"]]
+    pieces = b', ; " \n \r \t \0 \xff # - . : % 1e308 -1e308 99999999999999999999 nan tie skip time track'.split(b" ")
     accepted = 0
     for _ in range(1500):
         data = bytearray(rng.choice(seeds))

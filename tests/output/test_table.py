@@ -80,9 +80,7 @@ def test_no_rows_and_many(tmp_path, count):
 
 def test_repr_and_pickle():
     table = pickle.loads(
-        pickle.dumps(
-            Table({"track": list("abcdefghijkl"), "joy": np.ones(12) / 3}, [AudioError("x", "silent")])
-        )
+        pickle.dumps(Table({"track": list("abcdefghijkl"), "joy": np.ones(12) / 3}, [AudioError("x", "silent")]))
     )
     lines = repr(table).splitlines()
     assert lines[:2] + lines[-2:] == [

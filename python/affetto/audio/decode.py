@@ -62,10 +62,12 @@ def cut(blocks: Iterable[Array], spans: Sequence[tuple[int, int]]) -> list[Array
     for block in blocks:
         for i in np.flatnonzero((starts < position + len(block)) & (stops > position)):
             pieces[i].append(block[max(0, starts[i] - position) : stops[i] - position])
+            if stops[i] <= position + len(block):  # copied now, to let go of the blocks
+                pieces[i] = [np.concatenate(pieces[i])]
         position += len(block)
         if position >= last:
             break
-    return [np.concatenate(parts) for parts in pieces]
+    return [parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in pieces]
 
 
 def _mono_blocks(path: StrPath) -> Iterator[Block]:

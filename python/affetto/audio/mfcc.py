@@ -47,9 +47,7 @@ def mfcc(y: Array, *, n_coefficients: int = 20, window: int = 512, hop: int = 25
     """
     y = np.asarray(y)
     if y.ndim != 1 or y.dtype.kind != "f":
-        raise ValueError(
-            f"y must be mono floating-point samples, shape (n,), but is {y.dtype} with shape {y.shape}"
-        )
+        raise ValueError(f"y must be mono floating-point samples, shape (n,), but is {y.dtype} with shape {y.shape}")
     if window < 4 or hop < 1:
         raise ValueError(f"window must be at least 4 and hop at least 1, not {window} and {hop}")
     bank = mel_bank(window)

@@ -97,9 +97,7 @@ class _Search:
         elif entry.is_dir():
             pending.append(entry.path)
             return False
-        return bool(_AUDIO_NAME.search(entry.name) or _starts_as_audio(entry)) and self.is_new(
-            folder, entry.name
-        )
+        return bool(_AUDIO_NAME.search(entry.name) or _starts_as_audio(entry)) and self.is_new(folder, entry.name)
 
 
 def _identity(folder: StrPath) -> _Identity:

@@ -20,14 +20,12 @@ _LEFT_OVER = 0.27  # share of a window that may go unheard; odd, so that round l
 
 # Decoded tracks are kept between measuring and cutting. One that does not fit is decoded again.
 _TRACK_BYTES = 64 << 20  # 12 minutes
-_PROCESS_BYTES = 160 << 20
+_PROCESS_BYTES = 128 << 20
 _kept_bytes = 0
 _kept_lock = threading.Lock()
 
 
-def track_windows(
-    path: StrPath, seconds: float, limit: int, excerpt: tuple[float, float] | None = None
-) -> list[Array]:
+def track_windows(path: StrPath, seconds: float, limit: int, excerpt: tuple[float, float] | None = None) -> list[Array]:
     """At most `limit` float32 windows of `seconds` each, spread evenly over a track or its excerpt.
 
     Silence at the ends is trimmed to the sample, the whole track is brought to the standard level,
@@ -96,9 +94,7 @@ def _cut_windows(blocks: Iterable[Array], loudness: Loudness, width: int, limit:
     last = spans[1][0] + len(tail) - _onset(tail[::-1], _TRIM * level)
 
     windows = []
-    for start, (origin, _), piece in zip(
-        _starts(centres, first, last, width), spans[2:], pieces, strict=True
-    ):
+    for start, (origin, _), piece in zip(_starts(centres, first, last, width), spans[2:], pieces, strict=True):
         window = piece[start - origin : min(start + width, max(last, first + 1)) - origin]
         window -= window.mean()
         window *= gain

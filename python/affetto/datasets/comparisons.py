@@ -143,9 +143,7 @@ def _counts(sheet: Sheet) -> Array:
     sheet.refuse(~(count >= 0), lambda row: f'count is "{column[row]}"; it must be 0 or more')
     doubtful = column.where(may_be_thousands)
     if (count[~doubtful] % 1 == 0).all():
-        sheet.refuse(
-            doubtful & (count % 1 > 0), lambda row: f'count is "{column[row]}"; write thousands with no mark'
-        )
+        sheet.refuse(doubtful & (count % 1 > 0), lambda row: f'count is "{column[row]}"; write thousands with no mark')
     return count
 
 

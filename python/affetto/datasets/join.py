@@ -50,9 +50,7 @@ def join(labels: Kind, audio_folder: StrPath) -> Joined[Kind]:
     if not present.all():
         problems += _missing(labels, kept, np.flatnonzero(~present), folder, files)
     if not _row_count(kept):
-        raise ValueError(
-            "\n".join([f"none of the labels can be used with the audio under {folder}", *problems])
-        )
+        raise ValueError("\n".join([f"none of the labels can be used with the audio under {folder}", *problems]))
     merged, paths = _merge_spellings(kept, [path for path in found if path is not None])
     return Joined(merged, paths, problems)  # type: ignore[arg-type]
 

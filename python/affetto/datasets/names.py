@@ -36,9 +36,7 @@ def track_header_rank(names: list[str]) -> int:
 
 def loose_name(text: str) -> str:
     """A name less what spreadsheets change: case, Unicode form, spaces, and `2.0` or `002` for `2`."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\\", "/").split()).removeprefix(
-        "./"
-    )
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\\", "/").split()).removeprefix("./")
     if len(text) < 40 and (number := _NUMBER.fullmatch(text)):
         return number[1] + (f".{number[2]}" if number[2] else "")
     return text

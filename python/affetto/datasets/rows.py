@@ -91,9 +91,7 @@ def _bare(readings: Iterable[_Reading]) -> Body | None:
     """The reading with most rows of two cells, if from the first of them on they are the majority."""
     best, body = 0, None
     for reading in readings:
-        widths = [
-            0 if row and row[0].startswith("# ") else sum(map(bool, map(clean, row))) for row in reading.head
-        ]
+        widths = [0 if row and row[0].startswith("# ") else sum(map(bool, map(clean, row))) for row in reading.head]
         pairs = widths.count(2)
         if pairs > best and 2 * pairs > sum(map(bool, widths[widths.index(2) :])):
             best, body = pairs, reading.body(widths.index(2), None)
@@ -102,9 +100,7 @@ def _bare(readings: Iterable[_Reading]) -> Body | None:
 
 def _text(path: StrPath, data: bytes) -> str:
     # Lists of names look like noise to the library, which would then pass over even valid UTF-8.
-    matches = charset_normalizer.from_bytes(
-        data, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
+    matches = charset_normalizer.from_bytes(data, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     match = min(matches, key=lambda match: ("\0" in str(match), match.encoding != "utf_8"), default=None)
     if match is None or "\0" in (text := str(match)):
         raise ValueError(f"{path}: not a table, or in an unknown encoding; save it as CSV (UTF-8) or .xlsx")

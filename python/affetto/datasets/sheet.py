@@ -67,9 +67,7 @@ class Sheet:
         """Raise for the first row that a mask marks, if there is one."""
         if bad.any():
             row, count = int(bad.argmax()), int(bad.sum())
-            raise ValueError(
-                f"{self.place(row)}: {cause(row)}" + (f" ({count} such rows)" if count > 1 else "")
-            )
+            raise ValueError(f"{self.place(row)}: {cause(row)}" + (f" ({count} such rows)" if count > 1 else ""))
 
     def filled(self, name: str) -> Column:
         """A column that no row may leave empty."""
@@ -87,9 +85,7 @@ class Sheet:
         if commas and self.separator != ";" and all(map(may_be_thousands, commas)):
             self.refuse(
                 column.where(lambda text: "," in text),
-                lambda row: (
-                    f'{name} is "{column[row]}": write decimals with a point, and thousands with no mark'
-                ),
+                lambda row: f'{name} is "{column[row]}": write decimals with a point, and thousands with no mark',
             )
         return np.array(parsed, np.float64)[column.codes]
 
@@ -165,9 +161,7 @@ def _columns(path: StrPath, rows: Iterator[Row], width: int) -> list[Column]:
         for index, parts, texts in zip(indices, codes, cells, strict=False):
             parts.append(np.fromiter(map(index.__getitem__, texts), np.int32, len(chunk)))
         count += len(chunk)
-    return [
-        Column(list(i), np.concatenate(parts)).map(clean) for i, parts in zip(indices, codes, strict=True)
-    ]
+    return [Column(list(i), np.concatenate(parts)).map(clean) for i, parts in zip(indices, codes, strict=True)]
 
 
 def _header_repeats(columns: list[Column], names: list[str]) -> Array:
@@ -185,6 +179,4 @@ def _check_quotes(sheet: Sheet) -> None:
 
     for column in sheet.columns.values():
         if sheet.separator and any("\n" in text or "\r" in text for text in column.texts):
-            sheet.refuse(
-                column.where(holds_rows), lambda _: "a quotation mark is left open, and takes in rows"
-            )
+            sheet.refuse(column.where(holds_rows), lambda _: "a quotation mark is left open, and takes in rows")

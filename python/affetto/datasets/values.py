@@ -158,8 +158,7 @@ def _check_step(times: list[Array], sheet: Sheet) -> None:
     gaps = np.concatenate([np.diff(time) for time in times])
     if len(gaps) and gaps.min() > STEP:
         raise ValueError(
-            f"{sheet.path}: the times are {gaps.min():g} s apart; "
-            "curves need a step of 500 ms, with time in seconds"
+            f"{sheet.path}: the times are {gaps.min():g} s apart; curves need a step of 500 ms, with time in seconds"
         )
 
 
@@ -168,8 +167,7 @@ def _deam_ratings(sheet: Sheet, name: str) -> Array:
     sheet.refuse(
         (values < 1) | (values > 9),
         lambda row: (
-            f"{name} is {values[row]:g}, outside DEAM's scale of 1 to 9; "
-            "for another scale, rename song_id to track"
+            f"{name} is {values[row]:g}, outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
         ),
     )
     return (values - 5) / 4

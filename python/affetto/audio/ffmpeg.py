@@ -1,0 +1,84 @@
+"""Decoding with FFmpeg, through PyAV: M4A, rare formats and damaged files. Its import is slow."""
+
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import av
+import av.filter
+import numpy as np
+
+from .._types import Array
+from .headers import UntaggedFile
+
+_BLOCK_FRAMES = 1 << 16
+# Containers that hold their own audio: a playlist would make FFmpeg open other files and addresses.
+_CONTAINERS = "aac,ac3,aiff,ape,asf,au,caf,dsf,eac3,flac,matroska,mov,mp3,mpc,mpc8,ogg,tta,w64,wav,wv"
+
+
+def graph_blocks(file: UntaggedFile) -> Generator[tuple[Array, int], None, bool]:
+    """Yield the blocks of an undamaged M4A or WebM file, and return whether its end was reached.
+
+    A filter graph decodes a whole block without the GIL. Going packet by packet takes it so often
+    that a second thread gains nothing.
+    """
+    options = f"fd={file.fileno()}:protocol_whitelist=fd:format_whitelist=mov,matroska"
+    graph = av.filter.Graph()
+    try:
+        graph.link_nodes(
+            graph.add("amovie", filename="fd:", streams="da", dec_threads="1", format_opts=options),
+            graph.add("asetnsamples", n=str(_BLOCK_FRAMES), p="0"),
+            graph.add("aformat", sample_fmts="flt"),
+            graph.add("abuffersink"),
+        ).configure()
+        while True:
+            yield _block(graph.pull())
+    except (av.FFmpegError, ValueError) as error:
+        return isinstance(error, av.EOFError)
+
+
+def packet_blocks(file: UntaggedFile, *, past_length: bool) -> Generator[tuple[Array, int], None, bool]:
+    """Yield the blocks of any file, passing over damage and following changes of format.
+
+    With `past_length`, a WAV is read to its last byte: a crashed recorder leaves too small a size.
+    """
+    options = {
+        "format_whitelist": _CONTAINERS,
+        "protocol_whitelist": "none",
+        "ignore_length": str(int(past_length)),
+    }
+    with (
+        suppress(av.FFmpegError),
+        av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
+    ):
+        for _, frames in groupby(_frames(container), lambda f: (f.format.name, f.layout.name, f.sample_rate)):
+            queue: Any = av.AudioFifo()
+            for frame in frames:
+                frame.pts = None
+                queue.write(frame)
+                if queue.samples >= _BLOCK_FRAMES:
+                    yield _block(queue.read())
+            if queue.samples:
+                yield _block(queue.read())
+    return True
+
+
+def _frames(container: Any) -> Iterator[Any]:
+    """The frames of the first audio stream, less damaged ones, up to where the file breaks off."""
+    if not container.streams.audio or not container.streams.audio[0].codec_context:
+        return
+    stream = container.streams.audio[0]
+    stream.codec_context.thread_count = 1
+    with suppress(av.FFmpegError):
+        for packet in container.demux(stream):
+            with suppress(av.FFmpegError):
+                yield from packet.decode()
+
+
+def _block(frame: Any) -> tuple[Array, int]:
+    if frame.format.name != "flt":
+        (frame,) = av.AudioResampler(format="flt").resample(frame)
+    channels = frame.layout.nb_channels
+    samples = np.frombuffer(frame.planes[0], np.float32, frame.samples * channels)
+    return samples.reshape(-1, channels), frame.sample_rate
