@@ -1,0 +1,78 @@
+"""The chromagram, and the harmony descriptors made from it."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..._types import Array
+from .frames import Block, Framing, bin_frequencies, ratio
+from .series import Series
+from .settings import DescriptorSettings
+
+PITCHES = np.arange(44, 105)
+"""The MIDI number of each column of the chromagram."""
+
+KEYS = tuple(
+    f"{tonic} {mode}"
+    for mode in ("major", "minor")
+    for tonic in ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
+)
+"""The name of each column of the key strengths."""
+
+# After Gómez (2006), tonic first.
+_MAJOR = "1.561307 0.839634 1.192863 0.758618 1.415716 1.030017 0.875593 1.536104 0.841473 1.214096 0.723516 1.133100"
+_MINOR = "1.622161 0.802740 1.158743 1.381345 0.979465 1.048637 0.859499 1.546623 1.052297 1.017899 1.127756 0.986193"
+_PROFILES = np.array([np.roll(np.array(p.split(), float), n) for p in (_MAJOR, _MINOR) for n in range(12)])
+_FOLDING = np.eye(12)[PITCHES % 12]
+_CIRCLES = np.array([1, 1, 0.5]) * np.exp(1j * np.pi * np.outer(np.arange(12), [7 / 6, 3 / 2, 2 / 3]))
+_RANGE = 20.0  # decibels under a frame's tallest bin that still count
+
+
+def harmony(y: Array, settings: DescriptorSettings) -> dict[str, Series]:
+    """Every series that comes from the long frames."""
+    framing = Framing(y, settings.tonal_frame, settings.tonal_hop)
+    chromagram = np.concatenate([_chromagram(block, settings.mirtoolbox) for block in framing.blocks()])
+    chroma = chromagram @ _FOLDING
+    chroma /= chroma.max(axis=1, keepdims=True) + 1e-6
+    strength = _unit_rows(chroma) @ _unit_rows(_PROFILES).T
+    total = chromagram.sum(axis=1)
+    values = {
+        "chromagram": chromagram,
+        "chromagram_peak": np.where(total > 0, PITCHES[chromagram.argmax(axis=1)], 0.0),
+        "chromagram_centroid": ratio(chromagram @ PITCHES, total),
+        "key_strength": strength,
+        "key_clarity": strength.max(axis=1),
+        "mode": strength[:, :12].max(axis=1) - strength[:, 12:].max(axis=1),
+    }
+    change = np.linalg.norm(np.diff(chroma @ _CIRCLES, axis=0), axis=1)
+    return {name: Series(framing.times, v) for name, v in values.items()} | {"hcdf": Series(framing.times[1:], change)}
+
+
+def _chromagram(block: Block, rescale: bool) -> Array:
+    """(frames, 61), each frame's largest value 1. MIRtoolbox first rescales the samples to 0..1."""
+    if rescale:
+        raised = block.frames - block.frames.min(axis=1, keepdims=True)
+        block = Block(ratio(raised, raised.max(axis=1, keepdims=True)), block.taper)
+    first, last = np.searchsorted(block.frequencies, [100, 6400])
+    magnitude = block.magnitude[:, first : last + 1]
+    bank = _semitone_bank(block.size, int(first), magnitude.dtype)
+    relative = ratio(magnitude[:, : len(bank)], magnitude.max(axis=1, keepdims=True))
+    semitones = 20 * np.log10(np.maximum(relative * 10 ** (_RANGE / 20), 1)) @ bank
+    return semitones / (semitones.max(axis=1, keepdims=True) + 1e-6)
+
+
+@lru_cache(maxsize=4)
+def _semitone_bank(size: int, first: int, dtype: np.dtype) -> Array:
+    """Averages the bins, from `first` to five octaves above it, that are nearest to each semitone."""
+    frequencies = bin_frequencies(size)[first : 32 * first + 1, None]
+    centres = 261.6256 * 2 ** ((np.arange(PITCHES[0] - 1, PITCHES[-1] + 2) - 60) / 12)
+    edges = (centres[1:] + centres[:-1]) / 2
+    inside = (frequencies > edges[:-1]) & (frequencies < edges[1:])
+    bank = ratio(inside, inside.sum(axis=0))
+    bank[:, [0, -1]] /= 2
+    return bank.astype(dtype)
+
+
+def _unit_rows(rows: Array) -> Array:
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return ratio(centred, np.linalg.norm(centred, axis=1, keepdims=True))

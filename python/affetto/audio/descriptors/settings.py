@@ -1,0 +1,47 @@
+"""How the descriptors frame the signal, and where they depart from MIRtoolbox."""
+
+from dataclasses import dataclass
+
+from ..decode import RATE
+
+STEP = 0.5
+"""Seconds between the values of a curve, and between those of the rhythm descriptors."""
+
+
+@dataclass(frozen=True)
+class DescriptorSettings:
+    """Frame lengths and hops, in samples at 22,050 Hz. A hop may be fractional.
+
+    The default hops divide 500 ms, so that every step holds the same number of frames.
+
+    Attributes:
+        frame, hop: For the dynamics and spectral descriptors.
+        tonal_frame, tonal_hop: For the harmony descriptors.
+        context: Seconds of audio behind each value of tempo, fluctuation and low energy. Tempi
+            under 120 / context beats a minute are out of reach.
+        mirtoolbox: Follow MIRtoolbox where it has a slip or makes a frame depend on the whole clip.
+    """
+
+    frame: int = 1024
+    hop: float = 525
+    tonal_frame: int = 4096
+    tonal_hop: float = 2205
+    context: float = 4.0
+    mirtoolbox: bool = False
+
+    def __post_init__(self) -> None:
+        limits = {
+            "frame": (128, 4096),
+            "hop": (16, RATE / 20),
+            "tonal_frame": (2049, 4 * RATE),
+            "tonal_hop": (16, 4 * RATE),
+            "context": (1, 60),
+        }
+        for name, (low, high) in limits.items():
+            if not low <= getattr(self, name) <= high:
+                raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+
+    @classmethod
+    def like_mirtoolbox(cls) -> "DescriptorSettings":
+        """The settings that reproduce MIRtoolbox's numbers."""
+        return cls(frame=1102, hop=551.25, tonal_frame=4410, tonal_hop=220.5, context=3.0, mirtoolbox=True)

@@ -1,0 +1,41 @@
+"""What `evaluate` does when the labels are curves."""
+
+import argparse
+import shlex
+from dataclasses import replace
+
+from ..datasets.join import Joined, read_groups
+from ..datasets.kinds import Curves
+from ..evaluation.curves import evaluate_curves
+from .console import progress_bars, report_skipped
+
+
+def run(options: argparse.Namespace, joined: Joined[Curves]) -> int:
+    with progress_bars() as progress:
+        result = evaluate_curves(
+            joined.paths,
+            joined.labels,
+            options.representation or "default",
+            groups=read_groups(options.groups, joined.paths) if options.groups else None,
+            folds=options.folds,
+            seed=options.seed,
+            progress=progress,
+        )
+    result = replace(result, skipped=[*joined.problems, *result.skipped])
+    status = report_skipped(result.skipped)
+    try:
+        if options.report:
+            result.write_report(options.report, _command(options))
+    finally:
+        print(result.to_json() if options.json else result)
+    return status
+
+
+def _command(options: argparse.Namespace) -> str:
+    """A command line that gives the same figures."""
+    words = ["affetto", "evaluate", options.audio, *options.labels]
+    for name in options.representation or ():
+        words += ["--representation", name]
+    if options.groups:
+        words += ["--groups", options.groups]
+    return shlex.join(map(str, [*words, "--folds", options.folds, "--seed", options.seed]))

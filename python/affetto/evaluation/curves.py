@@ -1,0 +1,131 @@
+"""Cross-validating systems for curves, beside two controls that ignore the audio."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._parallel import parallel_map
+from .._types import Array, Progress, StrPath, no_progress
+from ..audio.descriptors.settings import STEP
+from ..datasets.kinds import Curves
+from ..learners.folds import assign_folds
+from ..models.curve_examples import Example, load_examples
+from ..models.curve_presets import COLLECTIONS, PRESETS, preset_name
+from ..models.curve_training import fit_curves
+from .curves_results import CONTROLS, CurveEvaluation
+
+
+def evaluate_curves(
+    paths: Sequence[StrPath],
+    curves: Curves,
+    presets: str | Iterable[str] = "default",
+    *,
+    groups: ArrayLike | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> CurveEvaluation:
+    """Predict each track's curve with models that were trained and tuned without its fold.
+
+    Args:
+        paths: The file of each of `curves.tracks`. Each is analysed once, for all presets.
+        curves: From `read_labels`.
+        presets: Names of presets, or of the comparisons "runs", "regressors", "groups", "windows",
+            "frames" and "all".
+        groups: A label, such as the artist, for each track. A group stays in one fold, and the
+            intervals resample groups.
+        folds: How many folds; fewer if there are fewer groups.
+        seed: Fixes the folds and the intervals.
+        progress: Called with a stage, the work done and the total.
+    """
+    names = expand_presets(presets)
+    if folds < 2:
+        raise ValueError(f"cross-validation needs at least 2 folds, not {folds}")
+    inputs = [each for name in names for each in PRESETS[name].inputs]
+    examples, skipped = load_examples(paths, curves, inputs, groups, progress)
+    fold = assign_folds(np.array([example.group for example in examples]), folds, np.random.default_rng(seed))
+    if len(fold) - np.bincount(fold).max(initial=0) < 2:
+        reason = "cross-validation needs at least 2 usable tracks, of other groups, to train on in every fold"
+        raise ValueError("\n".join([reason, *map(str, skipped[:20])]))
+    predicted = held_out_curves(examples, curves.dimensions, names, fold, progress)
+    return summarise(examples, curves.dimensions, predicted, fold, seed=seed, skipped=list(map(str, skipped)))
+
+
+def expand_presets(presets: str | Iterable[str]) -> list[str]:
+    """Keys of `PRESETS`, with each comparison replaced by its members, and no repeats."""
+    asked = [presets] if isinstance(presets, str) else list(presets)
+    if not asked:
+        raise ValueError("name at least one preset to evaluate")
+    return list(dict.fromkeys(preset_name(name) for text in asked for name in COLLECTIONS.get(text.lower(), [text])))
+
+
+def held_out_curves(
+    examples: Sequence[Example],
+    dimensions: Sequence[str],
+    names: Sequence[str],
+    fold: Array,
+    progress: Progress = no_progress,
+) -> dict[str, list[Array]]:
+    """For each preset and control, each track's (L, dimensions) predictions at its labelled steps."""
+    jobs = [(name, each) for name in [*names, *CONTROLS] for each in np.unique(fold)]
+
+    def run(job: tuple[str, int]) -> dict[int, Array]:
+        name, each = job
+        training = [examples[i] for i in np.flatnonzero(fold != each)]
+        tested = {int(i): examples[i] for i in np.flatnonzero(fold == each)}
+        if name in CONTROLS:
+            mean, slope = _line(training)
+            slope = slope * (name == "ramp")
+            return {i: mean + slope * _centred_steps(example) for i, example in tested.items()}
+        model = fit_curves(training, dimensions, name)
+        return {i: model.predict(example.steps)[example.labelled] for i, example in tested.items()}
+
+    predicted: dict[str, dict[int, Array]] = {name: {} for name, _ in jobs}
+    for done, ((name, _), curves) in enumerate(zip(jobs, parallel_map(run, jobs), strict=True), 1):
+        predicted[name] |= curves
+        progress("cross-validating", done, len(jobs))
+    return {name: [curves[i] for i in range(len(examples))] for name, curves in predicted.items()}
+
+
+def summarise(
+    examples: Sequence[Example],
+    dimensions: Sequence[str],
+    predicted: dict[str, list[Array]],
+    fold: Array,
+    *,
+    seed: int = 0,
+    skipped: Sequence[str] = (),
+) -> CurveEvaluation:
+    """Measure the result of `held_out_curves` on these tracks."""
+    return CurveEvaluation(
+        dimensions=list(dimensions),
+        tracks=[Path(example.path).stem for example in examples],
+        groups=np.array([example.group for example in examples]),
+        folds=fold,
+        times=[example.labelled * STEP for example in examples],
+        labels=[example.values for example in examples],
+        predicted=predicted,
+        seed=seed,
+        skipped=list(skipped),
+    )
+
+
+def _centred_steps(example: Example) -> Array:
+    return (example.labelled - example.labelled.mean())[:, None]
+
+
+def _line(training: Sequence[Example]) -> tuple[Array, Array]:
+    """The labels' mean, and a slope with the sign that correlates best with them, track by track."""
+    steps = [_centred_steps(example) for example in training]
+    rises = np.array([(t * (e.values - e.values[0])).sum(axis=0) for t, e in zip(steps, training, strict=True)])
+    sizes = np.array(
+        [
+            np.linalg.norm(t) * np.linalg.norm(e.values - e.values.mean(axis=0), axis=0)
+            for t, e in zip(steps, training, strict=True)
+        ]
+    )
+    sign = np.where((rises / (sizes + 1e-30)).sum(axis=0) < 0, -1, 1)
+    slope = np.abs(rises.sum(axis=0)) / max(sum(np.sum(t**2) for t in steps), 1)
+    return np.concatenate([example.values for example in training]).mean(axis=0), sign * slope

@@ -1,0 +1,146 @@
+"""The default system: a slowly changing level, and a lagged movement about it.
+
+What tells tracks apart is not what moves a listener's slider within one, so each has its own regressor.
+The curve takes its slow part from the level and its fast part from the movement:
+
+    curve = smooth(level) + movement − smooth(movement)
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._types import Array
+from ..audio.descriptors.series import range_moments
+from ..learners.feature_map import FeatureMap, KernelExpansion, Standardiser
+from ..learners.lag import Lagged, fit_lagged
+from ..learners.ratings import fit_ratings
+from ..learners.within import Tracks
+from .curve_examples import Example
+from .curve_presets import Preset
+
+Inputs = Sequence[Array]
+"""A track's (T, F) step means of the energy series, of other quick ones and of contextual ones; then deviations."""
+
+SMOOTHINGS = (120, 240, 60, 30)
+"""Candidate deviations, in steps, of the Gaussian that parts slow from fast. A tie goes to the first."""
+
+_SEGMENT = 20  # steps that the level is judged on: 10 s
+_LANDMARKS = 1536
+
+
+@dataclass(frozen=True)
+class Level:
+    """Kernel ridge regression on the statistics of segments."""
+
+    standardiser: Standardiser
+    expansion: KernelExpansion
+
+    @classmethod
+    def fit(cls, inputs: list[Inputs], values: Sequence[Array], groups: list[int], folds: Array) -> list[Self]:
+        """The level without each of the (tracks,) `folds`, and last on all tracks; `inputs` has labelled steps only."""
+        features, edges = zip(*map(_segments, inputs), strict=True)
+        X, counts = np.concatenate(features), list(map(len, features))
+        Y = np.concatenate([range_moments(v, e[:-1], e[1:])[0] for v, e in zip(values, edges, strict=True)])
+        standardiser = Standardiser.fit(X)
+        mapped = FeatureMap(standardiser(X), "rbf", n_landmarks=_LANDMARKS, gamma=0.25 / X.shape[1])
+        centred = mapped.features - mapped.features.mean(axis=0)
+        penalties = [_penalty(centred, y, np.repeat(groups, counts)) for y in Y.T]
+        levels = []
+        for fold in [*np.unique(folds), -1]:
+            rows = np.repeat(folds != fold, counts)
+            centre, mean = mapped.features[rows].mean(axis=0, dtype=float), Y[rows].mean(axis=0)
+            Z = mapped.features[rows] - centre
+            scatter, moments = Z.T @ Z, (Y[rows] - mean).T @ Z
+            solutions = [
+                np.linalg.solve(scatter + p * np.eye(len(centre)), m) for p, m in zip(penalties, moments, strict=True)
+            ]
+            levels.append(cls(standardiser, mapped.expansion(np.transpose(solutions), mean - solutions @ centre)))
+        return levels
+
+    def predict(self, inputs: Inputs) -> Array:
+        """(T, dimensions), constant within each segment."""
+        features, edges = _segments(inputs)
+        return np.repeat(self.expansion.predict(self.standardiser(features)), np.diff(edges), axis=0)
+
+
+@dataclass(frozen=True)
+class LevelAndMovement:
+    """`movements` and `smoothings` have an entry for each dimension."""
+
+    level: Level
+    standardiser: Standardiser
+    movements: list[Lagged]
+    smoothings: list[int]
+
+    @classmethod
+    def fit(cls, preset: Preset, examples: Sequence[Example], folds: Array) -> Self:
+        """Fit both parts and choose where they meet, tuning on the (tracks,) `folds`, numbered from 0."""
+        rows, values = zip(*(example.heard() for example in examples), strict=True)
+        inputs = [[example.steps.features[each] for each in preset.inputs] for example in examples]
+        labelled: list[Inputs] = [[X[r] for X in track] for track, r in zip(inputs, rows, strict=True)]
+        *held_out, level = Level.fit(labelled, values, [example.group for example in examples], folds)
+
+        quick = [np.hstack(track[:2]) for track in inputs]
+        standardiser = Standardiser.fit(np.concatenate(quick))
+        widths = (inputs[0][0].shape[1], quick[0].shape[1])
+        movements = fit_lagged(list(map(standardiser, quick)), rows, values, folds, widths=widths)
+
+        system = cls(level, standardiser, movements, [SMOOTHINGS[0]] * len(movements))
+        long = [i for i, track in enumerate(quick) if len(track) >= 2 * _SEGMENT]
+        if not long:
+            return system
+        parts = {i: (held_out[folds[i]].predict(inputs[i]), system._movement(inputs[i])) for i in long}
+        tracks = Tracks(np.array([len(rows[i]) for i in long]))
+        Y, scores = tracks.centre(np.concatenate([values[i] for i in long])), []
+        for smoothing in SMOOTHINGS:
+            curves = [_join(*parts[i], [smoothing] * len(movements))[rows[i]] for i in long]
+            scores.append(tracks.lengths @ tracks.correlation(tracks.centre(np.concatenate(curves)), Y))
+        return replace(system, smoothings=[SMOOTHINGS[best] for best in np.argmax(scores, axis=0)])
+
+    def predict(self, inputs: Inputs) -> Array:
+        """One track's (T, dimensions) curve."""
+        return _join(self.level.predict(inputs), self._movement(inputs), self.smoothings)
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> Self:
+        level = content["level"]
+        if not all(1 <= smoothing <= 10_000 for smoothing in content["smoothings"]):
+            raise ValueError("its smoothing is out of range")
+        return cls(
+            Level(Standardiser(**level["standardiser"]), KernelExpansion(**level["expansion"])),
+            Standardiser(**content["standardiser"]),
+            [Lagged(**each) for each in content["movements"]],
+            content["smoothings"],
+        )
+
+    def _movement(self, inputs: Inputs) -> Array:
+        quick = self.standardiser(np.hstack(inputs[:2]))
+        return np.column_stack([lagged.predict(quick) for lagged in self.movements])
+
+
+def _penalty(features: Array, y: Array, groups: Array) -> float:
+    """The ridge penalty with the least error on held-out groups."""
+    fit = fit_ratings(features, y, groups=groups)
+    return fit.noise / fit.prior_variance if fit.prior_variance else 1.0
+
+
+def _segments(inputs: Inputs) -> tuple[Array, Array]:
+    """Cut the steps into equal segments near 10 s long: their (S, F) features and their (S + 1,) edges."""
+    steps = len(inputs[0])
+    edges = np.linspace(0, steps, max(1, round(steps / _SEGMENT)) + 1).round().astype(np.intp)
+    means, deviations = zip(*(range_moments(X, edges[:-1], edges[1:]) for X in inputs), strict=True)
+    return np.hstack([*means, *deviations[:-1]], dtype=np.float32), edges
+
+
+def _join(level: Array, movement: Array, smoothings: Sequence[int]) -> Array:
+    """The slow part of `level` and the fast part of `movement`, both (T, dimensions)."""
+    slow = []
+    for column, smoothing in zip((level - movement).T, smoothings, strict=True):
+        reach = min(4 * smoothing, len(column))
+        taper = np.exp(-0.5 * (np.arange(-reach, reach + 1) / smoothing) ** 2)
+        total, weight = (np.convolve(values, taper)[reach:-reach] for values in (column, np.ones(len(column))))
+        slow.append(total / weight)
+    return movement + np.column_stack(slow)

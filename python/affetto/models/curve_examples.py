@@ -1,0 +1,96 @@
+"""Labelled tracks, analysed for learning curves."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._parallel import parallel_map
+from .._types import Array, Progress, StrPath
+from ..audio.descriptors.settings import STEP
+from ..audio.errors import AudioError
+from .curve_features import FeatureSet, Steps, analyse
+
+if TYPE_CHECKING:
+    from ..datasets.kinds import Curves
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A track, its `group`, and the (L, dimensions) `values` at its (L,) `labelled` steps."""
+
+    path: StrPath
+    group: int
+    steps: Steps
+    labelled: Array
+    values: Array
+
+    def heard(self) -> tuple[Array, Array]:
+        """The labelled steps that are sounding, as rows of the features, and their values."""
+        sounding = self.steps.sounding
+        inside = (self.labelled >= sounding.start) & (self.labelled < sounding.stop)
+        return self.labelled[inside] - sounding.start, self.values[inside]
+
+
+def each_track(
+    work: Callable[[StrPath], Result], paths: Sequence[StrPath], progress: Progress
+) -> Iterator[Result | AudioError]:
+    """`work(path)`, or the reason it failed, in order. A lone track keeps the cores for its own blocks."""
+
+    def attempt(path: StrPath) -> Result | AudioError:
+        try:
+            return work(path)
+        except AudioError as error:
+            return AudioError(error.path, error.cause)  # without the traceback, which holds the audio
+
+    for done, result in enumerate((map if len(paths) == 1 else parallel_map)(attempt, paths), 1):
+        progress("analysing", done, len(paths))
+        yield result
+
+
+def load_examples(
+    paths: Sequence[StrPath],
+    curves: "Curves",
+    feature_sets: Iterable[FeatureSet],
+    groups: ArrayLike | None,
+    progress: Progress,
+) -> tuple[list[Example], list[AudioError]]:
+    """Analyse the file of each track of `curves`; the second list says why any are left out.
+
+    Labels past the end of the audio are dropped, with a warning if by more than one step.
+    """
+    labels = np.arange(len(paths)) if groups is None else np.asarray(groups)
+    if not labels.shape == (len(paths),) == (len(curves.tracks),):
+        raise ValueError(
+            f"the curves have {len(curves.tracks)} tracks, and each needs one path and one group; "
+            f"there are {len(paths)} paths and {labels.size} groups"
+        )
+    sets, examples, skipped, overruns = list(feature_sets), [], [], []
+    tracks = zip(paths, np.unique(labels, return_inverse=True)[1], curves.times, curves.values, strict=True)
+    for steps, (path, group, times, values) in zip(
+        each_track(lambda path: analyse(path, sets), paths, progress), tracks, strict=True
+    ):
+        if isinstance(steps, AudioError):
+            skipped.append(steps)
+            continue
+        labelled = np.rint(times / STEP).astype(np.intp)
+        inside = labelled < steps.count
+        example = Example(path, int(group), steps, labelled[inside], values[inside])
+        span = f"its labels run from {times[0]:g} to {times[-1]:g} s, and its audio ends at {steps.count * STEP:g} s"
+        if not inside.any():
+            skipped.append(AudioError(path, span))
+        elif not len(example.heard()[0]):
+            skipped.append(AudioError(path, "is silent wherever it is labelled"))
+        else:
+            examples.append(example)
+            if labelled[-1] > steps.count:
+                overruns.append(f"{path}: {span}")
+    if overruns:
+        more = f", as in {len(overruns) - 1} more tracks" if len(overruns) > 1 else ""
+        warnings.warn(f"{overruns[0]}; the later labels are left out{more}", stacklevel=3)
+    return examples, skipped

@@ -1,0 +1,164 @@
+"""From an audio file to features each 500 ms, a block of audio at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._parallel import parallel_map
+from .._types import Array, StrPath
+from ..audio.decode import RATE, stream
+from ..audio.descriptors.extract import descriptors, expand_names
+from ..audio.descriptors.series import Series, window_statistics
+from ..audio.descriptors.settings import STEP, DescriptorSettings
+from ..audio.loudness import HOP, STANDARD_LEVEL, Loudness
+
+_STEP_SAMPLES = round(STEP * RATE)
+_HOPS = {256: 147, 512: 245, 1024: 525}  # near half the frame, and dividing a step
+_CHUNK_STEPS = 240
+_CONTEXT_STEPS = 6  # on each side of a window, for the descriptors that look around them
+_HELD_SAMPLES = 600 * RATE  # a longer track is decoded again instead of being kept
+_SILENCE = STANDARD_LEVEL / 1000
+_SPILL = 0.1  # seconds of sound, such as a codec's pre-echo, that do not make a step sounding
+
+
+def _logarithm(knee: float) -> Callable[[Array], Array]:
+    return lambda values: np.log1p(values / knee)
+
+
+def _bands(values: Array, count: int) -> Array:
+    return values.reshape(len(values), count, -1)
+
+
+def _interval_content(chromagram: Array) -> Array:
+    """The chroma's Fourier magnitudes, which are the same in every key."""
+    spectrum = np.abs(np.fft.rfft(_bands(chromagram[:, :60], 5).sum(axis=1)))
+    return spectrum[:, 1:] / (spectrum[:, :1] + 1e-6)
+
+
+_KNEES = {
+    "rms": 1e-3,
+    "flux": 0.1,
+    "roughness": 0.1,
+    "kurtosis": 1,
+    "centroid": 100,
+    "spread": 100,
+    "rolloff85": 100,
+    "rolloff95": 100,
+    "zero_crossing_rate": 50,
+    "attack_slope": 0.05,
+    "attack_time": 0.01,
+    "fluctuation_peak": 100,
+    "tempo": 100,
+}
+DERIVED: dict[str, tuple[str, Callable[[Array], Array]]] = {
+    **{f"log_{name}": (name, _logarithm(knee)) for name, knee in _KNEES.items()},
+    "log_skewness": ("skewness", np.arcsinh),
+    "band_level": ("mel_level", lambda mel: _bands(mel, 10).mean(axis=2)),
+    "band_contrast": ("mel_level", lambda mel: _bands(mel, 5).std(axis=2)),
+    "band_rise": (
+        "mel_level",
+        lambda mel: np.log1p(_bands(np.diff(mel, axis=0, prepend=mel[:1]).clip(0), 5).mean(axis=2)),
+    ),
+    "band_fluctuation": ("fluctuation_spectrum", lambda f: _bands(np.log1p(f[:, 1:61] / 100), 10).mean(axis=2)),
+    "register": ("chromagram", lambda chromagram: _bands(chromagram[:, :60], 5).mean(axis=2)),
+    "interval_content": ("chromagram", _interval_content),
+}
+"""Series made from a descriptor: heavy tails compressed, and wide series summed into a few bands."""
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """The `statistics` of the named series over `windows` (seconds) that end where a step ends.
+
+    `names` are descriptors, groups or `DERIVED` series, and `frame` is the frames' length in samples.
+    """
+
+    names: tuple[str, ...]
+    windows: tuple[float, ...] = (STEP,)
+    frame: int = 1024
+    statistics: tuple[str, ...] = ("mean", "std")
+
+    def series_names(self) -> list[str]:
+        return [n for name in self.names for n in ([name] if name in DERIVED else expand_names(name))]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A track of `count` steps, and the (steps, F) `features` of those that are `sounding`.
+
+    Only the silence at the ends is left out. A track that is silent throughout has no features.
+    """
+
+    count: int
+    sounding: range
+    features: dict[FeatureSet, Array]
+
+
+def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
+    """Decode a file, bring the whole of it to the standard level, and describe each step.
+
+    Step i covers 0.5 i to 0.5 (i + 1) seconds; a last, partial one counts if half of it is there.
+    """
+    loudness, held = Loudness(), []
+    for block in stream(path):
+        loudness.add(block)
+        if loudness.samples <= _HELD_SAMPLES:
+            held.append(block)
+    count, gain = max(1, int(loudness.samples / _STEP_SAMPLES + 0.5)), loudness.gain()
+    if loudness.is_silent():
+        return Steps(count, range(0), {})
+    onset, end = np.flatnonzero(loudness.powers() * gain**2 > _SILENCE**2)[[0, -1]] * (HOP / RATE)
+    first = min(int((onset + _SPILL) / STEP), count - 1)
+    sounding = range(first, int(np.clip((end - _SPILL) / STEP + 1, first + 1, count)))
+
+    sets = list(dict.fromkeys(feature_sets))
+    history = _CONTEXT_STEPS + int(np.ceil(max(max(each.windows) for each in sets) / STEP))
+    chunks = _chunks(held if loudness.samples <= _HELD_SAMPLES else stream(path), sounding, history)
+    each = map if len(sounding) <= _CHUNK_STEPS else parallel_map
+    parts = list(each(lambda chunk: step_features(chunk[0] * np.float32(gain), chunk[1], sets), chunks))
+    return Steps(count, sounding, {s: np.concatenate([part[i] for part in parts]) for i, s in enumerate(sets)})
+
+
+def step_features(y: Array, steps: range, feature_sets: Sequence[FeatureSet]) -> list[Array]:
+    """A (len(steps), F) float32 array for each set, from one pass over `y` for each frame length."""
+    ends = (np.array(steps) + 1) * STEP
+    statistics = {}
+    for frame in {each.frame for each in feature_sets}:
+        sets = [each for each in feature_sets if each.frame == frame]
+        names = {name for each in sets for name in each.series_names()}
+        sources = [DERIVED[name][0] if name in DERIVED else name for name in names]
+        series = descriptors(y, sources, settings=DescriptorSettings(frame, _HOPS[frame]))
+        for name in names & DERIVED.keys():
+            source, derive = DERIVED[name]
+            series[name] = Series(series[source].times, derive(series[source].values))
+        for window in {window for each in sets for window in each.windows}:
+            wanted = {name: series[name] for each in sets if window in each.windows for name in each.series_names()}
+            statistics[frame, window] = window_statistics(wanted, ends - window, window)
+    return [
+        np.column_stack(
+            [
+                statistics[each.frame, window][f"{name}_{statistic}"]
+                for window in each.windows
+                for name in each.series_names()
+                for statistic in each.statistics
+            ]
+        ).astype(np.float32)
+        for each in feature_sets
+    ]
+
+
+def _chunks(blocks: Iterable[Array], steps: range, history: int) -> Iterator[tuple[Array, range]]:
+    """Overlapping pieces of the audio of `steps`, each with the steps in it that have their context."""
+    blocks, buffer, offset = iter(blocks), np.empty(0, np.float32), 0
+    for first in steps[::_CHUNK_STEPS]:
+        last = min(first + _CHUNK_STEPS, steps.stop)
+        origin = max(first - history, steps.start)
+        start, stop = origin * _STEP_SAMPLES, min(last + _CONTEXT_STEPS, steps.stop) * _STEP_SAMPLES
+        pieces, end = [buffer[start - offset :]], offset + len(buffer)
+        while end < stop and (block := next(blocks, None)) is not None:
+            if end + len(block) > start:
+                pieces.append(block[max(0, start - end) :])
+            end += len(block)
+        buffer, offset = np.concatenate(pieces), start
+        yield buffer[: stop - start], range(first - origin, last - origin)

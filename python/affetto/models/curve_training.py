@@ -1,0 +1,72 @@
+"""Training a model on curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._parallel import one_blas_thread
+from .._types import Array, Progress, StrPath, no_progress
+from ..audio.errors import AudioError
+from ..datasets.kinds import Curves
+from ..learners.folds import assign_folds
+from .curve_default import LevelAndMovement
+from .curve_examples import Example, load_examples
+from .curve_fusion import Fusion
+from .curve_model import CurveModel
+from .curve_presets import PRESETS, preset_name
+
+_FOLDS = 4
+
+
+def train_curves(
+    paths: Sequence[StrPath],
+    curves: Curves,
+    *,
+    preset: str | None = None,
+    groups: ArrayLike | None = None,
+    progress: Progress = no_progress,
+) -> tuple[CurveModel, list[AudioError]]:
+    """Learn curves from audio. Returns the model, and why any tracks were left out.
+
+    Args:
+        paths: The file of each of `curves.tracks`. They may differ in length.
+        curves: From `read_labels`. They may cover only parts of a track.
+        preset: "default", "run1" to "run5", or another key of `models.curve_presets.PRESETS`.
+        groups: A label, such as the artist, for each track. Tuning keeps a group in one of its 4 folds.
+        progress: Called with a stage, the work done and the total.
+
+    >>> curves = affetto.read_labels("curves.csv")
+    >>> model, skipped = affetto.train_curves([f"music/{name}.mp3" for name in curves.tracks], curves)
+    """
+    name = preset_name(preset or "default")
+    if "path" in curves.dimensions:
+        raise ValueError('a dimension cannot be named "path", which is a column of the output; rename it')
+    examples, skipped = load_examples(paths, curves, PRESETS[name].inputs, groups, progress)
+    if len(examples) < 2:
+        reasons = [f"learning curves needs at least 2 usable tracks, not {len(examples)}", *map(str, skipped[:20])]
+        raise ValueError("\n".join(reasons))
+    progress("fitting", 0, 1)
+    return fit_curves(examples, curves.dimensions, name), skipped
+
+
+def fit_curves(examples: Sequence[Example], dimensions: Sequence[str], name: str) -> CurveModel:
+    """Fit the named preset to two or more analysed tracks. With one group, tuning folds are by track."""
+    preset, groups = PRESETS[name], np.array([example.group for example in examples])
+    folds = assign_folds(groups if np.ptp(groups) else np.arange(len(groups)), _FOLDS, np.random.default_rng(0))
+    with one_blas_thread():
+        system = (LevelAndMovement if preset.regressor == "lagged" else Fusion).fit(preset, examples, folds)
+    neutral, limits = _scale(np.concatenate([example.values for example in examples]))
+    return CurveModel(list(dimensions), name, preset.inputs, system, neutral, limits)
+
+
+def _scale(values: Array) -> tuple[Array, Array]:
+    """Each dimension's neutral value and limits, as far as the labels tell their scale.
+
+    Labels that take both signs are neutral at 0, and others at their mean. Those within −1..1 are held
+    there, and others within their range widened by half of it at each end.
+    """
+    low, high = values.min(axis=0), values.max(axis=0)
+    widened = [low - (high - low) / 2, high + (high - low) / 2]
+    limits = np.where((low >= -1) & (high <= 1), [[-1.0], [1.0]], widened)
+    return np.where((low <= 0) & (high >= 0), 0.0, values.mean(axis=0)), limits
