@@ -156,6 +156,11 @@ def test_text_columns_are_left_out_and_participants_averaged(read):
     np.testing.assert_allclose(labels.values, [[0.3], [1]])
 
 
+def test_a_table_of_scores_reads_as_ratings(read):
+    labels = read("track,path,joy,joy_se,mood\nx,m/x.mp3,0.5,0.2,calm\n")
+    assert (labels.dimensions, labels.values.tolist()) == (["joy"], [[0.5]])
+
+
 def test_deam_static_files(read):
     labels = read(
         "song_id, valence_mean, valence_std, arousal_mean, arousal_std\n2,3,0.9,9,0.6\n",

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .._checks import whole_number
 from .._types import Array
 from .decode import RATE
 
@@ -48,11 +49,9 @@ def mfcc(y: Array, *, n_coefficients: int = 20, window: int = 512, hop: int = 25
     y = np.asarray(y)
     if y.ndim != 1 or y.dtype.kind != "f":
         raise ValueError(f"y must be mono floating-point samples, shape (n,), but is {y.dtype} with shape {y.shape}")
-    if window < 4 or hop < 1:
-        raise ValueError(f"window must be at least 4 and hop at least 1, not {window} and {hop}")
+    window, hop = whole_number(window, "window", 4, 1 << 20), whole_number(hop, "hop")
     bank = mel_bank(window)
-    if not 1 <= n_coefficients <= bank.shape[1]:
-        raise ValueError(f"n_coefficients must be from 1 to {bank.shape[1]}, not {n_coefficients}")
+    n_coefficients = whole_number(n_coefficients, "n_coefficients", 1, bank.shape[1])
     energy = np.empty((max(0, 1 + (len(y) - window) // hop), bank.shape[1]), np.float32)
     done = 0
     with np.errstate(over="ignore", invalid="ignore"):

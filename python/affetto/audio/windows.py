@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from .._checks import positive_number, whole_number
 from .._types import Array, StrPath
 from .decode import RATE, AudioError, cut, load_excerpt, stream
 from .loudness import HOP, STANDARD_LEVEL, Loudness, loudness_gain, moments
@@ -33,8 +34,8 @@ def track_windows(path: StrPath, seconds: float, limit: int, excerpt: tuple[floa
     track shorter than `seconds` is one shorter window. `excerpt` is (start, duration) in seconds.
     Raises `AudioError` for a track that is unreadable, silent or under 1 s.
     """
-    if not (0 < seconds < math.inf and limit >= 1):
-        raise ValueError(f"need a positive length and number of windows, not {seconds} s and {limit}")
+    width = max(1, round(positive_number(seconds, "seconds") * RATE))
+    limit = whole_number(limit, "limit")
 
     def decode() -> Iterable[Array]:
         return stream(path) if excerpt is None else [load_excerpt(path, *excerpt)]
@@ -45,7 +46,7 @@ def track_windows(path: StrPath, seconds: float, limit: int, excerpt: tuple[floa
             raise AudioError(path, f"too short: {length:.2f} s, and at least 1 s is needed")
         if loudness.is_silent():
             raise AudioError(path, "silent")
-        windows = _cut_windows(blocks, loudness, round(seconds * RATE), limit)
+        windows = _cut_windows(blocks, loudness, width, limit)
     if len(windows[0]) < 0.9 * min(1, seconds) * RATE:
         raise AudioError(path, "too short: silent but for less than 1 s of sound")
     return windows

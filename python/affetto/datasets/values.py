@@ -46,7 +46,8 @@ def read_entries(sheet: Sheet) -> list[Entries]:
     if means and track in ("song_id", "song id"):
         columns = {match[1]: _deam_ratings(sheet, match[0]) for match in means}
     else:
-        names = [name for name in sheet.columns if name not in (track, time, *_NOT_DIMENSIONS)]
+        others = {track, time, *_NOT_DIMENSIONS, *(f"{name}_se" for name in sheet.columns)}
+        names = [name for name in sheet.columns if name not in others]
         columns = {name: sheet.numbers(name) for name in _numeric(sheet, names)}
     rows = {name: np.flatnonzero(~np.isnan(values)) for name, values in columns.items()}
     steps = None if time is None else _steps(sheet, time, np.isfinite(list(columns.values())).sum(axis=0) > 0)
