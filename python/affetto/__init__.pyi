@@ -42,3 +42,4 @@ from .models.loading import load_model as load_model
 from .models.loading import score as score
 from .models.train import train as train
 from .models.similar import similar as similar
+from .learners.active import next_pair as next_pair

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="such as dar:10 or hmm:16; repeat it to combine several (default: combined). With curves, a preset",
     )
+    add("--start-from", metavar="bundled|MODEL", help="adjust this model with the comparisons, which may then be few")
     add("--groups", metavar="FILE", help="a table of track and group, such as artist; tuning never splits a group")
     add("--gamma", type=float, help="the penalty, for comparisons (default: cross-validated over tracks)")
     add("--landmarks", metavar="N", type=int, help="training windows to keep (default: all up to 2048, else 1024)")
@@ -29,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     from .._cluster import connected
     from ..models.train import train
 
-    check_output(options.output, [*options.labels, options.groups])
+    check_output(options.output, [*options.labels, options.groups, options.start_from])
     problems: list[str] = []
     try:
         with connected(options.scheduler) as client, progress_bars() as progress:
@@ -37,6 +38,7 @@ def run(options: argparse.Namespace) -> int:
                 options.audio,
                 options.labels,
                 representation=",".join(options.representation) if options.representation else None,
+                start_from=options.start_from,
                 groups=options.groups,
                 gamma=options.gamma,
                 landmarks=options.landmarks,

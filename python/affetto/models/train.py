@@ -11,7 +11,9 @@ from .._types import Client, Progress, StrPath, no_progress
 from ..datasets.join import join, read_groups
 from ..datasets.kinds import Comparisons, Curves, Labels
 from ..datasets.labels import read_labels
+from .adapting import GAMMA, adapt, check_adaptable
 from .corpus import Corpus
+from .loading import load_score_model
 from .plan import COMBINED, Plan
 from .score_model import ScoreModel
 from .training import check_labels, fit_score_model
@@ -29,6 +31,7 @@ def train(
     labels: StrPath | Sequence[StrPath] | Labels,
     *,
     representation: str | None = None,
+    start_from: StrPath | ScoreModel | None = None,
     groups: StrPath | None = None,
     gamma: float | None = None,
     landmarks: int | None = None,
@@ -46,10 +49,13 @@ def train(
     representation
         A SPEC such as "dar:10", or several joined by commas to combine them; by default "combined". With
         curves, the name of a preset.
+    start_from
+        "bundled", a model file or a model, for the comparisons to adjust. It sets the representation, and its
+        other dimensions and its curves are kept.
     groups
         A table of track and group, such as artist. Tuning never splits a group.
     gamma
-        The kGLM's penalty, for comparisons; by default it is cross-validated over tracks.
+        The kGLM's penalty, for comparisons; by default it is cross-validated over tracks, or fixed with `start_from`.
     landmarks
         How many training windows the model keeps: by default all up to 2048, and 1024 of any more.
     densities
@@ -61,10 +67,13 @@ def train(
 
     >>> model = affetto.train("music/", "pairs.csv", representation="dar:10")
     >>> model.save("mood.affetto")
+    >>> mine = affetto.train("music/", "judgements.csv", start_from="bundled")
     """
     gamma = None if gamma is None else positive_number(gamma, "gamma")
     landmarks = None if landmarks is None else whole_number(landmarks, "the number of landmarks")
-    joined = join(labels if isinstance(labels, Labels) else read_labels(labels), audio)
+    labels = labels if isinstance(labels, Labels) else read_labels(labels)
+    base = None if start_from is None else _base(start_from, labels, representation)
+    joined = join(labels, audio)
     for problem in joined.problems:
         on_skip(problem)
     grouping = None if groups is None else read_groups(groups, joined.paths)
@@ -83,13 +92,27 @@ def train(
     plan = Plan.of(spec)
     check_labels(table, gamma)
     excerpts = table.excerpts if isinstance(table, Comparisons) else None
-    corpus = Corpus(joined.paths, [spec], excerpts, store=densities, client=client, progress=progress)
+    corpus = Corpus(
+        joined.paths,
+        [spec],
+        excerpts,
+        front_end=None if base is None else base.front_end,
+        store=densities,
+        client=client,
+        progress=progress,
+    )
     for error in corpus.skipped:
         on_skip(str(error))
+    table = table.keep(corpus.kept)
+    if base is not None and isinstance(table, Comparisons):
+        check_labels(table, gamma)
+        return adapt(
+            base, corpus.tracks, table, gamma=gamma or GAMMA, n_landmarks=landmarks, client=client, progress=progress
+        )
     return fit_score_model(
         corpus.front_end,
         corpus.tracks,
-        table.keep(corpus.kept),
+        table,
         plan,
         groups=None if grouping is None else grouping[corpus.kept],
         gamma=gamma,
@@ -97,3 +120,12 @@ def train(
         client=client,
         progress=progress,
     )
+
+
+def _base(start_from: StrPath | ScoreModel, labels: Labels, representation: str | None) -> ScoreModel:
+    if representation is not None:
+        raise ValueError("a model to start from has its representation already; give one or the other")
+    if not isinstance(start_from, ScoreModel):
+        start_from = load_score_model(None if start_from == "bundled" else start_from)
+    check_adaptable(start_from, labels)
+    return start_from

@@ -1,0 +1,1 @@
+"""The listening page: a local server that collects comparisons."""

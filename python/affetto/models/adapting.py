@@ -1,0 +1,209 @@
+"""Adjusting a score model to a listener's comparisons.
+
+With z a track's standardised scores in the base model, the listener's log odds in one dimension are
+
+    f = SLOPE · z[dimension] + z · a + g
+
+where the first term is absent if the base lacks that dimension. The weights a, over all the base's dimensions,
+and the kernel expansion g are one kGLM. All three terms are linear in kernel rows, so the result is a plain
+`ScoreModel` whose landmarks are the base's followed by the listener's windows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._checks import whole_number
+from .._parallel import parallel_map
+from .._resources import require_memory
+from .._types import Array, Client, Progress, no_progress
+from ..datasets.kinds import Comparisons, Labels
+from ..kernels.lowrank import LowRank
+from ..kernels.nystrom import LANDMARKS, draw_landmarks, feature_basis
+from ..learners.kglm import fit_kglm
+from ..learners.laplace import posterior_covariance
+from .front_end import Described
+from .heads import LOG_ODDS, Head
+from .landmarks import EXACT_LIMIT, Landmarks
+from .score_model import ScoreModel
+
+SLOPE = 1.5
+"""Before any answer: the log odds of winning for a track that leads by one standard deviation in the base."""
+
+GAMMA = 0.18
+"""The penalty, under which a margin may depart from the prior's by about 3. It is not tuned on the answers: a few
+cannot tell it, and holding out tracks would give no credit for getting the judged ones right."""
+
+_LINEAR = 0.7  # the prior deviation of a weight in a, where that of g is 1
+_CHUNK = 1024
+
+
+@dataclass(frozen=True)
+class Base:
+    """A model as a prior. `mean` and `spread`, (D,), are those of its dimensions over some of its landmarks."""
+
+    model: ScoreModel
+    mean: Array
+    spread: Array
+
+    @staticmethod
+    def of(model: ScoreModel, scores: Array) -> "Base":
+        """From the (L, D) scores of landmarks."""
+        spread = scores.std(axis=0)
+        return Base(model, scores.mean(axis=0), np.where(spread > 1e-9, spread, 1))
+
+    def slopes(self, dimension: str) -> Array:
+        """(D,): the prior mean of the log odds in `dimension` is `standardised @ slopes`."""
+        return SLOPE * np.array([name == dimension for name in self.model.heads])
+
+    def problem(self, dimension: str, scores: Array, features: Array) -> tuple[Array, Array]:
+        """The kGLM's (N, R + D) features and (N,) prior, from the base's scores and (N, R) kernel features."""
+        standardised = (scores - self.mean) / self.spread
+        return np.hstack([features, _LINEAR * standardised], dtype=features.dtype), standardised @ self.slopes(
+            dimension
+        )
+
+
+def kernel_mix(model: ScoreModel, dimension: str | None = None) -> Array:
+    """The (V,) kernel weights of a dimension; for one that the model lacks, the mean of its dimensions'."""
+    if dimension in model.heads:
+        return model.heads[dimension].weights
+    return np.mean([head.weights for head in model.heads.values()], axis=0)
+
+
+def scores_and_rows(model: ScoreModel, weights: Array, tracks: Described) -> tuple[Array, Array]:
+    """The unclipped (N, D) scores of `tracks`, and their (N, L) rows in the kernel with the (V,) `weights`."""
+    heads, windows = model.heads.values(), int(tracks.counts.sum())
+    scores = np.tile([head.intercept for head in heads], (windows, 1))
+    kernel = np.zeros((windows, len(model.landmarks)), np.float32)
+    for v, rows in model.landmarks.rows(tracks):
+        scores += rows @ np.array([head.coefficients[v] for head in heads]).T
+        kernel += np.float32(weights[v]) * rows
+    return tracks.track_means(scores), tracks.track_means(kernel)
+
+
+def as_tracks(landmarks: Landmarks) -> Described:
+    """Each landmark as a track of one window."""
+    return Described(landmarks.densities, np.ones(len(landmarks), int))
+
+
+def check_adaptable(model: ScoreModel, labels: Labels) -> None:
+    """Raise ValueError unless `labels` can adjust `model`."""
+    if not isinstance(labels, Comparisons):
+        kind = type(labels).__name__.lower()
+        raise ValueError(f"only comparisons can adjust an existing model, and these labels are {kind}")
+    names = {*model.dimensions, *labels.dimensions}
+    for name in names & {f"{name}_se" for name in names}:
+        raise ValueError(f'a dimension cannot be named "{name}": the table of scores has that column already')
+
+
+def adapt(
+    model: ScoreModel,
+    tracks: Described,
+    labels: Comparisons,
+    *,
+    gamma: float = GAMMA,
+    n_landmarks: int | None = None,
+    client: Client | None = None,
+    progress: Progress = no_progress,
+) -> ScoreModel:
+    """`model` adjusted to `labels`, whose tracks its front end described as `tracks`.
+
+    A dimension that the model has keeps its mean and spread over the model's landmarks; a new one is in log
+    odds. Dimensions without comparisons, and the curves, stay as they are.
+    """
+    own = _own_landmarks(model, tracks, n_landmarks)
+    added = len(own)
+    heads = {name: _padded(head, added) for name, head in model.heads.items()}
+    densities = {view: batch + own.densities[view] for view, batch in model.landmarks.densities.items()}
+    wide = replace(model, landmarks=Landmarks(densities, own.terms), heads=heads)
+
+    def measure(weights: Array, described: Described) -> tuple[Array, Array]:
+        parts = (chunk for _, chunk in described.chunks(_CHUNK))
+        scores, rows = zip(*parallel_map(partial(_own_rows, wide, weights, added), parts, client), strict=True)
+        return np.concatenate(scores), np.concatenate(rows)
+
+    adjusted, about = {}, {}
+    for done, name in enumerate(labels.dimensions):
+        progress("learning", done, len(labels.dimensions))
+        weights, answers = kernel_mix(model, name), labels.of(name)
+        landmark_scores, landmark_rows = measure(weights, as_tracks(wide.landmarks))
+        base, basis = Base.of(wide, landmark_scores[:-added]), feature_basis(landmark_rows[-added:])
+        scores, rows = measure(weights, tracks)
+        features, prior = base.problem(name, scores, rows @ basis)
+        kernel = LowRank(features)
+        mean = kernel.project(fit_kglm(kernel, answers.pairs, answers.weight, gamma=gamma, prior=prior))
+        covariance = posterior_covariance(features, answers.pairs, answers.weight, prior + features @ mean, gamma)
+        if name in model.heads:
+            features, prior = base.problem(name, landmark_scores[:-added], landmark_rows[:-added] @ basis)
+        adjusted[name] = _head(base, name, basis, _Posterior(mean, covariance, 1 / (2 * gamma)), features, prior)
+        about[name] = {"gamma": gamma, "comparisons": float(answers.weight.sum())}
+    about = {"tracks": len(tracks), "dimensions": about, "started_from": model.about}
+    return replace(wide, heads=heads | adjusted, about=about)
+
+
+@dataclass(frozen=True)
+class _Posterior:
+    """Of the R weights of g followed by the D of a, each of which had `prior_variance`."""
+
+    mean: Array
+    covariance: Array
+    prior_variance: float
+
+
+def _head(base: Base, name: str, basis: Array, posterior: _Posterior, features: Array, prior: Array) -> Head:
+    """The head for `name`, with its scale set over the tracks whose `features` and `prior` are given."""
+    heads, rank = base.model.heads, basis.shape[1]
+    scale, level, unit = LOG_ODDS, 0.0, 1.0
+    if name in heads:
+        d = list(heads).index(name)
+        scale, level, unit = heads[name].scale, base.mean[d], base.spread[d]
+        unit /= np.std(prior + features @ posterior.mean) or 1.0
+    centre = features.mean(axis=0)
+    linear = features[:, rank:] - centre[rank:]
+    head = Head.from_posterior(
+        scale,
+        kernel_mix(base.model, name),
+        np.pad(basis, ((len(base.model.landmarks) - len(basis), 0), (0, 0))),
+        unit * posterior.mean[:rank],
+        unit**2 * posterior.covariance[:rank, :rank],
+        unit**2 * posterior.prior_variance,
+        centre=centre[:rank],
+        # A head cannot hold the doubt about a track by track, so it gets the mean.
+        noise=unit**2 * float((linear @ posterior.covariance[rank:, rank:] * linear).sum(axis=1).mean()),
+    )
+    mix = unit * (base.slopes(name) + _LINEAR * posterior.mean[rank:]) / base.spread
+    typical = base.mean + base.spread * centre[rank:] / _LINEAR
+    return replace(
+        head,
+        coefficients=head.coefficients + np.tensordot(mix, [other.coefficients for other in heads.values()], 1),
+        intercept=float(head.intercept + level + mix @ ([other.intercept for other in heads.values()] - typical)),
+    )
+
+
+def _own_landmarks(model: ScoreModel, tracks: Described, count: int | None) -> Landmarks:
+    total = int(tracks.counts.sum())
+    if count is None:
+        count = total if total <= EXACT_LIMIT else LANDMARKS
+    windows = draw_landmarks(total, whole_number(count, "the number of landmarks"))
+    size = (32 * len(tracks) + 64 * len(windows)) * len(windows)
+    require_memory(size, f"learning with {len(windows):,} landmarks", "use fewer")
+    batches = {view: tracks.densities[view][windows] for view in model.landmarks.densities}
+    stored = {v: b.unchecked(*(a.astype(np.float32).astype(float) for a in b.arrays)) for v, b in batches.items()}
+    return Landmarks(stored, model.landmarks.terms)
+
+
+def _own_rows(model: ScoreModel, weights: Array, added: int, tracks: Described) -> tuple[Array, Array]:
+    scores, rows = scores_and_rows(model, weights, tracks)
+    return scores, rows[:, -added:].copy()
+
+
+def _padded(head: Head, added: int) -> Head:
+    """The same head, for `added` more landmarks."""
+    return replace(
+        head,
+        coefficients=np.pad(head.coefficients, ((0, 0), (0, added))),
+        variance_slope=np.pad(head.variance_slope, (0, added)),
+        variance_factor=np.pad(head.variance_factor, ((0, added), (0, 0))),
+    )
