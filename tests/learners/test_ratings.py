@@ -5,8 +5,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
 
+import affetto
 from affetto.learners import ratings
 from affetto.learners.ratings import fit_ratings
 from affetto.learners.ratings_estimator import KernelRatings
@@ -91,9 +93,7 @@ def test_estimator_is_the_gaussian_process_with_its_fitted_variances(rng):
     points, values = smooth_problem(rng, 90)
     known, new, kernel = points[:60], points[60:], RBF(1.5)
     model = pickle.loads(pickle.dumps(clone(KernelRatings()).fit(kernel(known), values[:60])))
-    peer = GaussianProcessRegressor(
-        model.prior_variance_ * kernel + WhiteKernel(model.noise_), optimizer=None
-    )
+    peer = GaussianProcessRegressor(model.prior_variance_ * kernel + WhiteKernel(model.noise_), optimizer=None)
     mean, deviation = peer.fit(known, values[:60] - values[:60].mean()).predict(new, return_std=True)
     scores, errors = model.predict(kernel(new, known), return_std=True)
     np.testing.assert_allclose(scores, mean + values[:60].mean(), atol=1e-5)
@@ -110,3 +110,16 @@ def test_standard_errors_cover_new_ratings(rng):
 def test_splitters_cut_rows_and_columns_of_the_kernel(rng):
     points, values = smooth_problem(rng, 100)
     assert cross_val_score(KernelRatings(), RBF(1.5)(points), values, cv=3).min() > 0.8
+
+
+def test_a_grid_search_over_the_pipeline_finds_that_order_matters(rng):
+    memory = rng.uniform(-0.8, 0.8, 45)
+    tracks = rng.normal(size=(45, 300, 2)) * np.sqrt(1 - memory**2)[:, None, None]
+    for step in range(1, 300):
+        tracks[:, step] += memory[:, None] * tracks[:, step - 1]
+    pipeline = make_pipeline(affetto.DAR(), affetto.PPK(), affetto.KernelRatings())
+    search = GridSearchCV(pipeline, {"dar": [affetto.Gaussian(), affetto.DAR(order=2)]}, cv=3).fit(list(tracks), memory)
+    assert isinstance(search.best_params_["dar"], affetto.DAR)
+    assert search.best_score_ > 0.9
+    scores, errors = search.best_estimator_.predict(list(tracks[:3]), return_std=True)
+    assert (abs(scores - memory[:3]) < 3 * errors).all()

@@ -112,10 +112,7 @@ def _held_out_groups(labels: Array) -> list[Array]:
     order, starts = np.argsort(group, kind="stable"), np.cumsum(sizes) - sizes
     shuffled = np.random.default_rng(0).permutation(len(sizes))
     chosen = shuffled[np.cumsum(sizes[shuffled]) - sizes[shuffled] < MAX_HELD_OUT]
-    return [
-        order[starts[chosen[sizes[chosen] == size], None] + np.arange(size)]
-        for size in np.unique(sizes[chosen])
-    ]
+    return [order[starts[chosen[sizes[chosen] == size], None] + np.arange(size)] for size in np.unique(sizes[chosen])]
 
 
 def _held_out_residuals(rotated: Array, residual: Array, inverse: Array) -> Array:

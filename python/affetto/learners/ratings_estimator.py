@@ -23,9 +23,7 @@ class KernelRatings(RegressorMixin, BaseEstimator):
     >>> scores, errors = model.predict(new_frames, return_std=True)
     """
 
-    def fit(
-        self, X: Array, y: Array, sample_weight: Array | None = None, groups: Array | None = None
-    ) -> Self:
+    def fit(self, X: Array, y: Array, sample_weight: Array | None = None, groups: Array | None = None) -> Self:
         """Fit ratings `y` (N,) to the kernel `X` (N, N); tracks of one of `groups` are held out together."""
         kernel, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
         if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5):

@@ -48,9 +48,7 @@ def kernel_weights(
     else:
         raise ValueError("give either values or pairs")
     if not values.shape == precision.shape == (count,):
-        raise ValueError(
-            f"{count} tracks need as many ratings and weights: {values.shape}, {precision.shape}"
-        )
+        raise ValueError(f"{count} tracks need as many ratings and weights: {values.shape}, {precision.shape}")
 
     rows = np.flatnonzero(np.isfinite(values) & (precision > 0))
     if len(rows) > MAX_TRACKS:
