@@ -1,6 +1,4 @@
 // The kernels between densities, and the kernel between comparisons.
-#include <optional>
-
 #include "affetto/gram.hpp"
 #include "affetto/kernels/gaussian.hpp"
 #include "affetto/kernels/histogram.hpp"
@@ -49,11 +47,12 @@ Dense<double> compute_gram(const Kernel& kernel, const Dense<double>& a, const D
 }
 
 template <class Kernel>
-Dense<double> compute_diagonal(const Kernel& kernel, const Dense<double>& records, int threads) {
+Dense<double> compute_diagonal(const Kernel& kernel, const Dense<double>& records, int threads,
+                               const py::object& progress) {
     const Index count = count_records(kernel, records);
     Dense<double> result(count);
     double* out = result.mutable_data();
-    const Execution execution = interruptible(threads);
+    const Execution execution = interruptible(threads, progress);
     {
         const py::gil_scoped_release unlocked;
         diagonal(kernel, records.data(), count, out, execution);
@@ -65,7 +64,7 @@ template <class Kernel>
 py::class_<Kernel> bind_kernel(py::module_& module, const char* name) {
     return py::class_<Kernel>(module, name, py::module_local())
         .def("gram", &compute_gram<Kernel>, "a"_a, "a_offset"_a, "b"_a, "b_offset"_a, "threads"_a, "progress"_a)
-        .def("diagonal", &compute_diagonal<Kernel>, "records"_a, "threads"_a);
+        .def("diagonal", &compute_diagonal<Kernel>, "records"_a, "threads"_a, "progress"_a);
 }
 
 std::span<const Pair> view(const Dense<Index>& pairs, Index tracks) {
@@ -81,13 +80,14 @@ Dense<double> expand_pairs(const py::array_t<T, 0>& k, const Dense<Index>& pairs
     require(k.ndim() == 2, "the kernel must be a matrix");
     constexpr Index kItem = sizeof(T);
     const Strided<T> kernel{k.data(), k.strides(0) / kItem, k.strides(1) / kItem};
-    const auto rows = view(pairs, k.shape(0)), columns = view(others, k.shape(1));
+    const Index width = k.shape(1);
+    const auto rows = view(pairs, k.shape(0)), columns = view(others, width);
     Dense<double> result({pairs.shape(0), others.shape(0)});
     double* out = result.mutable_data();
     const Execution execution = interruptible(threads);
     {
         const py::gil_scoped_release unlocked;
-        pairwise_kernel(kernel, rows, columns, out, execution);
+        pairwise_kernel(kernel, width, rows, columns, out, execution);
     }
     return result;
 }
@@ -101,7 +101,8 @@ void bind_kernels(py::module_& module) {
     bind_kernel<Mixture<DiagonalGaussian>>(module, "DiagonalMixture").def(py::init<DiagonalGaussian, Index>());
     bind_kernel<Mixture<FullGaussian>>(module, "FullMixture").def(py::init<FullGaussian, Index>());
     bind_kernel<Histogram>(module, "Histogram").def(py::init<Index>());
-    bind_kernel<MarkovChain>(module, "MarkovChain").def(py::init<Index, Index>());
+    bind_kernel<MarkovChain<Vector>>(module, "MarkovChain").def(py::init<Index, Index>());
+    bind_kernel<MarkovChain<Single>>(module, "LargeMarkovChain").def(py::init<Index, Index>());
     bind_kernel<HiddenMarkovModel>(module, "HiddenMarkovModel").def(py::init<Index, Index, Index>());
     module.def("pairwise_kernel", &expand_pairs<double>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
     module.def("pairwise_kernel", &expand_pairs<float>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);

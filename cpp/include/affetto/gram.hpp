@@ -3,7 +3,7 @@
 // A track is a *record*, a flat row of doubles whose layout its kernel defines. A kernel has
 //   Lanes                       the SIMD type; each lane holds another column track
 //   record_size()               doubles in a record
-//   scratch_size()              Lanes of working memory
+//   scratch_size()              Lanes of working memory, or Vectors if Lanes is Single
 //   operator()(a, b, scratch)   the log kernel between the record `a` and the interleaved records `b`
 // and optionally
 //   kRows                       `a` and the result are then arrays of that many, to reuse loads of `b`
@@ -67,7 +67,8 @@ private:
 
     const Kernel& kernel_;
     const Index size_;
-    std::vector<Lanes> packed_, scratch_;
+    std::vector<Lanes> packed_;
+    std::vector<std::conditional_t<Lanes::kSize == 1, Vector, Lanes>> scratch_;
 };
 
 /// The order in which to visit tracks: those of one size together, so that lanes carry little padding.

@@ -101,6 +101,15 @@ struct Wide {
 
 using Vector = Wide<1>;
 
+/// One lane, for a kernel that puts its vectors to another use.
+struct Single {
+    static constexpr int kSize = 1;
+    double value;
+
+    double* data() { return &value; }
+    const double* data() const { return &value; }
+};
+
 /// `x` in a register. Left alone, x86 compilers fold the load into each use, and loads run out first.
 AFFETTO_INLINE Vector loaded_once(Vector x) {
 #if defined(__GNUC__) && defined(__x86_64__)

@@ -101,8 +101,13 @@ class Autoregressions(Batch):
         """The covariance of e_t: (N, D, D), or its diagonal (N, D)."""
         return self._yule_walker()[1]
 
+    @property
+    def stacked_covariance(self) -> Array:
+        """Of P + 1 frames, oldest first: (N, (P + 1) D, (P + 1) D), or for each dimension (N, D, P + 1, P + 1)."""
+        return self._stacked(self.autocovariance)
+
     def _yule_walker(self) -> tuple[Array, Array]:
-        stacked = self._stacked(self.autocovariance)
+        stacked = self.stacked_covariance
         d = stacked.shape[-1] // (self.order + 1)
         past = stacked.shape[-1] - d
         solved = np.linalg.solve(stacked[..., :past, :past], stacked[..., :past, past:])
@@ -111,7 +116,6 @@ class Autoregressions(Batch):
         return (by_lag[..., 0, 0].swapaxes(1, 2), noise[..., 0, 0]) if self.diagonal else (by_lag, noise)
 
     def _stacked(self, lags: Array) -> Array:
-        """The covariance of the stacked frames, oldest first; one for each dimension when diagonal."""
         step = np.arange(self.order + 1)
         lag = step[:, None] - step
         if self.diagonal:

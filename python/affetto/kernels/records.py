@@ -13,7 +13,7 @@ import numpy as np
 
 from .._checks import positive_number, require_tracks, whole_number
 from .._native import core
-from .._parallel import thread_count
+from .._parallel import stop_if_abandoned, thread_count
 from .._types import Array
 from ..densities import (
     Autoregressions,
@@ -65,7 +65,7 @@ def _native_kernel(batches: list[Batch], settings: Settings) -> core._Kernel:
         case Histograms():
             return core.Histogram(sizes["V"])
         case MarkovChains():
-            return core.MarkovChain(sizes["V"], settings.steps)
+            return (core.MarkovChain if sizes["V"] <= 64 else core.LargeMarkovChain)(sizes["V"], settings.steps)
         case _:
             return core.HiddenMarkovModel(sizes["S"], sizes["V"], settings.steps)
 
@@ -76,7 +76,7 @@ def _prepare(batch: Batch, kernel: core._Kernel, settings: Settings, first: int)
     gaussian = isinstance(batch, Gaussians | Autoregressions)
     if not gaussian and not settings.normalize:
         return records, np.zeros(len(batch))
-    own = kernel.diagonal(records, thread_count())
+    own = kernel.diagonal(records, thread_count(), stop_if_abandoned)
     fault = "its covariance is not positive definite" if gaussian else f"its kernel is out of range at q = {settings.q}"
     require_tracks(np.isfinite(own), fault, first)
     return records, -own / 2 if settings.normalize else _gaussian_offset(batch, own, settings.q)
@@ -134,7 +134,7 @@ def _records(batch: Batch, q: float) -> Array:
 def _mixture_records(batch: Mixtures, q: float) -> Array:
     components = batch.components()
     records = _records(components, q)
-    own = _gaussian_kernel([components], q).diagonal(records, thread_count())
+    own = _gaussian_kernel([components], q).diagonal(records, thread_count(), stop_if_abandoned)
     with np.errstate(divide="ignore"):
         scale = q * np.log(batch.weight.ravel()) + _gaussian_offset(components, own, q)
     size = batch.sizes["L"]

@@ -35,7 +35,7 @@ Tracks = Iterable[ArrayLike]
 Covariance = Literal["full", "diag"]
 
 
-class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def fit(self, X: Tracks, y: object = None) -> Self:
         """Learn what the tracks share. `y` is ignored."""
         tracks = as_tracks(X)

@@ -32,9 +32,11 @@ public:
             const Index count = std::min(kBlock, held);
             diagonal_ ? add_diagonal(count) : add_full(count);
         }
-        for (Index row = 0; row < lags_ * rows_; ++row)
-            for (Index j = 0; j < dimension_; ++j)
-                out[row * dimension_ + j] = sums_[row * width_].data()[j] / static_cast<double>(frames.length);
+        const double share = 1 / static_cast<double>(frames.length);
+        const auto sum = [&](Index lag, Index i, Index j) { return sums_[(j * lags_ + lag) * width_].data()[i]; };
+        for (Index lag = 0; lag < lags_; ++lag)
+            for (Index i = 0; i < dimension_; ++i)
+                for (Index j = 0; j < rows_; ++j) *out++ = share * (lag == 0 && i < j ? sum(0, j, i) : sum(lag, i, j));
     }
 
 private:
@@ -54,12 +56,16 @@ private:
         }
     }
 
+    /// Successive frames lie side by side, so one product serves every lag. Lag 0 is symmetric, and the vectors
+    /// wholly under its diagonal are left out.
     void add_full(Index count) {
-        const Index width = width_;
-        for (Index lag = 0; lag < lags_; ++lag) {
-            Vector* sums = &sums_[lag * rows_ * width];
-            multiply<double>(dimension_, count, width, {block_[lag * width].data(), 1, width * kPacketSize},
-                             {block_.data(), width}, [=](Index i, Index j, Vector v) { sums[i * width + j] += v; });
+        const Index columns = lags_ * width_;
+        for (Index top = 0; top < dimension_; top += 4) {
+            const Index first = top / kPacketSize;
+            Vector* const sums = &sums_[top * columns + first];
+            multiply<double>(std::min<Index>(4, dimension_ - top), count, columns - first,
+                             {block_[0].data() + top, 1, width_ * kPacketSize}, {block_.data() + first, width_},
+                             [=](Index j, Index c, Vector v) { sums[j * columns + c] += v; });
         }
     }
 
