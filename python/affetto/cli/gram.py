@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         _check_room(options, len(files))
         with connected(options.scheduler) as client, progress_bars() as progress:
-            shared = {"client": client, "progress": progress}
+            shared: dict[str, Any] = {"client": client, "progress": progress}
             corpus = Corpus(files, [options.representation], pooled=True, store=options.densities, **shared)
             skipped += corpus.skipped
             (batch,) = corpus.tracks.densities.values()

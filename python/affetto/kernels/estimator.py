@@ -20,7 +20,7 @@ DENSE_LIMIT = 5000
 _CHUNK = 1536
 
 
-class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turns densities into a kernel to learn on: (N, N) from `fit_transform`, then (n, N) rows from `transform`.
 
     Parameters

@@ -36,7 +36,9 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | 
     size = header.tell() + row_bytes * tiling.shape[0]
 
     inputs = _digest(tiling, dtype)
-    done = _tiles_done(record, inputs, path) if unfinished.exists() and unfinished.stat().st_size == size else 0
+    done = _tiles_done(record, inputs, path) if is_unfinished(path) else 0
+    if done and unfinished.stat().st_size != size:
+        done = 0
     lacking = size * (1 - done / max(1, len(tiling)))
     require_disk(lacking, path, "use float32, another disk, or keep only each track's nearest neighbours")
 
@@ -104,7 +106,7 @@ def _tiles_done(record: Path, inputs: str, path: StrPath) -> int:
     try:
         note = json.loads(record.read_bytes())
         theirs, done = note["inputs"], int(note["tiles"])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError):
         return 0
     if theirs != inputs:
         raise ValueError(

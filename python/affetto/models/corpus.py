@@ -91,7 +91,8 @@ class Corpus:
 
     def _analyse(self, fit: bool) -> tuple[Described, dict[int, str]]:
         """The usable tracks' densities, and the cause for each index that has none."""
-        count, causes = len(self._sources), {}
+        count = len(self._sources)
+        causes: dict[int, str] = {}
         sample: dict[int, Frames] = {}
         order = np.random.default_rng(0).permutation(count)
         while fit and len(sample) < SAMPLE_TRACKS and (seen := len(sample) + len(causes)) < count:

@@ -14,12 +14,13 @@ from .._parallel import Result, parallel_map
 from .._types import Array, Client
 from ..audio.decode import RATE
 from ..audio.errors import AudioError
-from ..audio.streams import STREAMS, extract
+from ..audio.streams import extract
 from ..audio.windows import track_windows
 from ..densities import Batch, concatenate
 from ..representations.codebook import fit_codebook
 from ..representations.specs import View
 from ..representations.views import QUANTIZED, fit_view
+from .plan import Plan
 
 _CLUSTER_CHUNK = 8  # files a task, to share the cost of scheduling it
 
@@ -175,10 +176,14 @@ class FrontEnd:
         seconds, limit = float(content["window_seconds"]), int(content["max_windows"])
         if content["rate"] != RATE or not (1 <= seconds <= 600 and 1 <= limit <= 1024):
             raise ValueError("its rate or windows are out of range")
-        if unknown := {view.stream for view in views} - set(STREAMS):
-            raise ValueError(f"it needs the unknown streams {sorted(unknown)}")
         standardization = {view.stream: content["standardization"][view.stream] for view in views}
         codebooks = {view: codebook for view, codebook in views.items() if codebook is not None}
+        for view in views:
+            _, deviation = standardization[view.stream]
+            shape = codebooks[view].shape if view in codebooks else None
+            codebook_shape = (view.size, len(deviation)) if view.family in QUANTIZED else None
+            if Plan.of(str(view)).views != [view] or shape != codebook_shape or deviation.min() <= 0:
+                raise ValueError(f"its view {view} is inconsistent")
         return cls(tuple(views), seconds, limit, bool(content["pooled"]), standardization, codebooks)
 
 
