@@ -1,7 +1,12 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
+import affetto
+from affetto.cli import main
+from affetto.datasets.synthetic import compare, write_music
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -17,3 +22,40 @@ def data():
     if not DATA.is_dir():
         pytest.skip("needs the real music in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AFFETTO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def music(tmp_path_factory):
+    """Synthetic tracks to train on, with comparisons and ratings; new ones with their moods; and a DAR model."""
+    folder = tmp_path_factory.mktemp("music")
+    known = write_music(folder / "known", 30, seconds=3)
+    known.write(folder / "ratings.csv")
+    compare(known, 150).write(folder / "pairs.csv")
+    affetto.train(folder / "known", folder / "pairs.csv", representation="dar:10").save(folder / "dar.affetto")
+    return SimpleNamespace(
+        audio=folder / "known",
+        pairs=folder / "pairs.csv",
+        ratings=folder / "ratings.csv",
+        model=folder / "dar.affetto",
+        new=folder / "new",
+        truth=write_music(folder / "new", 12, seconds=3, seed=1),
+    )
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `affetto` in this process, and gives its exit status, output and messages."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return SimpleNamespace(status=status, **capsys.readouterr()._asdict())
+
+    return run
