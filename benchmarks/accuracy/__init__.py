@@ -1,0 +1,1 @@
+"""The scripts behind the accuracy tables. Each takes the folder of real music."""

@@ -1,0 +1,1 @@
+"""Affetto beside the fastest alternative, in one run: `python -m benchmarks.races`."""

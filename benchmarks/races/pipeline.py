@@ -1,0 +1,57 @@
+"""Scoring MP3s with the command line, start-up included, against only decoding and resampling them."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+import affetto
+from affetto._parallel import parallel_map
+from affetto.datasets.synthetic import compare, synthesize, write_music
+
+from .harness import Race
+
+
+def write_library(folder: Path, lengths: list[int], copies: int) -> None:
+    """Stereo 44.1 kHz MP3s of these lengths in seconds, each `copies` times."""
+    folder.mkdir()
+    for number, seconds in enumerate(lengths):
+        mono = soxr.resample(synthesize(0.3, number / 4 - 0.3, seconds, number), 22050, 44100)
+        stereo = mono[:, None] * [1, 0.7] + 0.01 * np.random.default_rng(0).standard_normal((len(mono), 2))
+        first = folder / f"{number}-0.mp3"
+        soundfile.write(first, stereo, 44100, compression_level=0.6, bitrate_mode="CONSTANT")
+        for copy in range(1, copies):
+            shutil.copy(first, folder / f"{number}-{copy}.mp3")
+
+
+def decode(path: Path) -> None:
+    samples, rate = soundfile.read(path, dtype="float32")
+    soxr.resample(samples @ np.full(2, 0.5, np.float32), rate, 22050)
+
+
+def scoring_race(name: str, library: Path, options: list[str], allowance: float) -> Race:
+    command = [sys.executable, "-m", "affetto", "score", str(library), "--no-cache", *options]
+    ours = partial(subprocess.run, command, check=True, capture_output=True)
+    return Race(name, ours, "decoding alone", lambda: list(parallel_map(decode, library.iterdir())), 1 / allowance)
+
+
+def race_dar() -> Iterator[Race]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        compare(write_music(folder / "training", 1437, seconds=1.5), 2000).write(folder / "pairs.csv")
+        affetto.train(folder / "training", folder / "pairs.csv", representation="dar:10").save(folder / "model")
+        write_library(folder / "clips", [45] * 3, 100)
+        yield scoring_race("score 300 MP3s of 45 s, dar:10", folder / "clips", ["--model", str(folder / "model")], 1.5)
+
+
+def race_bundled() -> Iterator[Race]:
+    with tempfile.TemporaryDirectory() as name:
+        write_library(Path(name, "songs"), [60, 120, 180, 240], 15)
+        yield scoring_race("score 60 MP3s of 1 to 4 min, bundled model", Path(name, "songs"), [], 4)

@@ -1,0 +1,87 @@
+"""Gram matrices: in memory, in tiles, shaped, and between comparisons."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import affetto
+
+from .inputs import FAMILIES, densities
+
+COUNTS = {"var": 192, "gmm-full": 192, "gmm-diag": 640, "markov": 512, "hmm": 512}
+
+
+class Gram:
+    params = (FAMILIES,)
+    param_names = ("family",)
+
+    def setup(self, family: str) -> None:
+        self.batch = densities(family, COUNTS.get(family, 1024))
+
+    def time_symmetric(self, family: str) -> None:
+        affetto.log_gram(self.batch)
+
+    def time_one_row(self, family: str) -> None:
+        affetto.log_gram(self.batch[0], self.batch)
+
+    def time_check_batch(self, family: str) -> None:
+        type(self.batch)(*self.batch.arrays)
+
+
+class LongSequences:
+    params = (("markov", "hmm"), (10, 100, 3000))
+    param_names = ("family", "steps")
+
+    def setup(self, family: str, steps: int) -> None:
+        self.batch = densities(family, 48)
+
+    def time_gram(self, family: str, steps: int) -> None:
+        affetto.log_gram(self.batch, steps=steps)
+
+
+class Large:
+    params = ((300, 3000),)
+    param_names = ("tracks",)
+
+    def setup(self, count: int) -> None:
+        self.batch = densities("dar", count)
+        self.folder = tempfile.TemporaryDirectory()
+        self.path = Path(self.folder.name, "out.npy")
+
+    def teardown(self, count: int) -> None:
+        self.folder.cleanup()
+
+    def time_gram_to_disk(self, count: int) -> None:
+        affetto.log_gram(self.batch, out=self.path)
+
+    def peakmem_gram_to_disk(self, count: int) -> None:
+        affetto.log_gram(self.batch, out=self.path)
+
+    def time_neighbours(self, count: int) -> None:
+        affetto.nearest_neighbours(self.batch)
+
+    def time_shaped_kernel(self, count: int) -> None:
+        affetto.PPK().fit_transform(self.batch[: count // 2])
+
+    def time_nystrom_form(self, count: int) -> None:
+        affetto.PPK(n_landmarks=256).fit_transform(self.batch)
+
+    def time_join_save_and_load(self, count: int) -> None:
+        affetto.save_densities(self.path, affetto.concatenate([self.batch] * 10))
+        affetto.load_densities(self.path)
+
+
+class Pairwise:
+    params = ((775, 7752),)
+    param_names = ("comparisons",)
+
+    def setup(self, count: int) -> None:
+        rng = np.random.default_rng(0)
+        self.K, self.pairs = rng.random((1240, 1240)), rng.integers(1240, size=(count, 2))
+
+    def time_pairwise_kernel(self, count: int) -> None:
+        affetto.pairwise_kernel(self.K, self.pairs)
+
+    def peakmem_pairwise_kernel(self, count: int) -> None:
+        affetto.pairwise_kernel(self.K, self.pairs)

@@ -1,0 +1,43 @@
+"""Fitting each representation to tracks as long as 30 s of MFCCs."""
+
+import affetto
+
+from .inputs import frames
+
+ESTIMATORS = {
+    "mean": lambda: affetto.Mean(),
+    "gaussian-diag": lambda: affetto.Gaussian("diag"),
+    "gaussian-full": lambda: affetto.Gaussian("full"),
+    "dar:10": lambda: affetto.DAR(10),
+    "var:4": lambda: affetto.VAR(4),
+    "gmm-diag:8": lambda: affetto.GMM(8, "diag", max_iter=10, tol=0),
+    "gmm-full:8": lambda: affetto.GMM(8, "full", max_iter=10, tol=0),
+    "gmm-diag:bic": lambda: affetto.GMM("bic", "diag"),
+    "vq:1024": lambda: affetto.VQ(1024),
+    "markov:32": lambda: affetto.Markov(32),
+    "hmm:16, 8 states": lambda: affetto.HMM(16, 8, max_iter=10, tol=0),
+    "hmm:16, bic": lambda: affetto.HMM(16),
+}
+
+
+class Transform:
+    params = (tuple(ESTIMATORS),)
+    param_names = ("representation",)
+
+    def setup(self, name: str) -> None:
+        self.tracks = frames(16)
+        self.estimator = ESTIMATORS[name]().fit(self.tracks[:1])
+
+    def time_transform(self, name: str) -> None:
+        self.estimator.transform(self.tracks)
+
+
+class Codebook:
+    params = ((16, 256),)
+    param_names = ("codewords",)
+
+    def setup(self, size: int) -> None:
+        self.tracks = frames(64)
+
+    def time_fit(self, size: int) -> None:
+        affetto.VQ(size).fit(self.tracks)
