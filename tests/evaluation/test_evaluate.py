@@ -75,6 +75,8 @@ def test_an_indefinite_kernel_is_clipped_on_the_training_tracks_alone(rng):
     assert positive.shape[1] < 30
     np.testing.assert_allclose(clipped[:, 10:], K[:, 10:] @ positive @ positive.T, atol=1e-12)
     np.testing.assert_allclose(clipped, clipped.T, atol=1e-12)
+    flipped = Candidates({"": K}, clip=True).flipped().kernels[""]
+    np.testing.assert_allclose(np.linalg.eigvalsh(flipped), np.sort(np.abs(np.linalg.eigvalsh(K))), atol=1e-12)
 
 
 def test_leave_out_uses_one_gamma_and_counts_each_comparison_once(rng):

@@ -7,6 +7,7 @@ import pytest
 
 import affetto
 from affetto.cli import main
+from affetto.evaluation.api import expand_specs
 from audio_files import write
 
 TRACKS = 16
@@ -54,6 +55,18 @@ def test_the_command_in_the_output_and_python_give_the_same_figures(run, tmp_pat
     assert result.study()["dar:2"].choices == study["models"][1]["choices"]
 
 
+def test_all_spells_out_the_papers_models_shaped_or_raw():
+    specs = expand_specs(["dar:cv", "all", "all+raw"])
+    assert (len(specs), specs[0], specs[-1]) == (36, "dar:cv", "hmm:32+raw")
+
+
+def test_kept_densities_give_the_same_figures(run, tmp_path):
+    line = f"audio pairs.csv --representation dar:2+raw --json --densities {tmp_path / 'kept'}"
+    first, second = (json.loads(run(line)[1]) for _ in range(2))
+    assert any((tmp_path / "kept").iterdir())
+    assert first["studies"] == second["studies"]
+
+
 def test_ratings_use_the_combined_model_by_default(run):
     status, out, _ = run("audio ratings.csv --folds 2 --json")
     (row,) = json.loads(out)["studies"][0]["models"]
@@ -80,7 +93,7 @@ def test_missing_and_broken_audio_is_named_and_the_rest_evaluated(run, folder, t
         ("--folds 16", "too few comparisons"),
         ("--fractions 0", "above 0%"),
         ("--report nowhere/out.html", "does not exist"),
-        ("--report ratings.csv", "will not replace it"),
+        ("--report pairs.csv", "will not be replaced"),
     ],
 )
 def test_a_bad_request_is_refused(run, options, message):

@@ -42,6 +42,11 @@ def test_a_fold_with_nothing_left_predicts_nothing():
     np.testing.assert_allclose(affetto.leave_one_excerpt_out(np.eye(3) + 1, [[2, 0]], gamma=0.1), 0, atol=1e-6)
 
 
+def test_too_many_tracks_are_refused_before_any_work():
+    with pytest.raises((MemoryError, ValueError), match="leave-one-excerpt-out on 2,000,000 tracks"):
+        affetto.leave_one_excerpt_out(LowRank(np.ones((2_000_000, 1))), [[0, 1]], gamma=1)
+
+
 def test_variances_are_those_of_the_posterior_without_the_track(rng):
     K, pairs, _ = problem(rng, 20, 70)
     scores = reference_scores(eigen_features(K), pairs, None, 0.3)

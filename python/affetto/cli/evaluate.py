@@ -3,11 +3,10 @@
 import argparse
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
-from .._files import check_writable
 from ..evaluation.settings import LEAVE_OUT, PAPER_FRACTIONS, PROTOCOLS, UNSEEN, Settings
 from .console import progress_bars, report_skipped, say
+from .options import add_densities, add_scheduler, check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,9 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="fixes the folds, draws and intervals (default: 0)")
     add("--report", metavar="OUT.html", help="also write a self-contained page with tables and plots")
     add("--json", action="store_true", help="print JSON instead of tables")
+    add_densities(parser)
+    add_scheduler(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    from .._cluster import connected
     from ..datasets.join import join
     from ..datasets.labels import Curves, read_labels
     from ..evaluation.api import evaluate_audio, expand_specs
@@ -63,19 +65,25 @@ def run(options: argparse.Namespace) -> int:
         per_participant=not options.pooled_only,
         seed=options.seed,
     )
-    if options.report:
-        _check_report(Path(options.report))
+    check_output(options.report, [*options.labels, options.groups])
     labels = read_labels(options.labels)
     if isinstance(labels, Curves):
         from . import evaluate_curves
 
-        if settings.protocol != UNSEEN or settings.fractions or settings.splits > 1:
-            raise ValueError("--protocol, --splits and learning curves do not apply to labels that are curves")
+        if (
+            settings.protocol != UNSEEN
+            or settings.fractions
+            or settings.splits > 1
+            or options.densities
+            or options.scheduler
+        ):
+            raise ValueError("--protocol, --splits, learning curves, --densities and --scheduler are not for curves")
         return evaluate_curves.run(options, join(labels, options.audio))
 
     specs = expand_specs(options.representation)
-    with progress_bars() as progress:
-        result = evaluate_audio(join(labels, options.audio), specs, options.groups, settings, progress)
+    joined = join(labels, options.audio)
+    with connected(options.scheduler) as client, progress_bars() as progress:
+        result = evaluate_audio(joined, specs, options.groups, settings, progress, options.densities, client)
     result = replace(result, source={**result.source, "command": _command(options, settings)})
     status = report_skipped(result.skipped)
     try:
@@ -93,13 +101,6 @@ def _percentages(text: str) -> tuple[float, ...]:
         return tuple(float(part.strip().removesuffix("%")) / 100 for part in text.split(","))
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of percentages, such as 10,50,100") from None
-
-
-def _check_report(path: Path) -> None:
-    """`--report labels.csv`, a slip of the order of arguments, must not cost the labels."""
-    check_writable(path)
-    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"{path}: exists and is not an .html file; the report will not replace it")
 
 
 def _command(options: argparse.Namespace, settings: Settings) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._types import Array, Progress, StrPath, no_progress
+from .._types import Array, Client, Progress, StrPath, no_progress
 from ..datasets.join import Joined, join, read_groups
 from ..datasets.labels import Comparisons, Curves, Ratings, read_labels
 from ..learners.pairs import check_comparisons
@@ -33,6 +33,8 @@ def evaluate(
     repetitions: int = 10,
     per_participant: bool = True,
     seed: int = 0,
+    densities: StrPath | None = None,
+    client: Client | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Cross-validate models on comparisons or ratings.
@@ -46,7 +48,8 @@ def evaluate(
         One or more label tables, or what `read_labels` made of them. With kernels, also an (M, 2) array of
         winner and loser, or (N,) ratings.
     representations
-        With audio: SPECs such as "dar:10", "all" for the paper's eighteen, or "combined" (the default).
+        With audio: SPECs such as "dar:10", "combined" (the default), "all" for the paper's eighteen, or
+        "all+raw" for those with the paper's unshaped kernel.
     groups
         A table of track and group, or a group for each of the labels' tracks. A group stays in one fold.
     protocol
@@ -57,6 +60,8 @@ def evaluate(
         The shares of the training labels on the learning curves, and the random draws at each.
     per_participant
         Whether to add a study with one model for each participant, if the labels name several.
+    densities, client
+        With audio: a folder that keeps the densities for the next run, and a Dask client to analyse on.
 
     >>> result = affetto.evaluate("music/", "pairs.csv", representations=["mean", "dar:10"])
     >>> print(result)
@@ -73,7 +78,7 @@ def evaluate(
         if groups is not None and not isinstance(groups, str | os.PathLike):
             group_of = dict(zip(table.tracks, _groups(groups, table.tracks), strict=True))
             groups = [group_of[name] for name in joined.labels.tracks]
-        return evaluate_audio(joined, expand_specs(representations), groups, settings, progress)
+        return evaluate_audio(joined, expand_specs(representations), groups, settings, progress, densities, client)
     if representations is not None:
         raise ValueError("representations are for audio; kernels are evaluated as they are")
     models = {str(name): partial(_candidates, model) for name, model in source.items()}
@@ -88,7 +93,8 @@ def expand_specs(representations: str | Sequence[str] | None) -> list[str]:
     from ..representations.specs import PAPER_SPECS
 
     asked = [representations] if isinstance(representations, str) else representations or [COMBINED]
-    specs = [spec for name in asked for spec in (PAPER_SPECS if name == "all" else [name])]
+    sets = {"all": PAPER_SPECS, "all+raw": [f"{spec}+raw" for spec in PAPER_SPECS]}
+    specs = [spec for name in asked for spec in sets.get(name, [name])]
     for spec in specs:
         Plan.of(spec)
     return list(dict.fromkeys(specs))
@@ -100,6 +106,8 @@ def evaluate_audio(
     groups: StrPath | ArrayLike | None,
     settings: Settings,
     progress: Progress,
+    densities: StrPath | None = None,
+    client: Client | None = None,
 ) -> Evaluation:
     """Decode each file once, fit every SPEC, and evaluate them."""
     from ..models.corpus import Corpus
@@ -110,7 +118,9 @@ def evaluate_audio(
     grouping = None if groups is None else _groups(groups, files)
     Experiment(labels, grouping, settings)  # refuses too few labels before any audio is decoded
     started = perf_counter()
-    corpus = Corpus(joined.paths, specs, getattr(labels, "excerpts", None), progress=progress)
+    corpus = Corpus(
+        joined.paths, specs, getattr(labels, "excerpts", None), store=densities, client=client, progress=progress
+    )
     analysis = perf_counter() - started
     experiment = Experiment(labels.keep(corpus.kept), None if grouping is None else grouping[corpus.kept], settings)
 

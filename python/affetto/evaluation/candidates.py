@@ -41,6 +41,21 @@ class Candidates:
             raise ValueError(f"model {name}: kernels to combine must be dense")
         return replace(self, kernels=kernels)
 
+    def flipped(self) -> "Candidates":
+        """With `clip`, the same kernels with their negative eigenvalues made positive.
+
+        Leave-one-excerpt-out needs one kernel for all its folds. This one leaves no null space to tie a
+        held-out track to the others, and its errors lie near those of clipping in each fold.
+        """
+        if not self.clip:
+            return self
+        kernels = dict(self.kernels)
+        for name, K in self.kernels.items():
+            if not isinstance(K, LowRank):
+                vectors = _negative_space(K, np.arange(len(K)))
+                kernels[name] = K - 2 * (K @ vectors) @ vectors.T if vectors.size else K
+        return Candidates(kernels, self.combine)
+
     def choose(
         self, seen: Array, tune: Callable[[Kernel], tuple[Tuned, float]], **labels: Array | None
     ) -> tuple[Kernel, Tuned, dict[str, Any]]:

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from .._types import Array
 from ..audio.descriptors.settings import STEP
 from .curves_results import CONTROLS
-from .plots import COLOURS, GREY, _axes, _shorten
+from .plots import COLOURS, GREY, shorten, styled_axes
 
 if TYPE_CHECKING:
     from .curves_results import CurveEvaluation
@@ -46,7 +46,7 @@ def plot_held_out(evaluation: "CurveEvaluation", system: str, track: int, *, ax:
 def plot_correlations(evaluation: "CurveEvaluation", dimension: str, *, ax: Axes | None = None) -> Axes:
     """Each system's mean correlation within a track, with its interval."""
     systems = list(evaluation.predicted)[::-1]
-    ax = _axes(ax, "mean correlation within a track", "", size=(5.5, 1.2 + 0.24 * len(systems)))
+    ax = styled_axes(ax, "mean correlation within a track", "", size=(5.5, 1.2 + 0.24 * len(systems)))
     for height, system in enumerate(systems):
         estimate, colour = (
             evaluation.estimate(system, dimension, "correlation"),
@@ -62,8 +62,8 @@ def plot_correlations(evaluation: "CurveEvaluation", dimension: str, *, ax: Axes
 
 
 def _time_axes(ax: Axes | None, title: str) -> Axes:
-    ax = _axes(ax, "time (minutes:seconds)", "", size=(9, 3.2))
-    ax.set_title(_shorten(title), loc="left", fontsize="medium", parse_math=False)
+    ax = styled_axes(ax, "time (minutes:seconds)", "", size=(9, 3.2))
+    ax.set_title(shorten(title), loc="left", fontsize="medium", parse_math=False)
     ax.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 1.2, 1.5, 2, 3, 6, 10], integer=True))
     ax.xaxis.set_major_formatter(
         FuncFormatter(lambda seconds, _: "{:.0f}:{:02.0f}".format(*divmod(round(seconds), 60)))
@@ -80,5 +80,5 @@ def _lines(ax: Axes, times: Array, values: Array, style: str) -> list:
 
 def _legend(ax: Axes, lines: list, names: list[str]) -> None:
     options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3, "frameon": False, "borderaxespad": 0}
-    for text in ax.legend(lines, list(map(_shorten, names)), fontsize="small", **options).get_texts():
+    for text in ax.legend(lines, list(map(shorten, names)), fontsize="small", **options).get_texts():
         text.set_parse_math(False)

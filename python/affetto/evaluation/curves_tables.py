@@ -1,7 +1,7 @@
 """An evaluation of curves as cells of text, for the terminal and the report alike."""
 
 from .curves_results import CONTROLS, CurveEvaluation, Estimate
-from .tables import Cells, _align, _wrap
+from .tables import Cells, align, wrap
 
 METRIC_NAMES = {"correlation": "correlation", "rmse": "RMSE"}
 LEGEND = (
@@ -32,8 +32,8 @@ def difference_text(estimate: Estimate) -> str:
 
 def as_text(evaluation: CurveEvaluation) -> str:
     tables = [
-        "\n".join([_wrap(f"{dimension}, unseen tracks"), *_align(result_cells(evaluation, dimension, metric))])
+        "\n".join([wrap(f"{dimension}, unseen tracks"), *align(result_cells(evaluation, dimension, metric))])
         for dimension in evaluation.dimensions
         for metric in METRIC_NAMES
     ]
-    return "\n\n".join([_wrap(evaluation.protocol), *tables, _wrap(LEGEND)])
+    return "\n\n".join([wrap(evaluation.protocol), *tables, wrap(LEGEND)])

@@ -34,7 +34,7 @@ def plot_map(
         raise ValueError(f"a map needs one {names[0]}, one {names[1]} and at most one label for each track")
     if not (np.isfinite(x) & np.isfinite(y)).all():
         raise ValueError("a map needs finite scores")
-    ax = _axes(ax, *names, size=(6, 6))
+    ax = styled_axes(ax, *names, size=(6, 6))
     ax.grid(False)
     half_width, half_height = (1.15 * np.abs(values).max(initial=0) or 1.0 for values in (x, y))
     ax.set(xlim=(-half_width, half_width), ylim=(-half_height, half_height))
@@ -50,12 +50,12 @@ def plot_map(
 def plot_errors(study: "Study", *, ax: Axes | None = None) -> Axes:
     """Each model's pair error with its interval, the best at the top."""
     rows = [study.baseline, *study.ranked()[::-1]]
-    ax = _axes(ax, f"pair error, {study.protocol}", "", size=(5.5, 1.2 + 0.24 * len(rows)))
+    ax = styled_axes(ax, f"pair error, {study.protocol}", "", size=(5.5, 1.2 + 0.24 * len(rows)))
     for height, row in enumerate(rows):
         colour = GREY if row is study.baseline else COLOURS[0]
         ax.plot(row.interval, [height, height], color=colour, linewidth=2, alpha=0.45)
         ax.plot(row.error, height, "o", color=colour, markersize=5)
-    ax.set_yticks(range(len(rows)), [_shorten(row.model) for row in rows], parse_math=False)
+    ax.set_yticks(range(len(rows)), [shorten(row.model) for row in rows], parse_math=False)
     ax.set_ylim(-0.7, len(rows) - 0.3)
     ax.grid(False, axis="y")
     return ax
@@ -65,7 +65,7 @@ def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None 
     """Pair error against the share of training labels. Only the `highlight` best models are named."""
     if not study.baseline.curve:
         raise ValueError("this evaluation has no learning curves; give `fractions` to evaluate")
-    ax = _axes(ax, "share of the training labels", f"pair error, {study.protocol}")
+    ax = styled_axes(ax, "share of the training labels", f"pair error, {study.protocol}")
     percent = [100 * point.fraction for point in study.baseline.curve]
     lines, names = [], []
     for rank, row in enumerate(study.ranked()):
@@ -82,7 +82,7 @@ def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None 
     ax.set_xscale("log")
     ax.set_xticks(percent, [f"{value:g}%" if _room(value, percent) else "" for value in percent])
     ax.minorticks_off()
-    legend = ax.legend(lines, [*map(_shorten, names), study.baseline.model], frameon=False, fontsize="small")
+    legend = ax.legend(lines, [*map(shorten, names), study.baseline.model], frameon=False, fontsize="small")
     for text in legend.get_texts():
         text.set_parse_math(False)
     return ax
@@ -90,7 +90,7 @@ def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None 
 
 def plot_calibration(calibrations: "dict[str, Calibration]", *, ax: Axes | None = None) -> Axes:
     """How often the favourite won against its predicted chance, a line for each named calibration."""
-    ax = _axes(ax, "predicted chance of the favourite", "share that it won")
+    ax = styled_axes(ax, "predicted chance of the favourite", "share that it won")
     ax.plot([0.5, 1], [0.5, 1], "--", color=GREY, linewidth=1)
     for index, (name, calibration) in enumerate(calibrations.items()):
         colour, share = COLOURS[index % len(COLOURS)], np.array(calibration.share)
@@ -101,7 +101,8 @@ def plot_calibration(calibrations: "dict[str, Calibration]", *, ax: Axes | None 
     return ax
 
 
-def _axes(ax: Axes | None, x_name: str, y_name: str, size: tuple[float, float] = (5.5, 4)) -> Axes:
+def styled_axes(ax: Axes | None, x_name: str, y_name: str, size: tuple[float, float] = (5.5, 4)) -> Axes:
+    """`ax`, or new axes of `size` inches, named and in the style of all our plots."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -121,7 +122,7 @@ def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequenc
     for index in np.argsort(-distance)[: 10 * _MOST_LABELS]:
         leftwards = x[index] > 0.6 * ax.get_xlim()[1] or 0 > x[index] > 0.6 * ax.get_xlim()[0]
         text = ax.annotate(
-            _shorten(labels[index]),
+            shorten(labels[index]),
             (x[index], y[index]),
             xytext=(-4 if leftwards else 4, 3),
             textcoords="offset points",
@@ -139,7 +140,7 @@ def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequenc
             return
 
 
-def _shorten(name: object) -> str:
+def shorten(name: object) -> str:
     text = printable(str(name))
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 

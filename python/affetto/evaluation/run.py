@@ -63,6 +63,7 @@ class Experiment:
             started = perf_counter()
             model = make().checked(name, len(self.labels.tracks))
             made = perf_counter()
+            model = model.flipped() if self.settings.protocol == LEAVE_OUT else model
             outcomes[name] = self._cross_validate(model, done, len(models), progress)
             seconds[name] = {"kernels": made - started, "learning": perf_counter() - made}
             for dimension, task in self.tasks.items():

@@ -1,7 +1,8 @@
 """What decides an evaluation, besides its labels and models."""
 
 from dataclasses import dataclass
-from numbers import Integral
+
+from .._checks import whole_number
 
 UNSEEN = "unseen-tracks"
 LEAVE_OUT = "leave-one-excerpt-out"
@@ -25,10 +26,7 @@ class Settings:
         if self.protocol not in PROTOCOLS:
             raise ValueError(f"the protocol is {' or '.join(PROTOCOLS)}; got {self.protocol!r}")
         for name, least in (("folds", 2), ("splits", 1), ("repetitions", 1), ("seed", 0)):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or int(value) < least:
-                raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
-            object.__setattr__(self, name, int(value))
+            object.__setattr__(self, name, whole_number(getattr(self, name), name, least))
         for fraction in self.fractions:
             if not 0 < fraction <= 1:
                 raise ValueError(f"a learning curve's share must be above 0% and at most 100%; got {fraction:.0%}")

@@ -35,8 +35,8 @@ class PairSample:
         self._size = min(weight.sum(), len(weight))
 
     def error(self, loss: Array) -> Array:
-        """The weighted mean of (P,) or (P, B) losses."""
-        return self._share @ loss
+        """The weighted mean of (P,) losses."""
+        return np.round(self._share @ loss, 12)
 
     def interval(self, loss: Array) -> tuple[float, float]:
         """A 95% interval for `error`, from resampling the units with replacement.

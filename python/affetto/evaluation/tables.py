@@ -96,28 +96,29 @@ def legend(evaluation: Evaluation) -> str:
 
 
 def as_text(evaluation: Evaluation) -> str:
-    blocks = [_wrap(evaluation.method)]
+    blocks = [wrap(evaluation.method)]
     for study in evaluation.studies:
-        lines = [printable(f"{heading(study)}: {study.labels}"), *_align(error_cells(study))]
+        lines = [printable(f"{heading(study)}: {study.labels}"), *align(error_cells(study))]
         if verdict := temporal_verdict(study):
-            lines.append(_wrap(verdict))
+            lines.append(wrap(verdict))
         blocks.append("\n".join(lines))
         if study.baseline.curve:
             caption = printable(f"{heading(study)}: error by share of the training labels")
-            blocks.append("\n".join([caption, *_align(curve_cells(study))]))
-    blocks.append("\n".join([time_caption(evaluation), *_align(time_cells(evaluation))]))
-    blocks.append(_wrap(legend(evaluation)))
+            blocks.append("\n".join([caption, *align(curve_cells(study))]))
+    blocks.append("\n".join([time_caption(evaluation), *align(time_cells(evaluation))]))
+    blocks.append(wrap(legend(evaluation)))
     if evaluation.notes:
-        blocks.append("\n".join(_wrap(f"Note: {note}.") for note in evaluation.notes))
+        blocks.append("\n".join(wrap(f"Note: {note}.") for note in evaluation.notes))
     return "\n\n".join(blocks)
 
 
-def _align(cells: Cells) -> list[str]:
+def align(cells: Cells) -> list[str]:
+    """Lines of text, with the first column to the left and the others to the right."""
     first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
     return [
         printable("  ".join(["", name.ljust(first), *map(str.rjust, rest, others)]).rstrip()) for name, *rest in cells
     ]
 
 
-def _wrap(text: str) -> str:
+def wrap(text: str) -> str:
     return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False)

@@ -8,11 +8,12 @@ is a weight, and a tie is two opposite rows of weight 1/2.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._checks import positive_number
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 from .folds import assign_folds
 from .newton import Solver
-from .pairs import check_comparisons, check_gamma, check_kernel, check_vector, log_loss
+from .pairs import check_comparisons, check_kernel, check_vector, log_loss
 
 _FOLDS = 4
 _TEST_PAIRS = 500  # splits are repeated, up to _REPEATS times, until about this many pairs are tested
@@ -40,7 +41,7 @@ def fit_kglm(
     pairs, weight = check_comparisons(pairs, weight, len(K))
     solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior"))
     start = None if start is None else check_vector(start, len(K), "start")[:, None]
-    return solver.solve(weight[:, None], check_gamma(gamma), start)[0][:, 0]
+    return solver.solve(weight[:, None], positive_number(gamma, "gamma"), start)[0][:, 0]
 
 
 def choose_gamma(

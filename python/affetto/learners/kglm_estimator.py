@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._checks import positive_number
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 from .kglm import choose_gamma, fit_kglm
 from .laplace import moderate, posterior_covariance
 from .pairs import (
     check_comparisons,
-    check_gamma,
     check_kernel,
     check_pairs,
     check_rows,
@@ -70,7 +70,7 @@ class PairwiseKGLM(BaseEstimator):
         if isinstance(self.gamma, str):
             self.gamma_ = choose_gamma(K, pairs, weight, groups=groups, seed=self.random_state)[0]
         else:
-            self.gamma_ = check_gamma(self.gamma)
+            self.gamma_ = positive_number(self.gamma, "gamma")
         self.beta_ = fit_kglm(K, pairs, weight, gamma=self.gamma_)
         self.coef_ = K.project(self.beta_) if isinstance(K, LowRank) else self.beta_
         self._posterior = _Posterior(K, pairs, weight, K @ self.beta_, self.gamma_)

@@ -7,6 +7,7 @@ posterior is taken as Gaussian, with the objective's Hessian as its precision.
 import numpy as np
 from scipy import linalg, sparse
 
+from .._resources import require_memory
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 from .pairs import curvature, incidence, laplacian
@@ -46,6 +47,8 @@ def score_covariance(
     K: Kernel, pairs: Array, weight: Array, scores: Array, gamma: float, tracks: Array | slice = slice(None)
 ) -> Array:
     """The covariance of the scores of `tracks`, which may have no comparisons: (K L + 2γI)⁻¹ K."""
+    count = len(scores[tracks]) if isinstance(K, LowRank) else len(K)
+    require_memory(24 * count**2, f"the covariance of {count:,} tracks' scores", "hold out fewer tracks at a time")
     hessian = loss_hessian(pairs, weight, scores)
     if isinstance(K, LowRank) or gamma < 1e-7 * hessian.multiply(K).sum():  # too singular to solve directly
         features = LowRank.of(K, np.unique(pairs)).features.astype(np.float64, copy=False)

@@ -16,12 +16,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from .._checks import positive_number
 from .._parallel import parallel_map
+from .._resources import require_memory
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 from .laplace import score_covariance
 from .newton import Solver
-from .pairs import check_comparisons, check_gamma, check_kernel, curvature, incidence, win_chance
+from .pairs import check_comparisons, check_kernel, curvature, incidence, win_chance
 
 _BLOCK_FOLDS = 64
 _BLOCK_VALUES = 2**21
@@ -43,7 +45,7 @@ def leave_one_excerpt_out(
     """
     K = check_kernel(K)
     pairs, weight = check_comparisons(pairs, weight, len(K))
-    return held_out_margins(K, pairs, weight, check_gamma(gamma))[0]
+    return held_out_margins(K, pairs, weight, positive_number(gamma, "gamma"))[0]
 
 
 def held_out_margins(K: Kernel, pairs: Array, weight: Array, gamma: float) -> tuple[Array, Array]:
@@ -51,6 +53,7 @@ def held_out_margins(K: Kernel, pairs: Array, weight: Array, gamma: float) -> tu
 
     The variances use the full fit's curvature on the comparisons that a fold keeps.
     """
+    require_memory(40 * len(K) ** 2, f"leave-one-excerpt-out on {len(K):,} tracks", "test on folds of unseen tracks")
     codes, merged = np.unique(pairs[:, 0] * len(K) + pairs[:, 1], return_inverse=True)
     fit = _FullFit(K, np.column_stack(np.divmod(codes, len(K))), np.bincount(merged, weight), gamma)
     margins, variances = np.empty((2, len(codes), 2))

@@ -108,9 +108,3 @@ def check_kernel(K: ArrayLike | LowRank) -> Kernel:
     if asymmetry.max() > 1e-5 * np.sqrt(len(K)) * K.diagonal().max():
         raise ValueError(f"K, track {asymmetry.argmax()}: its row and its column differ; K must be symmetric")
     return K
-
-
-def check_gamma(gamma: float) -> float:
-    if not isinstance(gamma, int | float | np.integer | np.floating) or not 0 < gamma < np.inf:
-        raise ValueError(f"gamma must be a finite number above 0; got {gamma!r}")
-    return float(gamma)
