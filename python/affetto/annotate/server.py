@@ -5,7 +5,7 @@ import re
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -22,6 +22,7 @@ from .session import Session, State
 from .study import cell_text
 
 _ADDRESS = "127.0.0.1"
+_USUAL_PORT = 8765
 _HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")  # any port, for a forwarded one
 _HEADERS = {
     "Content-Security-Policy": (
@@ -111,8 +112,12 @@ def create_app(session: Session) -> Flask:
     return app
 
 
-def listen(port: int) -> socket.socket:
-    """A socket on the loopback address; port 0 is any free one."""
+def listen(port: int | None) -> socket.socket:
+    """A socket on the loopback address; port 0 is any free one, and None prefers the usual one."""
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server((_ADDRESS, _USUAL_PORT))
+        port = 0
     try:
         return socket.create_server((_ADDRESS, whole_number(port, "the port", 0, 65_535)))
     except OSError as error:

@@ -7,14 +7,12 @@ from contextlib import suppress
 from .console import say
 from .options import check_output
 
-_USUAL_PORT = 8765
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", metavar="AUDIO", help="the folder of audio files")
     add("-o", "--output", metavar="TABLE.csv", required=True, help="the table of answers, to make or to continue")
-    add("--port", metavar="N", type=int, default=_USUAL_PORT, help="on 127.0.0.1; 0 for any (default: %(default)s)")
+    add("--port", metavar="N", type=int, help="on 127.0.0.1; 0 for any (default: 8765, or any if that is busy)")
     add("--dimension", metavar="NAME", default="valence", help="what is judged; any name (default: %(default)s)")
     add("--question", metavar="TEXT", default="", help="what the page asks; the chosen track counts as the higher")
     add("--participant", metavar="NAME", default="", help="the name that the page begins with")

@@ -12,12 +12,13 @@ each weighted by exp(−μ′² / 2v′), which is near 1 while the order of its
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._checks import positive_number
 from .._parallel import one_blas_thread
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, restrict
 from .laplace import moderate, score_covariance
 from .newton import Solver
-from .pairs import check_comparisons, check_gamma, check_kernel, check_pairs, check_vector, curvature
+from .pairs import check_comparisons, check_kernel, check_pairs, check_vector, curvature
 
 STRATEGIES = ("active", "random", "all")
 
@@ -64,7 +65,7 @@ def next_pair(
     pairs, skipped = check_pairs(pairs, len(K)), check_pairs(skipped, len(K))
     pairs, weight = check_comparisons(pairs, weight, len(K)) if len(pairs) else (pairs, np.empty(0))
     prior = np.zeros(len(K)) if prior is None else check_vector(prior, len(K), "prior")
-    gamma = None if gamma is None else check_gamma(gamma)
+    gamma = None if gamma is None else positive_number(gamma, "gamma")
     if len(K) < 2:
         return None
     with one_blas_thread():
@@ -82,10 +83,13 @@ class Belief:
         self.scores = prior
         if len(pairs):
             compared, local = np.unique(pairs, return_inverse=True)
-            solver = Solver(restrict(K, compared), local.reshape(-1, 2), prior[compared])
-            beta = np.zeros(len(K))
-            beta[compared] = solver.solve(weight[:, None], self._gamma, tolerance=0.3)[0][:, 0]
-            self.scores = prior + K @ beta
+            among = restrict(K, compared)
+            solver = Solver(among, local.reshape(-1, 2), prior[compared])
+            beta = solver.solve(weight[:, None], self._gamma, tolerance=0.3)[0][:, 0]
+            if isinstance(K, LowRank) and isinstance(among, LowRank):
+                self.scores = prior + K.expand(among.project(beta))
+            else:
+                self.scores = prior + beta @ np.asarray(K)[compared]
 
     def next_pair(
         self, strategy: str, rng: np.random.Generator, skipped: Array, taken: ArrayLike = ()
@@ -143,6 +147,7 @@ def _of_differences(matrix: Array) -> Array:
 
 
 def _default_gamma(K: Kernel) -> float:
+    K = restrict(K, np.arange(0, len(K), 1 + len(K) // 512))
     size, even = K.diagonal().mean(), np.full(len(K), 1 / len(K))
     return float(max(size - even @ (K @ even), 1e-6 * size) / _MARGIN_SPREAD**2) or 1.0
 

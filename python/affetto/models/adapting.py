@@ -139,8 +139,8 @@ def adapt(
             features, prior = base.problem(name, landmark_scores[:-added], landmark_rows[:-added] @ basis)
         adjusted[name] = _head(base, name, basis, _Posterior(mean, covariance, 1 / (2 * gamma)), features, prior)
         about[name] = {"gamma": gamma, "comparisons": float(answers.weight.sum())}
-    about = {"tracks": len(tracks), "dimensions": about, "started_from": model.about}
-    return replace(wide, heads=heads | adjusted, about=about)
+    history = {"tracks": len(tracks), "dimensions": about, "started_from": model.about}
+    return replace(wide, heads=heads | adjusted, about=history)
 
 
 @dataclass(frozen=True)

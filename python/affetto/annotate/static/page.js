@@ -40,14 +40,17 @@ async function post(action, body) {
   return reply;
 }
 
-/** Fetch the state, and a pair if none is shown. A reply that a later request has overtaken is dropped. */
-async function refresh() {
+/**
+ * Fetch the state, and a pair if none is shown or a newly named listener may have had this one.
+ * A reply that a later request has overtaken is dropped.
+ */
+async function refresh(renamed = false) {
   const own = ++turn;
   clearTimeout(timer);
   try {
-    const reply = await post("state", { keep_pair: Boolean(pair) });
+    const reply = await post("state", { keep_pair: Boolean(pair) && !renamed });
     if (own !== turn) return;
-    if (!pair) {
+    if (!pair || (renamed && reply.last)) {
       complain("");
       present(reply, reply.pair ? "Play both, then choose." : "", false);
     } else show(reply);
@@ -198,7 +201,7 @@ byId("participant").value = listener ?? "";
 byId("participant").addEventListener("change", (event) => {
   listener = event.target.value;
   sessionStorage.setItem("participant", listener);
-  refresh();
+  refresh(true);
 });
 byId("who").addEventListener("submit", (event) => {
   event.preventDefault();

@@ -1,0 +1,96 @@
+"""The listening page: choosing a pair, the whole step from an answer to the next pair, and adjusting a model."""
+
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import affetto
+from affetto._parallel import one_blas_thread
+from affetto.annotate.answers import COLUMNS, AnswerTable
+from affetto.annotate.excerpts import excerpt_wav
+from affetto.annotate.guide import Guide
+from affetto.annotate.library import Library, Snapshot
+from affetto.annotate.server import create_app
+from affetto.annotate.session import Session
+from affetto.annotate.study import Study
+from affetto.datasets.synthetic import compare, write_music
+from affetto.kernels.lowrank import LowRank
+from affetto.models.adapting import as_tracks
+
+
+def random_pairs(tracks, count, rng):
+    first = rng.integers(tracks, size=count)
+    return np.column_stack([first, (first + rng.integers(1, tracks, count)) % tracks])
+
+
+class NextPair:
+    params = (0, 100, 2000)
+    param_names = ("answers",)
+
+    def setup(self, answers):
+        rng = np.random.default_rng(0)
+        self.K = LowRank((rng.normal(size=(5000, 256)) / np.arange(1, 257) ** 0.5).astype(np.float32))
+        self.pairs = random_pairs(5000, answers, rng)
+
+    def time_next_pair_of_5000_tracks(self, _):
+        affetto.next_pair(self.K, self.pairs, seed=0)
+
+
+class AnswerToNextPair:
+    """One request: save and sync an answer, refit, rank and choose. The tracks are blends of bundled landmarks."""
+
+    params = ((600, 5000), (100, 2000))
+    param_names = ("tracks", "answers")
+
+    def setup(self, tracks, answers):
+        rng, study, model = np.random.default_rng(0), Study(), affetto.load_model()
+        self.folder = tempfile.TemporaryDirectory()
+        root = Path(self.folder.name)
+        for number in range(tracks):
+            (root / f"{number}.wav").touch()
+        rows = (f"{a}.wav,{b}.wav,a,valence,,30,30,10\n" for a, b in random_pairs(tracks, answers, rng))
+        (root / "answers.csv").write_text(",".join(COLUMNS) + "\n" + "".join(rows))
+        library, guide = Library(root, study, print), Guide(model)
+        values = guide.measure(as_tracks(model.landmarks).take(np.arange(min(300, len(model.landmarks)))))
+        values = values[rng.integers(len(values), size=(2, tracks))].mean(axis=0).astype(np.float32)
+        ready = Snapshot(list(library.tracks.values()), values, guide, 0)
+        library.snapshot, library.start = lambda: ready, lambda _: 30
+        self.client = create_app(Session(study, library, AnswerTable(root / "answers.csv", 10))).test_client()
+        self.state = self.client.post("/api/state", json={}).json
+        self.blas = one_blas_thread()
+        self.blas.__enter__()
+
+    def teardown(self, *_):
+        self.blas.__exit__(None, None, None)
+        self.folder.cleanup()
+
+    def time_answer(self, *_):
+        a, b = (track["id"] for track in self.state["pair"])
+        self.state = self.client.post("/api/answer", json={"a": a, "b": b, "choice": "a"}).json
+
+
+class SmallLibrary:
+    def setup(self):
+        self.folder = tempfile.TemporaryDirectory()
+        self.root = Path(self.folder.name)
+        compare(write_music(self.root, 24), 25).write(self.root / "pairs.csv")
+        self.model = affetto.load_model()
+
+    def teardown(self):
+        self.folder.cleanup()
+
+    def time_analyse(self):
+        with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, AFFETTO_CACHE=cache):
+            Library(self.root, Study(), print).analyse(Guide(self.model))
+
+    def time_excerpt(self):
+        excerpt_wav(self.root / "tune-0-000.wav", 0, 10)
+
+    def time_start_from_bundled(self):
+        affetto.train(self.root, self.root / "pairs.csv", start_from=self.model)
+
+    def peakmem_start_from_bundled(self):
+        self.time_start_from_bundled()

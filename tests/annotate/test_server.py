@@ -1,0 +1,222 @@
+import shutil
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import affetto
+from affetto.annotate.answers import AnswerTable
+from affetto.annotate.guide import Guide
+from affetto.annotate.library import Library
+from affetto.annotate.server import create_app, listen
+from affetto.annotate.session import Session
+from affetto.annotate.study import Study
+from affetto.datasets.join import join
+from affetto.models.corpus import Corpus
+from audio_files import music, write
+
+NAMES = ["x.wav", "deep/x.wav", '=1+1, "<b>".wav', "two\nlines.wav", " é.flac"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return affetto.load_model()
+
+
+@pytest.fixture(scope="module")
+def guide(model):
+    return Guide(model)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    root = tmp_path_factory.mktemp("music")
+    (root / "deep").mkdir()
+    for seed, name in enumerate(NAMES):
+        write(root / name, music(2.5 + seed, seed=seed))
+    write(root / "silent.wav", np.zeros(50_000, np.float32))
+    (root / "broken.mp3").write_text("no music")
+    return root
+
+
+@pytest.fixture
+def start(folder, guide, tmp_path):
+    return lambda music=folder, **options: Page(music, guide, tmp_path / "answers.csv", options)
+
+
+class Page:
+    """Does what the page's script does."""
+
+    def __init__(self, folder, guide, path, options):
+        study, self.skipped = Study(start=2, seconds=2, **options), []
+        self.library, self.table = Library(folder, study, self.skipped.append), AnswerTable(path, study.seconds)
+        self.app = create_app(Session(study, self.library, self.table))
+        self.early = self.post("state")
+        self.library.analyse(guide)
+
+    def post(self, action, status=200, **body):
+        response = self.app.test_client().post(f"/api/{action}", json=body)
+        assert response.status_code == status, response.json
+        return response.json
+
+    def answer(self, state, choice="a", status=200):
+        a, b = (track["id"] for track in state["pair"])
+        return self.post("answer", status, participant=state["participant"], a=a, b=b, choice=choice)
+
+
+@pytest.mark.parametrize("strategy", ["active", "random", "all"])
+def test_all_pairs_are_asked_across_a_restart_and_train_finds_what_was_heard(start, folder, model, guide, strategy):
+    page = start(strategy=strategy)
+    assert page.early["pair"] is None and not page.early["finished"]
+    assert sorted(error.path.name for error in page.skipped) == ["broken.mp3", "silent.wav"]
+    state = page.answer(page.answer(page.post("state"), "skip"), "tie")
+    page = start(strategy=strategy)
+    while not state["finished"]:
+        state = page.answer(state, "b")
+    assert (state["answered"], state["skipped"], state["goal"], state["ready"]) == (9, 1, 9, 5)
+    ready = page.library.snapshot()
+    names = [track.name for track in ready.tracks]
+    assert sorted(sorted((x.a, x.b)) for x in page.table.read()) == sorted(map(sorted, combinations(names, 2)))
+
+    joined = join(affetto.read_labels(page.table.path), folder)
+    assert dict(zip(joined.paths, joined.labels.excerpts, strict=True)) == {
+        folder / name: (min(seed, 2), 2) for seed, name in enumerate(NAMES)
+    }
+    trained_on = Corpus(joined.paths, excerpts=joined.labels.excerpts, front_end=model.front_end).tracks
+    order = [[track.path for track in ready.tracks].index(path) for path in joined.paths]
+    assert guide.measure(trained_on) == pytest.approx(ready.values[order], abs=1e-4)
+
+
+def test_the_ranking_follows_the_participants_own_answers(start):
+    page = start(dimension=" Liking")
+    state = page.post("state", participant="ann")
+    assert state["ranking"] == [] and state["question"] == "Which do you like more?"
+    while state["pair"]:
+        state = page.answer(state, "a" if state["pair"][0]["name"] < state["pair"][1]["name"] else "b")
+    ranked = [row["name"] for row in state["ranking"]]
+    assert ranked == sorted(ranked) and len(ranked) == 5
+    assert page.post("state", participant="bob")["ranking"] == []
+
+
+def test_repeats_tabs_and_participants_lose_and_double_nothing(start):
+    page, other = start(), start()
+    tabs = [page.post("state", participant=name) for name in ("ann", "ann", "ann", "bob")]
+    assert len({frozenset(track["id"] for track in tab["pair"]) for tab in tabs[:3]}) == 3
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(Page.answer, [page, other, page] * 4, [tab for tab in tabs for _ in range(3)]))
+    assert sorted(answer.participant for answer in page.table.read()) == ["ann", "ann", "ann", "bob"]
+
+
+def test_undo_shows_the_pair_again_and_is_safe_to_repeat(start):
+    page = start()
+    first = page.answer(page.post("state", participant="ann"))
+    second = page.answer(first)
+    page.answer(page.post("state", participant="bob"))
+    assert page.post("undo", participant="bob", last=second["last"])["answered"] == 1
+    assert "another tab" in page.post("undo", participant="ann", last=first["last"])["notice"]
+    assert page.post("undo", participant="ann", last=second["last"])["pair"] == first["pair"]
+    page.post("undo", participant="ann", last=second["last"])
+    assert [answer.participant for answer in page.table.read()] == ["ann", "bob"]
+
+
+def test_a_page_from_a_run_with_another_question_cannot_answer(start):
+    state, page = start().post("state"), start(dimension="arousal")
+    assert "Reload" in page.answer(state, status=404)["error"] and not page.table.read()
+
+
+def test_a_blind_study_sends_no_names(start, folder):
+    page = start(blind=True)
+    sent = str(page.answer(page.post("state")))
+    assert not any(text in sent for text in (".wav", ".flac", folder.name))
+
+
+def test_the_analysis_is_remembered_until_a_file_changes(start, folder, guide, tmp_path, monkeypatch):
+    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("silent*"))
+    start(copy)
+    write(copy / "x.wav", music(3, seed=9))
+    write(copy / "two lines.wav", music(3))
+    described, describe = [], guide.describe
+    monkeypatch.setattr(guide, "describe", lambda path, part: described.append(path.name) or describe(path, part))
+    page = start(copy)
+    assert sorted(described) == ["two lines.wav", "x.wav"]
+    assert (page.skipped[0].path.name, page.skipped[0].cause[-9:]) == ("two\nlines.wav", "rename it")
+    state = page.post("state")
+    page.library.tracks[state["pair"][0]["id"]].path.unlink()
+    assert page.app.test_client().get(f"/audio/{state['pair'][0]['id']}").status_code == 404
+    assert page.answer(state, "skip")["skipped"] == 1
+
+
+def test_audio_is_served_by_id_alone_and_in_ranges(start):
+    page = start()
+    client, url = page.app.test_client(), f"/audio/{page.post('state')['pair'][0]['id']}"
+    whole, part = client.get(url), client.get(url, headers={"Range": "bytes=100-199"})
+    assert whole.mimetype == "audio/wav" and whole.data[:4] == b"RIFF"
+    assert part.status_code == 206 and part.data == whole.data[100:200]
+    for other in ("/audio/x.wav", "/audio/0", "/audio/../x.wav", "/static/../server.py", "/static/%2e%2e/server.py"):
+        assert client.get(other).status_code == 404
+    assert "default-src 'none'" in whole.headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "music.example"},
+        {"Host": "localhost.example"},
+        {"Host": "music.example", "Origin": "http://music.example"},
+        {"Origin": "http://music.example"},
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+    ],
+)
+def test_a_foreign_host_or_origin_is_refused(start, headers):
+    page = start()
+    client, (a, b) = page.app.test_client(), (track["id"] for track in page.post("state")["pair"])
+    assert client.post("/api/answer", json={"a": a, "b": b, "choice": "a"}, headers=headers).status_code == 403
+    assert {client.get(url, headers=headers).status_code for url in ("/", f"/audio/{a}", "/static/page.js")} == {403}
+    assert not page.table.read()
+
+
+def test_bad_requests_write_nothing(start):
+    page = start()
+    client, (a, b) = page.app.test_client(), (track["id"] for track in page.post("state")["pair"])
+    good = {"a": a, "b": b, "choice": "a"}
+    for bad in ({"b": a}, {"choice": "c"}, {"choice": []}, {"participant": 3}, {"participant": "x" * 81}):
+        page.post("answer", 400, **good | bad)
+    page.post("answer", 404, **good | {"a": [a]})
+    assert client.post("/api/answer", data=good).status_code == 415
+    assert client.post("/api/answer", json=[]).status_code == 400
+    assert not page.table.read()
+    page.post("answer", participant=" =cmd\r\n\ud800 ", **good)
+    assert page.table.read()[0].participant == "=cmd \\ud800"
+
+
+def test_the_command_refuses_what_it_cannot_do(folder, tmp_path, command):
+    ratings, out = tmp_path / "ratings.csv", tmp_path / "out.csv"
+    ratings.write_text("track,valence\nx,1\n")
+    with listen(0) as taken:
+        assert taken.family == socket.AF_INET and taken.getsockname()[0] == "127.0.0.1"
+        for arguments, cause in [
+            ((folder, "-o", ratings), "another layout"),
+            ((folder, "-o", folder / "x.wav"), "audio file"),
+            ((folder / "deep", "-o", out), "at least 2"),
+            ((folder / "absent", "-o", out), "no such folder"),
+            ((folder, "-o", out, "--seconds", 0), "length"),
+            ((folder, "-o", out, "--dimension", "track"), "cannot be named"),
+            ((folder, "-o", out, "--port", taken.getsockname()[1]), "--port"),
+        ]:
+            result = command("annotate", "--port", 0, *arguments)
+            assert result.status == 2 and cause in result.err
+    assert ratings.read_text() == "track,valence\nx,1\n" and not out.exists()
+    for name in ("1.wav", "2.wav"):
+        (tmp_path / name).write_text("no music")
+    result = command("annotate", tmp_path, "-o", out, "--port", 0)
+    assert result.status == 2 and "at least 2" in result.err
+
+
+def test_without_a_port_a_busy_usual_one_gives_way(monkeypatch):
+    with listen(0) as taken:
+        monkeypatch.setattr("affetto.annotate.server._USUAL_PORT", taken.getsockname()[1])
+        with listen(None) as other:
+            assert other.getsockname() != taken.getsockname()

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import affetto
+from affetto.cli import main
+from affetto.datasets.synthetic import compare, write_music
+from affetto.models import adapting
+from affetto.models.adapting import as_tracks, scores_and_rows
+from affetto.models.corpus import Corpus
+from affetto.table import Table
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return tmp_path_factory.mktemp("adapting")
+
+
+@pytest.fixture(scope="module")
+def base(root):
+    write_music(root / "old", 24, seconds=2).write(root / "ratings.csv")
+    model = affetto.train(root / "old", root / "ratings.csv", representation="gaussian-diag,pulse/mean,chords/mean")
+    model.save(root / "base.affetto")
+    return model
+
+
+@pytest.fixture(scope="module")
+def moods(root):
+    """A listener for whom the calm is positive."""
+    moods = write_music(root / "new", 16, seconds=2, seed=1)
+    taste = Table({"track": moods["track"], "valence": -moods["arousal"], "arousal": moods["valence"]})
+    rows = compare(taste, 50)
+    names = np.where(rows["dimension"] == "valence", "valence", "liking")
+    Table({"winner": rows["winner"], "loser": rows["loser"], "dimension": names}).write(root / "pairs.csv")
+    return moods
+
+
+@pytest.fixture(scope="module")
+def adapted(root, base, moods):
+    options = ["--start-from", root / "base.affetto", "-o", root / "mine.affetto"]
+    assert main(list(map(str, ["train", root / "new", root / "pairs.csv", *options]))) == 0
+    return affetto.load_model(root / "mine.affetto")
+
+
+def test_answers_adjust_their_dimensions_and_leave_the_others(root, base, moods, adapted):
+    before, after = base.score(root / "new"), adapted.score(root / "new")
+    assert adapted.dimensions == ["valence", "arousal", "liking"]
+    assert np.corrcoef(after["valence"], -moods["arousal"])[0, 1] > 0.8
+    assert np.corrcoef(after["liking"], moods["valence"])[0, 1] > 0.8
+    assert after["liking"].mean() == pytest.approx(0, abs=1e-4)
+    for column in ("arousal", "arousal_se"):
+        assert after[column] == pytest.approx(before[column], abs=1e-5)
+    assert 0 < after["valence_se"].mean() < adapted.score(root / "old")["valence_se"].mean()
+
+
+def test_an_adjusted_dimension_keeps_the_bases_scale(base, adapted):
+    landmarks, weights = as_tracks(base.landmarks), base.heads["valence"].weights
+    before, after = (scores_and_rows(model, weights, landmarks)[0][:, 0] for model in (base, adapted))
+    assert (after.mean(), after.std()) == pytest.approx((before.mean(), before.std()), abs=1e-4)
+    assert adapted.heads["valence"].scale == base.heads["valence"].scale
+
+
+@pytest.mark.parametrize("name", ["valence", "liking"])
+def test_the_flat_model_is_the_optimum_of_the_stated_problem(root, base, moods, adapted, name):
+    labels = affetto.read_labels(root / "pairs.csv")
+    tracks = Corpus([root / "new" / f"{track}.wav" for track in labels.tracks], front_end=base.front_end).tracks
+    weights = adapted.heads[name].weights
+    scores, rows = scores_and_rows(adapted, weights, tracks)
+    old = scores_and_rows(base, weights, as_tracks(base.landmarks))[0]
+    z = (scores_and_rows(base, weights, tracks)[0] - old.mean(axis=0)) / old.std(axis=0)
+    root_kernel = np.linalg.cholesky(rows[:, len(base.landmarks) :] + adapting._LINEAR**2 * z @ z.T)
+    prior = adapting.SLOPE * z[:, 0] * (name == "valence")
+
+    def objective(w):
+        margins = (prior + root_kernel @ w)[labels.of(name).pairs] @ [1, -1]
+        return np.logaddexp(0, -margins).sum() + adapting.GAMMA * w @ w
+
+    expected = prior + root_kernel @ minimize(objective, np.zeros(len(z))).x
+    found = scores[:, adapted.dimensions.index(name)]
+    if name == "valence":
+        found *= expected.std() / found.std()
+    assert found - found.mean() == pytest.approx(expected - expected.mean(), abs=5e-3)
+
+
+def test_an_adapted_model_adapts_again_and_keeps_its_curves(root, adapted):
+    (root / "one.csv").write_text("winner,loser\ntune-1-000,tune-1-001\n")
+    start = replace(adapted, curves=lambda: None)
+    again = affetto.train(root / "new", root / "one.csv", start_from=start, landmarks=1)
+    assert again.curves is start.curves and len(again.landmarks) == len(adapted.landmarks) + 1
+    scores = again.score(root / "new")
+    assert scores["score"][0] > scores["score"][1]
+    assert scores["liking"] == pytest.approx(adapted.score(root / "new")["liking"], abs=1e-5)
+
+
+def test_what_cannot_adjust_a_model_is_refused(root, base, moods, command):
+    (root / "clash.csv").write_text("winner,loser,dimension\ntune-1-000,tune-1-001,arousal_se\n")
+    for labels, options, cause in [
+        ("ratings.csv", [], "only comparisons"),
+        ("clash.csv", [], "cannot be named"),
+        ("pairs.csv", ["--representation", "dar:10"], "one or the other"),
+        ("pairs.csv", ["-o", root / "base.affetto"], "will not be replaced"),
+    ]:
+        usual = ["--start-from", root / "base.affetto", "-o", root / "x"]
+        result = command("train", root / "new", root / labels, *usual, *options)
+        assert result.status == 2 and cause in result.err
