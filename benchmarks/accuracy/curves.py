@@ -43,11 +43,13 @@ def measure(examples, predicted, fold, part):
 
 
 def report(examples, predicted, fold, clips):
-    on_clips = measure(examples, predicted, fold, slice(clips))
+    # The controls learn from whole clips only: on the excerpts, the ramp would take the wrong sign for valence.
+    controls = held_out_curves(examples[:clips], DIMENSIONS, [], fold[:clips])
+    on_clips = measure(examples, predicted | controls, fold, slice(clips))
     print(f"WHOLE CLIPS\n{on_clips}\n\nEXCERPTS\n{measure(examples, predicted, fold, slice(clips, None))}\n")
     if "default" not in predicted:
         return
-    for other in predicted:
+    for other in (name for name in predicted if name != "default"):
         differences = (
             f"{dimension} {metric} {difference_text(on_clips.estimate('default', dimension, metric, against=other))}"
             for dimension in DIMENSIONS

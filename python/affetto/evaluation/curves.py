@@ -73,8 +73,8 @@ def held_out_curves(
 
     def run(job: tuple[str, int]) -> dict[int, Array]:
         name, each = job
-        training = [examples[i] for i in np.flatnonzero(fold != each)]
-        tested = {int(i): examples[i] for i in np.flatnonzero(fold == each)}
+        training = [examples[i] for i in np.flatnonzero(fold != each).tolist()]
+        tested = {i: examples[i] for i in np.flatnonzero(fold == each).tolist()}
         if name in CONTROLS:
             mean, slope = _line(training)
             slope = slope * (name == "ramp")

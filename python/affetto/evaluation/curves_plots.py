@@ -79,6 +79,15 @@ def _lines(ax: Axes, times: Array, values: Array, style: str) -> list:
 
 
 def _legend(ax: Axes, lines: list, names: list[str]) -> None:
-    options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3, "frameon": False, "borderaxespad": 0}
-    for text in ax.legend(lines, list(map(shorten, names)), fontsize="small", **options).get_texts():
+    legend = ax.legend(
+        lines,
+        list(map(shorten, names)),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=3,
+        frameon=False,
+        borderaxespad=0,
+        fontsize="small",
+    )
+    for text in legend.get_texts():
         text.set_parse_math(False)

@@ -105,7 +105,7 @@ def negative_log_likelihood(
 
     def total(weights: Array) -> Derivatives:
         values, gradients, hessians = zip(*(_dense_terms(*batch, weights) for batch in batches), strict=True)
-        return sum(values), sum(gradients), sum(hessians)
+        return sum(values), np.sum(gradients, axis=0), np.sum(hessians, axis=0)
 
     return total
 

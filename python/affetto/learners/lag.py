@@ -31,11 +31,15 @@ class Lagged:
     time_constant: float
     delay: int
 
-    def predict(self, features: Array) -> Array:
-        """(T,) for one track's (T, F) features, up to a constant."""
-        position = np.arange(len(features))
-        followed = follow(features @ self.weights[:, None], position, self.time_constant)
-        return followed[np.maximum(position - self.delay, 0), 0]
+    def respond(self, judgements: Array) -> Array:
+        """Where the slider is, given one track's (T,) instant judgements, such as `features @ weights`.
+
+        It starts at their mean over the first time constant, so that one odd step leaves no long trace.
+        """
+        start = judgements[: max(1, round(self.time_constant))].mean()
+        position = np.arange(len(judgements) + 1)
+        followed = follow(np.append(start, judgements)[:, None], position, self.time_constant)
+        return followed[np.maximum(position[1:] - self.delay, 0), 0]
 
 
 def follow(values: Array, position: Array, time_constant: float) -> Array:

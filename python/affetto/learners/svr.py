@@ -30,7 +30,7 @@ def solve_svr(X: Array, y: Array, *, C: float, epsilon: float, tolerance: float 
     weights, intercept = np.zeros(X.shape[1]), float(np.median(y))
     residual = y - intercept
     width = 4 * float(np.abs(residual).mean()) or 1.0
-    negligible = np.finfo(X.dtype).eps * C * np.abs(residual).sum()
+    negligible = np.finfo(X.dtype).eps * C * np.abs(residual).sum() + 1e-300
     for _ in range(_NEWTON_STEPS):
         slope, bend = _loss_derivatives(residual, epsilon, width)
         pull = C * (slope.astype(X.dtype) @ X).astype(float)
@@ -105,8 +105,9 @@ def search_cost(
             test = folds == fold
             weights, intercept = solve_svr(X[~test], y[~test], C=C, epsilon=epsilon, tolerance=_SEARCH_TOLERANCE)
             held_out[test] = X[test] @ weights.astype(X.dtype) + intercept
-        error = np.mean((held_out - y) ** 2)
+        error = float(np.mean((held_out - y) ** 2))
         if error > 1.01 * best[0]:
             break
-        best = min(best, (error, C, held_out), key=lambda candidate: candidate[0])
+        if error < best[0]:
+            best = (error, C, held_out)
     return best[1:]

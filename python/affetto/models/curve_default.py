@@ -1,13 +1,14 @@
-"""The default system: a slowly changing level, and a lagged movement about it.
+"""The default system: a slowly changing level, a quick movement about it, and the listeners' lag.
 
 What tells tracks apart is not what moves a listener's slider within one, so each has its own regressor.
-The curve takes its slow part from the level and its fast part from the movement:
+The curve takes its slow part from the level and its fast part from the movement, and follows both late:
 
-    curve = smooth(level) + movement − smooth(movement)
+    curve = lag(smooth(level) + movement − smooth(movement))
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..learners.ratings import fit_ratings
 from ..learners.within import Tracks
 from .curve_examples import Example
 from .curve_presets import Preset
+from .curve_sections import Sections, find_sections
 
 Inputs = Sequence[Array]
 """A track's (T, F) step means of the energy series, of other quick ones and of contextual ones; then deviations."""
@@ -41,7 +43,7 @@ class Level:
     @classmethod
     def fit(cls, inputs: list[Inputs], values: Sequence[Array], groups: list[int], folds: Array) -> list[Self]:
         """The level without each of the (tracks,) `folds`, and last on all tracks; `inputs` has labelled steps only."""
-        features, edges = zip(*map(_segments, inputs), strict=True)
+        features, edges = zip(*(_segments(track, [0, len(track[0])]) for track in inputs), strict=True)
         X, counts = np.concatenate(features), list(map(len, features))
         Y = np.concatenate([range_moments(v, e[:-1], e[1:])[0] for v, e in zip(values, edges, strict=True)])
         standardiser = Standardiser.fit(X)
@@ -60,9 +62,9 @@ class Level:
             levels.append(cls(standardiser, mapped.expansion(np.transpose(solutions), mean - solutions @ centre)))
         return levels
 
-    def predict(self, inputs: Inputs) -> Array:
+    def predict(self, inputs: Inputs, sections: Sections) -> Array:
         """(T, dimensions), constant within each segment."""
-        features, edges = _segments(inputs)
+        features, edges = _segments(inputs, sections.edges.tolist())
         return np.repeat(self.expansion.predict(self.standardiser(features)), np.diff(edges), axis=0)
 
 
@@ -92,17 +94,17 @@ class LevelAndMovement:
         long = [i for i, track in enumerate(quick) if len(track) >= 2 * _SEGMENT]
         if not long:
             return system
-        parts = {i: (held_out[folds[i]].predict(inputs[i]), system._movement(inputs[i])) for i in long}
-        tracks = Tracks(np.array([len(rows[i]) for i in long]))
-        Y, scores = tracks.centre(np.concatenate([values[i] for i in long])), []
-        for smoothing in SMOOTHINGS:
-            curves = [_join(*parts[i], [smoothing] * len(movements))[rows[i]] for i in long]
-            scores.append(tracks.lengths @ tracks.correlation(tracks.centre(np.concatenate(curves)), Y))
+        curves = [replace(system, level=held_out[folds[i]])._curves(inputs[i], SMOOTHINGS)[rows[i]] for i in long]
+        tracks = Tracks(np.array(list(map(len, curves))))
+        Y = tracks.centre(np.concatenate([values[i] for i in long]))
+        scores = [
+            tracks.lengths @ tracks.correlation(tracks.centre(P), Y) for P in np.concatenate(curves).swapaxes(0, 1)
+        ]
         return replace(system, smoothings=[SMOOTHINGS[best] for best in np.argmax(scores, axis=0)])
 
     def predict(self, inputs: Inputs) -> Array:
         """One track's (T, dimensions) curve."""
-        return _join(self.level.predict(inputs), self._movement(inputs), self.smoothings)
+        return self._curves(inputs, [self.smoothings])[:, 0]
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> Self:
@@ -116,9 +118,18 @@ class LevelAndMovement:
             content["smoothings"],
         )
 
-    def _movement(self, inputs: Inputs) -> Array:
+    def _curves(self, inputs: Inputs, choices: Sequence[int | list[int]]) -> Array:
+        """(T, choices, dimensions); a choice is one smoothing for all dimensions, or one for each."""
         quick = self.standardiser(np.hstack(inputs[:2]))
-        return np.column_stack([lagged.predict(quick) for lagged in self.movements])
+        sections = find_sections(quick)
+        levels = self.level.predict(inputs, sections).T
+        curves = np.empty((len(quick), len(choices), len(levels)))
+        for dimension, (level, lagged) in enumerate(zip(levels, self.movements, strict=True)):
+            movement = quick @ lagged.weights
+            for index, choice in enumerate(choices):
+                slow = sections.smooth(level - movement, choice if isinstance(choice, int) else choice[dimension])
+                curves[:, index, dimension] = lagged.respond(movement + slow)
+        return curves
 
 
 def _penalty(features: Array, y: Array, groups: Array) -> float:
@@ -127,20 +138,9 @@ def _penalty(features: Array, y: Array, groups: Array) -> float:
     return fit.noise / fit.prior_variance if fit.prior_variance else 1.0
 
 
-def _segments(inputs: Inputs) -> tuple[Array, Array]:
-    """Cut the steps into equal segments near 10 s long: their (S, F) features and their (S + 1,) edges."""
-    steps = len(inputs[0])
-    edges = np.linspace(0, steps, max(1, round(steps / _SEGMENT)) + 1).round().astype(np.intp)
+def _segments(inputs: Inputs, cuts: list[int]) -> tuple[Array, Array]:
+    """Divide the steps between each two `cuts` into segments near 10 s long: (S, F) features, (S + 1,) edges."""
+    starts = [np.linspace(a, b, max(1, round((b - a) / _SEGMENT)), endpoint=False) for a, b in pairwise(cuts)]
+    edges = np.concatenate([*starts, cuts[-1:]]).round().astype(np.intp)
     means, deviations = zip(*(range_moments(X, edges[:-1], edges[1:]) for X in inputs), strict=True)
     return np.hstack([*means, *deviations[:-1]], dtype=np.float32), edges
-
-
-def _join(level: Array, movement: Array, smoothings: Sequence[int]) -> Array:
-    """The slow part of `level` and the fast part of `movement`, both (T, dimensions)."""
-    slow = []
-    for column, smoothing in zip((level - movement).T, smoothings, strict=True):
-        reach = min(4 * smoothing, len(column))
-        taper = np.exp(-0.5 * (np.arange(-reach, reach + 1) / smoothing) ** 2)
-        total, weight = (np.convolve(values, taper)[reach:-reach] for values in (column, np.ones(len(column))))
-        slow.append(total / weight)
-    return movement + np.column_stack(slow)

@@ -117,7 +117,11 @@ def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
     chunks = _chunks(held if loudness.samples <= _HELD_SAMPLES else stream(path), sounding, history)
     each = map if len(sounding) <= _CHUNK_STEPS else parallel_map
     parts = list(each(lambda chunk: step_features(chunk[0] * np.float32(gain), chunk[1], sets), chunks))
-    return Steps(count, sounding, {s: np.concatenate([part[i] for part in parts]) for i, s in enumerate(sets)})
+    features = {s: np.concatenate([part[i] for part in parts]) for i, s in enumerate(sets)}
+    if onset - first * STEP > _SPILL and len(sounding) > 1:  # a partly silent first step takes after the second
+        for values in features.values():
+            values[0] = values[1]
+    return Steps(count, sounding, features)
 
 
 def step_features(y: Array, steps: range, feature_sets: Sequence[FeatureSet]) -> list[Array]:

@@ -97,6 +97,8 @@ def expand_names(names: str | Iterable[str]) -> list[str]:
     for name in expanded:
         if name not in known:
             raise ValueError(f'no descriptor or group named "{name}"; choose from {", ".join([*GROUPS, *known])}')
+    if not expanded:
+        raise ValueError("name at least one descriptor")
     return list(dict.fromkeys(expanded))
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..._checks import whole_number
 from ..decode import RATE
 
 STEP = 0.5
@@ -30,13 +31,9 @@ class DescriptorSettings:
     mirtoolbox: bool = False
 
     def __post_init__(self) -> None:
-        limits = {
-            "frame": (128, 4096),
-            "hop": (16, RATE / 20),
-            "tonal_frame": (2049, 4 * RATE),
-            "tonal_hop": (16, 4 * RATE),
-            "context": (1, 60),
-        }
+        whole_number(self.frame, "frame", 128, 4096)
+        whole_number(self.tonal_frame, "tonal_frame", 2049, 4 * RATE)
+        limits = {"hop": (16, RATE / 20), "tonal_hop": (16, 4 * RATE), "context": (1, 60)}
         for name, (low, high) in limits.items():
             if not low <= getattr(self, name) <= high:
                 raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
