@@ -22,6 +22,7 @@ def encoded(source: Path, stem: Path, rng: np.random.Generator) -> Path:
     codec = "aac" if suffix == ".m4a" else "libmp3lame"
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, RATE, layout="mono", bit_rate=8000 * int(rng.integers(4, 9)))
+        assert isinstance(stream, av.AudioStream)
         frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
         frame.sample_rate, frame.pts = RATE, 0
         container.mux(stream.encode(frame))
