@@ -17,7 +17,7 @@ from affetto.models.corpus import Corpus
 
 SETS = [
     ("sonancia/sounds", "sonancia/Arousal_Preferences.csv", ["dar:10", "gaussian-diag"], 200),
-    ("deam/excerpts", "deam/comparisons.csv", ["dar:10"], 20),
+    ("deam/excerpts", "deam/comparisons.csv", ["dar:10"], 10),
 ]
 
 

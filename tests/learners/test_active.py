@@ -8,7 +8,7 @@ import affetto
 from affetto._parallel import one_blas_thread
 from affetto.kernels.lowrank import LowRank
 from affetto.learners.active import STRATEGIES, Belief, pair_worth
-from affetto.learners.kglm import fit_kglm
+from affetto.learners.kglm import choose_gamma, fit_kglm, natural_gamma
 
 
 def kernel(rng, count):
@@ -91,6 +91,11 @@ def test_active_pairs_teach_more_than_random_ones():
 
     active, random = (np.mean([error(strategy, seed) for seed in range(4)]) for strategy in ("active", "random"))
     assert active < 0.9 * random
+
+
+def test_tuning_does_not_take_chosen_pairs_for_noise():
+    K, pairs, _ = simulate("active", 0, 250)
+    assert choose_gamma(K, pairs)[0] <= natural_gamma(K, pairs, np.ones(len(pairs)))
 
 
 @pytest.mark.parametrize(

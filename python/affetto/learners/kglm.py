@@ -21,6 +21,7 @@ _REPEATS = 6
 _ONE_SPLIT = 100_000  # from this many pairs on, one held-out fold is evidence enough
 _GRID = np.log(4) * np.arange(3, -11, -1)  # log(γ / natural γ), from the cheap and smooth end
 _GRID_SPREAD = 2.0  # the standard deviation of the prior on that logarithm
+_CLOSE = 0.6  # of the mean squared margin of chance pairs
 
 
 def fit_kglm(
@@ -59,6 +60,9 @@ def choose_gamma(
     Tracks, or whole (N,) `groups` of them, are held out with all their comparisons. The test pairs have both
     tracks held out, or with `known_rival` exactly one. The splits do not depend on K, so the loss compares
     kernels. A weak prior around `natural_gamma` decides where the comparisons are too few to.
+
+    Pairs that were chosen for being close, as `next_pair` chooses them, are coin tosses by design, and held out
+    they would pass for noise. With those, γ is not let above the natural one.
     """
     K = check_kernel(K)
     pairs, weight = check_comparisons(pairs, weight, len(K))
@@ -79,6 +83,8 @@ def choose_gamma(
         if level <= 0 and costs[-1] > costs[-2]:
             break
     best = int(np.argmin(costs))
+    if _GRID[best] >= 0 and _are_close_calls(solver, pairs, weight, natural):
+        return natural, float(losses[int(np.abs(_GRID).argmin())])
     if best in (0, len(costs) - 1):
         return float(natural * np.exp(_GRID[best])), float(losses[best])
     near = slice(best - 1, best + 2)
@@ -98,6 +104,13 @@ def natural_gamma(K: Kernel, pairs: Array, weight: Array) -> float:
         distance = K[winner, winner] + K[loser, loser] - 2 * K[winner, loser]
     typical = np.average(distance, weights=weight[rows])
     return float(max(typical, 1e-9 * K.diagonal().mean()) / 8) or 1.0
+
+
+def _are_close_calls(solver: Solver, pairs: Array, weight: Array, gamma: float) -> bool:
+    """Whether the earlier half of the answers puts the later pairs much closer than chance pairs of their tracks."""
+    later = np.arange(len(pairs)) >= len(pairs) // 2
+    scores = solver.solve((weight * ~later)[:, None], gamma, tolerance=0.3)[1][pairs[later], 0]
+    return bool(np.mean(np.diff(scores) ** 2) < _CLOSE * 2 * scores.var())
 
 
 def _held_out_tracks(
