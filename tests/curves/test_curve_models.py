@@ -139,7 +139,7 @@ def test_blocks_and_a_second_decoding_change_nothing(tmp_path, monkeypatch):
     path = write(tmp_path / "a.wav", np.append(np.zeros(6 * RATE), synthesize(0.5, 0.5, 31.2)))
     sets = [*PRESETS["default"].inputs, FeatureSet(("mfcc",), (8.0,), frame=256)]
     whole = analyse(path, sets)
-    monkeypatch.setattr(curve_features, "_CHUNK_STEPS", 25)
+    monkeypatch.setattr(curve_features, "_CHUNK_STEPS", 9)
     monkeypatch.setattr(curve_features, "_HELD_SAMPLES", RATE)
     pieces = analyse(path, sets)
     assert (pieces.count, pieces.sounding) == (74, range(12, 74))

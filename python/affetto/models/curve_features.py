@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from ..audio.loudness import HOP, STANDARD_LEVEL, Loudness
 
 _STEP_SAMPLES = round(STEP * RATE)
 _HOPS = {256: 147, 512: 245, 1024: 525}  # near half the frame, and dividing a step
-_CHUNK_STEPS = 240
+_CHUNK_STEPS = 120
+_CHUNKS_AT_ONCE = 6  # bounds the memory, however many cores there are
 _CONTEXT_STEPS = 6  # on each side of a window, for the descriptors that look around them
 _HELD_SAMPLES = 600 * RATE  # a longer track is decoded again instead of being kept
 _SILENCE = STANDARD_LEVEL / 1000
@@ -103,8 +105,9 @@ def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
     loudness, held = Loudness(), []
     for block in stream(path):
         loudness.add(block)
-        if loudness.samples <= _HELD_SAMPLES:
-            held.append(block)
+        held.append(block)
+        if loudness.samples > _HELD_SAMPLES:
+            held.clear()
     count, gain = max(1, int(loudness.samples / _STEP_SAMPLES + 0.5)), loudness.gain()
     if loudness.is_silent():
         return Steps(count, range(0), {})
@@ -114,9 +117,13 @@ def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
 
     sets = list(dict.fromkeys(feature_sets))
     history = _CONTEXT_STEPS + int(np.ceil(max(max(each.windows) for each in sets) / STEP))
-    chunks = _chunks(held if loudness.samples <= _HELD_SAMPLES else stream(path), sounding, history)
+    chunks = _chunks(held or stream(path), sounding, history)
     each = map if len(sounding) <= _CHUNK_STEPS else parallel_map
-    parts = list(each(lambda chunk: step_features(chunk[0] * np.float32(gain), chunk[1], sets), chunks))
+    parts = [
+        part
+        for _ in sounding[:: _CHUNK_STEPS * _CHUNKS_AT_ONCE]
+        for part in each(lambda c: step_features(c[0] * np.float32(gain), c[1], sets), islice(chunks, _CHUNKS_AT_ONCE))
+    ]
     features = {s: np.concatenate([part[i] for part in parts]) for i, s in enumerate(sets)}
     if onset - first * STEP > _SPILL and len(sounding) > 1:  # a partly silent first step takes after the second
         for values in features.values():
