@@ -56,6 +56,15 @@ def test_single_precision_blocks_agree_with_double_and_recover_the_noise(rng):
     assert fit.noise == pytest.approx(0.25, rel=0.1)
 
 
+def test_only_judged_tracks_count_in_the_loss(rng):
+    features, values = problem(rng, 400, 4)
+    noisy = np.arange(400) % 4 == 0
+    values += 2 * noisy * rng.normal(size=400)
+    assert fit_ratings(features, values, judged=~noisy).loss == pytest.approx(0.25, rel=0.25)
+    assert fit_ratings(features, values, judged=noisy).noise == pytest.approx(4.25, rel=0.3)
+    assert fit_ratings(features, values, judged=np.zeros(400, bool)).loss == fit_ratings(features, values).loss
+
+
 def test_missing_ratings_are_left_out(rng):
     features, values = problem(rng, 30, 4)
     holed = np.where(np.arange(30) < 20, values, np.nan)

@@ -34,12 +34,18 @@ class RatingsFit:
 
 
 def fit_ratings(
-    features: Array, values: Array, sample_weight: Array | None = None, *, groups: Array | None = None
+    features: Array,
+    values: Array,
+    sample_weight: Array | None = None,
+    *,
+    groups: Array | None = None,
+    judged: Array | None = None,
 ) -> RatingsFit:
     """Fit `values` (N,) from `features` (N, R), float32 or float64; a NaN value is a missing rating.
 
     The penalty is the one with the least error when each group (or else each track) is left out in turn.
-    `sample_weight` (N,) is relative: its scale has no effect.
+    `sample_weight` (N,) is relative: its scale has no effect. With the mask `judged` (N,), only those
+    tracks' errors count, if any of them is rated.
     """
     features, values = np.asarray(features), np.asarray(values, np.float64)
     weight = np.ones(values.shape) if sample_weight is None else np.asarray(sample_weight, np.float64)
@@ -65,7 +71,7 @@ def fit_ratings(
     inverse = 1 / (spectrum + penalties[:, None])
     solutions = inverse * (moment @ basis)
 
-    errors, variances = [], []
+    errors, variances, held = [], [], []
     for members in _held_out_groups(labels[rows]):
         rotated = (features[rows[members.ravel()]] @ basis).reshape(*members.shape, -1)
         rotated *= root[members, None]
@@ -73,9 +79,11 @@ def fit_ratings(
         held_out = _held_out_residuals(rotated, residual, inverse)
         errors.append((held_out**2).reshape(-1, len(penalties)))
         variances.append((held_out * residual).reshape(-1, len(penalties)))
-    losses = np.concatenate(errors).mean(axis=0)
+        held.append(rows[members.ravel()])
+    counted = slice(None) if judged is None or not (mask := judged[np.concatenate(held)]).any() else mask
+    losses = np.concatenate(errors)[counted].mean(axis=0)
     best = len(losses) - 1 - int(losses[::-1].argmin())
-    noise = float(np.concatenate(variances)[:, best].mean())
+    noise = float(np.concatenate(variances)[counted, best].mean())
     factor = basis * np.sqrt(noise * inverse[best])
     return RatingsFit(
         weights=basis @ solutions[best],

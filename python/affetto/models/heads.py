@@ -73,6 +73,17 @@ class Head:
         explained = np.square(kernel @ self.variance_factor, dtype=float).sum(axis=1)
         return np.maximum(self.base_variance + kernel @ self.variance_slope - explained, 0)
 
+    def calibrated(self, kernel: Array, error: float) -> Self:
+        """With the variance scaled so that its mean over the rows `kernel`, if there are any, is `error`."""
+        total = self.variance(kernel).sum()
+        ratio = float(error * len(kernel) / total) if total > 0 else 1.0
+        return replace(
+            self,
+            base_variance=ratio * self.base_variance,
+            variance_slope=ratio * self.variance_slope,
+            variance_factor=ratio**0.5 * self.variance_factor,
+        )
+
     @property
     def used(self) -> Array:
         """Which of the terms it needs, (V,)."""

@@ -124,8 +124,20 @@ class Sample:
 
     def kernel(self, weights: Array) -> Array:
         """The (L, L) kernel among the landmarks, for the (V,) `weights` of the options."""
-        total = sum(np.float32(weight) * kernel for weight, kernel in zip(weights, self.kernels, strict=True) if weight)
-        return np.asarray(total)[np.ix_(self._chosen, self._chosen)]
+        return self._sum(weights)[np.ix_(self._chosen, self._chosen)]
+
+    def _sum(self, weights: Array) -> Array:
+        return np.asarray(sum(np.float32(w) * kernel for w, kernel in zip(weights, self.kernels, strict=True) if w))
+
+    def outside(self) -> Array:
+        """Which tracks, (N,), have no window among the landmarks."""
+        owners = self._tracks.track_of_window[self.windows[self._chosen]]
+        return np.bincount(owners, minlength=len(self._tracks)) == 0
+
+    def outside_rows(self, weights: Array) -> Array:
+        """The kernel rows, (S − L, L), of the sample's windows that are not landmarks."""
+        others = np.setdiff1d(np.arange(len(self.windows)), self._chosen)
+        return self._sum(weights)[np.ix_(others, self._chosen)]
 
     def features(
         self, weights: Array, client: Client | None = None, progress: Progress = no_progress

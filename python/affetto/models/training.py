@@ -66,7 +66,7 @@ def fit_score_model(
             if isinstance(labels, Comparisons):
                 candidate = _from_comparisons(features, basis, weights, labels.of(name), groups, gamma, len(trials) > 1)
             else:
-                candidate = _from_ratings(features, basis, weights, labels, name, groups)
+                candidate = _from_ratings(sample, features, basis, weights, labels, name, groups)
             if name not in heads or candidate.loss < about[name]["held_out_loss"]:
                 heads[name] = candidate.finish()
                 kernels = {str(option): float(w) for option, w in zip(plan.options, weights, strict=True) if w}
@@ -147,13 +147,18 @@ def _from_comparisons(
 
 
 def _from_ratings(
-    features: Array, basis: Array, weights: Array, labels: Ratings, name: str, groups: Array | None
+    sample: Sample, features: Array, basis: Array, weights: Array, labels: Ratings, name: str, groups: Array | None
 ) -> _Candidate:
-    fit = fit_ratings(features, labels.values[:, labels.dimensions.index(name)], groups=groups)
+    # A landmark, even held out, is not like a new track: it has a feature of its own. So where most tracks are not
+    # landmarks, those alone tune the fit. Their error also sets the variance, where the noise and the prior would
+    # both count what the features miss.
+    outside = sample.outside()
+    judged = outside if outside.mean() >= 0.5 else None
+    fit = fit_ratings(features, labels.values[:, labels.dimensions.index(name)], groups=groups, judged=judged)
     scale = BIPOLAR if -1 <= np.nanmin(labels.values) < 0 and np.nanmax(labels.values) <= 1 else RATING
 
     def finish() -> Head:
-        return Head.from_posterior(
+        head = Head.from_posterior(
             scale,
             weights,
             basis,
@@ -163,5 +168,6 @@ def _from_ratings(
             intercept=fit.intercept,
             noise=fit.noise,
         )
+        return head if judged is None else head.calibrated(sample.outside_rows(weights), fit.loss)
 
     return _Candidate(fit.loss, {}, finish)
