@@ -3,11 +3,11 @@
 python -m tools.build_bundled DATA [score] [curve]
 """
 
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-import affetto
 from affetto.models.loading import BUNDLED
 
 from .bundled_score import Material, fit_bundled
@@ -15,14 +15,13 @@ from .bundled_score import Material, fit_bundled
 CREDIT = "Trained on DEAM (Aljanaki, Yang and Soleymani 2017). Licence not confirmed: assume non-commercial use."
 
 
-def score(deam: Path) -> None:
-    model = fit_bundled(Material.read(deam).with_copies())
+def score(data: Path) -> None:
+    model = fit_bundled(Material.read(data / "deam").with_copies())
     replace(model, about={"credit": CREDIT, **model.about}).save(BUNDLED / "score.affetto")
 
 
-def curve(deam: Path) -> None:
-    model = affetto.train(deam / "excerpts", deam / "excerpt_curves.csv", groups=deam / "artists.csv")
-    model.save(BUNDLED / "curve.affetto")
+def curve(data: Path) -> None:
+    subprocess.run([sys.executable, "-m", "benchmarks.accuracy.curves", data, "--bundle"], check=True)
 
 
 if __name__ == "__main__":
@@ -30,4 +29,4 @@ if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= builders.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or builders:
-        builders[name](Path(sys.argv[1], "deam"))
+        builders[name](Path(sys.argv[1]))
