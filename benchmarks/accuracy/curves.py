@@ -6,6 +6,7 @@ python -m benchmarks.accuracy.curves DATA --bundle      rebuild the bundled curv
 
 import argparse
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -63,9 +64,19 @@ def report(examples, predicted, fold, clips):
     without = measure(examples, {"default": [c - shared[: len(c)] for c in curves]}, fold, slice(clips))
     for dimension in DIMENSIONS:
         print(f"{dimension} without the clips' mean curve: {without.estimate('default', dimension, 'correlation')}")
-    for name, tracks in (("predictions", predicted["default"]), ("labels", [e.values for e in examples])):
-        means = np.array([track.mean(axis=0) for track in tracks])
-        print(f"valence and arousal of the {name} correlate at {np.corrcoef(means.T)[0, 1]:.2f} between tracks")
+
+    ours, theirs = (
+        np.array([t.mean(axis=0) for t in ts]) for ts in (predicted["default"], [e.values for e in examples])
+    )
+    print(
+        "valence with arousal, between tracks: {:.2f} predicted, {:.2f} labelled".format(
+            *(np.corrcoef(m.T)[0, 1] for m in (ours, theirs))
+        )
+    )
+    for signs in product((1, -1), repeat=2):
+        inside = (theirs * signs > 0.1).all(axis=1)
+        right = (ours[inside] * signs > 0).mean(axis=0).round(2)
+        print(f"labels beyond 0.1 with signs {signs}: {inside.sum()} tracks, signs right {right}")
 
 
 def main():

@@ -18,6 +18,7 @@ from affetto.datasets.synthetic import synthesize
 from affetto.evaluation.curves import expand_presets
 from affetto.evaluation.curves_results import CurveEvaluation, curve_metrics
 from affetto.models import curve_features
+from affetto.models.curve_default import Level, balancing_weights
 from affetto.models.curve_features import FeatureSet, analyse
 from affetto.models.curve_presets import PRESETS
 from affetto.models.curve_sections import Sections, find_sections
@@ -169,6 +170,21 @@ def test_very_short_clips_and_inner_silence_stay_on_the_scale(samples, bundled, 
         curve = values(bundled.curve(write(tmp_path / "a.wav", signal)))
         assert (np.abs(curve) <= 1).all()
         assert steps in (None, len(curve))
+
+
+def test_the_level_does_not_memorise_noise(rng):
+    tracks = [list(rng.normal(size=(2, 20, 4))) for _ in range(200)]
+    values = [np.full((20, 1), rng.normal()) for _ in range(100)]
+    level = Level.fit(tracks[:100], values, list(range(100)), np.arange(100) % 4)[-1]
+    whole = Sections(np.array([0, 20]), np.empty(0))
+    assert np.std([level.predict(track, whole)[0] for track in tracks[100:]]) < 0.3
+
+
+def test_balancing_weights_loosen_correlated_dimensions_only(rng):
+    Y = rng.multivariate_normal([3, 0], [[1, 0.6], [0.6, 1]], 5000)
+    covariance = np.cov(Y.T, aweights=balancing_weights(Y))
+    assert 0.25 < covariance[0, 1] / np.sqrt(covariance.diagonal().prod()) < 0.45
+    np.testing.assert_allclose(balancing_weights(Y[:, :1]), 1, atol=1e-5)
 
 
 def test_sections_cut_at_a_large_change_only_and_smoothing_stops_there(rng):

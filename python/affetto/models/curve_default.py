@@ -48,14 +48,15 @@ class Level:
         Y = np.concatenate([range_moments(v, e[:-1], e[1:])[0] for v, e in zip(values, edges, strict=True)])
         standardiser = Standardiser.fit(X)
         mapped = FeatureMap(standardiser(X), "rbf", n_landmarks=_LANDMARKS, gamma=0.25 / X.shape[1])
-        centred = mapped.features - mapped.features.mean(axis=0)
-        penalties = [_penalty(centred, y, np.repeat(groups, counts)) for y in Y.T]
+        weight = balancing_weights(Y)
+        penalties = [_penalty(mapped.features, y, weight, np.repeat(groups, counts)) for y in Y.T]
         levels = []
         for fold in [*np.unique(folds), -1]:
             rows = np.repeat(folds != fold, counts)
-            centre, mean = mapped.features[rows].mean(axis=0, dtype=float), Y[rows].mean(axis=0)
-            Z = mapped.features[rows] - centre
-            scatter, moments = Z.T @ Z, (Y[rows] - mean).T @ Z
+            centre, mean = (np.average(A[rows], axis=0, weights=weight[rows]) for A in (mapped.features, Y))
+            root = np.sqrt(weight[rows, None])
+            Z = root * (mapped.features[rows] - centre)
+            scatter, moments = Z.T @ Z, (root * (Y[rows] - mean)).T @ Z
             solutions = [
                 np.linalg.solve(scatter + p * np.eye(len(centre)), m) for p, m in zip(penalties, moments, strict=True)
             ]
@@ -132,9 +133,25 @@ class LevelAndMovement:
         return curves
 
 
-def _penalty(features: Array, y: Array, groups: Array) -> float:
-    """The ridge penalty with the least error on held-out groups."""
-    fit = fit_ratings(features, y, groups=groups)
+def balancing_weights(Y: Array) -> Array:
+    """Weights, with mean 1, under which the columns of `Y` correlate less.
+
+    Most lively music is also happy, so that unweighted valence would mostly follow energy. A weight is the
+    square root of the ratio that would make Gaussian columns independent.
+    """
+    z = Standardiser.fit(Y)(Y)
+    identity = np.eye(Y.shape[1])
+    precision = np.linalg.inv(0.95 * z.T @ z / len(z) + 0.05 * identity)
+    weight = np.exp(np.clip(np.vecdot(z @ (precision - identity), z) / 4, -1.5, 2))
+    return weight / weight.mean()
+
+
+def _penalty(features: Array, y: Array, weight: Array, groups: Array) -> float:
+    """The ridge penalty with the least error on held-out groups.
+
+    The features must not be centred: the other rows would then give away a held-out one.
+    """
+    fit = fit_ratings(features, y, weight, groups=groups)
     return fit.noise / fit.prior_variance if fit.prior_variance else 1.0
 
 
