@@ -14,19 +14,18 @@ from functools import partial
 
 import numpy as np
 
-from .._checks import whole_number
 from .._parallel import parallel_map
 from .._resources import require_memory
 from .._types import Array, Client, Progress, no_progress
 from ..datasets.kinds import Comparisons, Labels
 from ..kernels.lowrank import LowRank
-from ..kernels.nystrom import LANDMARKS, draw_landmarks, feature_basis
+from ..kernels.nystrom import draw_landmarks, feature_basis
 from ..learners.kglm import fit_kglm
 from ..learners.laplace import posterior_covariance
 from .front_end import Described
 from .heads import LOG_ODDS, Head
-from .landmarks import EXACT_LIMIT, Landmarks
-from .score_model import ScoreModel
+from .landmarks import Landmarks, as_stored, landmark_count
+from .score_model import ScoreModel, check_names
 
 SLOPE = 1.5
 """Before any answer: the log odds of winning for a track that leads by one standard deviation in the base."""
@@ -74,12 +73,7 @@ def kernel_mix(model: ScoreModel, dimension: str | None = None) -> Array:
 
 def scores_and_rows(model: ScoreModel, weights: Array, tracks: Described) -> tuple[Array, Array]:
     """The unclipped (N, D) scores of `tracks`, and their (N, L) rows in the kernel with the (V,) `weights`."""
-    heads, windows = model.heads.values(), int(tracks.counts.sum())
-    scores = np.tile([head.intercept for head in heads], (windows, 1))
-    kernel = np.zeros((windows, len(model.landmarks)), np.float32)
-    for v, rows in model.landmarks.rows(tracks):
-        scores += rows @ np.array([head.coefficients[v] for head in heads]).T
-        kernel += np.float32(weights[v]) * rows
+    scores, (kernel,) = model.window_scores(tracks, [weights])
     return tracks.track_means(scores), tracks.track_means(kernel)
 
 
@@ -93,9 +87,7 @@ def check_adaptable(model: ScoreModel, labels: Labels) -> None:
     if not isinstance(labels, Comparisons):
         kind = type(labels).__name__.lower()
         raise ValueError(f"only comparisons can adjust an existing model, and these labels are {kind}")
-    names = {*model.dimensions, *labels.dimensions}
-    for name in names & {f"{name}_se" for name in names}:
-        raise ValueError(f'a dimension cannot be named "{name}": the table of scores has that column already')
+    check_names([*model.dimensions, *labels.dimensions])
 
 
 def adapt(
@@ -184,13 +176,10 @@ def _head(base: Base, name: str, basis: Array, posterior: _Posterior, features: 
 
 def _own_landmarks(model: ScoreModel, tracks: Described, count: int | None) -> Landmarks:
     total = int(tracks.counts.sum())
-    if count is None:
-        count = total if total <= EXACT_LIMIT else LANDMARKS
-    windows = draw_landmarks(total, whole_number(count, "the number of landmarks"))
+    windows = draw_landmarks(total, landmark_count(total, count))
     size = (32 * len(tracks) + 64 * len(windows)) * len(windows)
     require_memory(size, f"learning with {len(windows):,} landmarks", "use fewer")
-    batches = {view: tracks.densities[view][windows] for view in model.landmarks.densities}
-    stored = {v: b.unchecked(*(a.astype(np.float32).astype(float) for a in b.arrays)) for v, b in batches.items()}
+    stored = {view: as_stored(tracks.densities[view][windows]) for view in model.landmarks.densities}
     return Landmarks(stored, model.landmarks.terms)
 
 

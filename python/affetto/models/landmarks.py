@@ -80,6 +80,18 @@ class Landmarks:
         return cls(dict(zip(views, batches, strict=True)), terms)
 
 
+def landmark_count(windows: int, asked: int | None) -> int:
+    """How many of the training windows to keep, unless a number is `asked` for."""
+    if asked is None:
+        return windows if windows <= EXACT_LIMIT else LANDMARKS
+    return whole_number(asked, "the number of landmarks")
+
+
+def as_stored(batch: Batch) -> Batch:
+    """Rounded as in a model file, so that a model scores the same before and after it is saved."""
+    return batch.unchecked(*(array.astype(np.float32).astype(float) for array in batch.arrays))
+
+
 class Sample:
     """Training windows, few enough to hold every option's kernel among them. The landmarks are some or all.
 
@@ -99,9 +111,7 @@ class Sample:
         progress: Progress = no_progress,
     ) -> None:
         total = int(tracks.counts.sum())
-        if n_landmarks is None:
-            n_landmarks = total if total <= EXACT_LIMIT else LANDMARKS
-        n_landmarks = whole_number(n_landmarks, "the number of landmarks")
+        n_landmarks = landmark_count(total, n_landmarks)
         self.windows = draw_landmarks(total, max(n_landmarks, EXACT_LIMIT))
         size = (12 * len(options) + 48) * len(self.windows) ** 2
         require_memory(size, f"learning with {len(self.windows):,} landmarks", "use fewer")
@@ -111,8 +121,7 @@ class Sample:
 
         densities, built = {}, {}
         for view in views_of(options):
-            batch = tracks.densities[view][self.windows]
-            batch = batch.unchecked(*(array.astype(np.float32).astype(float) for array in batch.arrays))  # as stored
+            batch = as_stored(tracks.densities[view][self.windows])
             densities[view] = batch[self._chosen]
             values = log_gram(batch, progress=progress)
             median, values = distance_scale(values), values.astype(np.float32)

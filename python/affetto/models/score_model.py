@@ -28,6 +28,12 @@ _BATCH_TRACKS = 48  # share the cost of preparing the landmarks
 _BATCH_SECONDS = 2.0  # and bound what an interruption loses
 
 
+def check_names(dimensions: Sequence[str]) -> None:
+    """Refuse a dimension that has the name of another column in the table of scores."""
+    for name in {"track", "path", *(f"{name}_se" for name in dimensions)}.intersection(dimensions):
+        raise ValueError(f'a dimension cannot be named "{name}": the table of scores has that column already')
+
+
 @dataclass(frozen=True, repr=False)
 class ScoreModel:
     """What `affetto.train` makes from comparisons or ratings, and `affetto.load_model` reads."""
@@ -98,16 +104,22 @@ class ScoreModel:
 
         A track's score and variance are the means over its windows.
         """
-        heads, windows = list(self.heads.values()), int(tracks.counts.sum())
-        scores = np.tile([head.intercept for head in heads], (windows, 1))
-        kernels = np.zeros((len(heads), windows, len(self.landmarks)), np.float32)
-        for v, rows in self.landmarks.rows(tracks):
-            scores += rows @ np.array([head.coefficients[v] for head in heads]).T
-            for head, kernel in zip(heads, kernels, strict=True):
-                kernel += np.float32(head.weights[v]) * rows
+        heads = list(self.heads.values())
+        scores, kernels = self.window_scores(tracks, [head.weights for head in heads])
         variances = np.column_stack([head.variance(kernel) for head, kernel in zip(heads, kernels, strict=True)])
         bound = np.array([1 if head.scale == BIPOLAR else np.inf for head in heads])
         return tracks.track_means(scores).clip(-bound, bound), np.sqrt(tracks.track_means(variances))
+
+    def window_scores(self, tracks: Described, mixes: Sequence[Array]) -> tuple[Array, Array]:
+        """Each window's unclipped scores, and its (L,) kernel row under each of the (V,) weights in `mixes`."""
+        heads, windows = self.heads.values(), int(tracks.counts.sum())
+        scores = np.tile([head.intercept for head in heads], (windows, 1))
+        kernels = np.zeros((len(mixes), windows, len(self.landmarks)), np.float32)
+        for v, rows in self.landmarks.rows(tracks):
+            scores += rows @ np.array([head.coefficients[v] for head in heads]).T
+            for weights, kernel in zip(mixes, kernels, strict=True):
+                kernel += np.float32(weights[v]) * rows
+        return scores, kernels
 
     def save(self, path: StrPath) -> None:
         """Write the model file. A failure leaves an existing file as it was."""

@@ -18,7 +18,7 @@ from .front_end import Described, FrontEnd
 from .heads import BIPOLAR, LOG_ODDS, RATING, Head
 from .landmarks import Sample
 from .plan import Plan
-from .score_model import ScoreModel
+from .score_model import ScoreModel, check_names
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,8 @@ def fit_score_model(
 
 def check_labels(labels: Comparisons | Ratings, gamma: float | None) -> None:
     """Raise ValueError unless every dimension can be learned, and its column named."""
-    taken = {"track", "path", *(f"{name}_se" for name in labels.dimensions)}
+    check_names(labels.dimensions)
     for d, name in enumerate(labels.dimensions):
-        if name in taken:
-            raise ValueError(f'a dimension cannot be named "{name}": the table of scores has that column already')
         if isinstance(labels, Comparisons):
             if not (labels.dimension == d).any():
                 raise ValueError(f'no comparison of "{name}" is between two tracks with usable audio')
