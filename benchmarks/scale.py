@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -98,10 +99,12 @@ def cluster(folder: Path, data: Path) -> str:
         f"scoring {len(clips)} clips": lambda client: model.score(clips, client=client),
     }
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    # First, because starting a local cluster sets OMP_NUM_THREADS=1 in this process too.
+    alone = {name: seconds(partial(job, None)) for name, job in jobs.items()}
     with LocalCluster(**options) as workers, workers.get_client() as client:
         model.score(clips[:16], client=client)  # the workers' imports
         for name, job in jobs.items():
-            local, remote = (seconds(lambda: job(where)) for where in (None, client))  # noqa: B023
+            local, remote = alone[name], seconds(partial(job, client))
             lines.append(f"{name}: local {local:.1f} s, two Dask workers {remote:.1f} s, {local / remote:.0%}")
     return "\n".join(lines)
 
@@ -148,7 +151,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds deam/")
     parser.add_argument("jobs", nargs="*", help="train, disk, threads, cluster, costs (default: all)")
     parser.add_argument("--folder", type=Path, help="keep the 100,000 densities here between runs")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as temporary:
         for job in plan(options.jobs, options.data, options.folder or Path(temporary)):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

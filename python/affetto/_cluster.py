@@ -1,9 +1,12 @@
 """Running the same tasks on a Dask cluster. Dask schedules them, and repeats those of a lost worker."""
 
+import ctypes
 import os
+import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +35,12 @@ def connected(address: str | None) -> Iterator[Client | None]:
         yield client
 
 
-def cluster_map(client: Client, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def cluster_map(
+    client: Client, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
     """As `parallel_map`. Tasks carry their inputs, so nothing is lost with a worker."""
     pending: deque[Any] = deque()
-    ahead = 4 * _threads(client)
+    ahead = (ahead + 1) * _threads(client)  # one more is in transit
     try:
         for item in items:
             pending.append(client.submit(_run, _Task(function, item), pure=False))
@@ -67,7 +72,18 @@ class _Task:
         self.function, self.item = function, item
 
 
+@cache
+def _restore_malloc() -> None:
+    """Dask's workers start with glibc told to hand freed memory back at once, so that every temporary array
+    faults its pages in again and audio analysis takes twice as long. Set the limits that glibc itself grows to."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 64 << 20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+
+
 def _run(task: _Task) -> Any:
+    _restore_malloc()
     with one_blas_thread():
         return run_alone(task.function, task.item)
 

@@ -69,20 +69,21 @@ def stop_if_abandoned(*_: object) -> None:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], client: Client | None = None
+    function: Callable[[Item], Result], items: Iterable[Item], client: Client | None = None, ahead: int = 4
 ) -> Iterator[Result]:
-    """Yield `function(item)` in order, with few results held at a time.
+    """Yield `function(item)` in order, holding at most `ahead` results for each thread.
 
     The work is done on all cores, or on the workers of a Dask `client`.
     """
     if client is not None:
         from ._cluster import cluster_map
 
-        yield from cluster_map(client, function, items)
+        yield from cluster_map(client, function, items, ahead)
         return
     threads = thread_count()
     if threads == 1 or (isinstance(items, Sized) and len(items) == 1):
-        yield from map(function, items)
+        with one_blas_thread():  # here too, or its rounding would depend on the thread count
+            yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
     abandoned = threading.Event()
@@ -90,7 +91,7 @@ def parallel_map(
         try:
             for item in items:
                 pending.append(pool.submit(run_alone, function, item, abandoned))
-                if len(pending) >= 4 * threads:
+                if len(pending) >= ahead * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -9,6 +9,7 @@ import io
 import json
 import os
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +21,7 @@ from .._resources import require_disk
 from .._types import Array, Client, Progress, StrPath
 from .tiles import Tiling
 
-_CHECKPOINT_SECONDS = 1.0
+_CHECKPOINT_SECONDS = 30.0  # a kill loses at most this, or a quarter of the time so far
 
 
 def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | None, progress: Progress) -> Array:
@@ -39,8 +40,9 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | 
     done = _tiles_done(record, inputs, path) if is_unfinished(path) else 0
     if done and unfinished.stat().st_size != size:
         done = 0
-    lacking = size * (1 - done / max(1, len(tiling)))
-    require_disk(lacking, path, "use float32, another disk, or keep only each track's nearest neighbours")
+    if not done:
+        held = unfinished.stat().st_size if unfinished.exists() else 0
+        require_disk(size - held, path, "use float32, another disk, or keep only each track's nearest neighbours")
 
     with unfinished.open("r+b" if done else "wb", buffering=0) as file:
 
@@ -51,8 +53,11 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | 
 
         _write_at(file, 0, header.getbuffer())
         file.truncate(size)
+        if not done and hasattr(os, "posix_fallocate"):
+            with suppress(OSError):  # only an economy: scattered writes cost less where the blocks exist
+                os.posix_fallocate(file.fileno(), 0, size)
         checkpoint()
-        due = time.monotonic() + _CHECKPOINT_SECONDS
+        started = last = time.monotonic()
         try:
             for tile, values in tiling.map(partial(np.asarray, dtype=dtype), client, progress, skip=done):
                 blocks = [(tile.rows, tile.columns, values)]
@@ -63,9 +68,10 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | 
                     for i, row in enumerate(block):
                         _write_at(file, corner + i * row_bytes, row.data)
                 done += 1
-                if time.monotonic() > due:
+                now = time.monotonic()
+                if now - last >= min(_CHECKPOINT_SECONDS, (now - started) / 4):
                     checkpoint()
-                    due = time.monotonic() + _CHECKPOINT_SECONDS
+                    last = now
         except OSError as error:
             if error.errno and not error.filename:
                 error.filename = str(path)

@@ -10,7 +10,7 @@ from .._types import Array, Client, Progress
 from ..densities import Batch
 from .records import Settings, evaluate
 
-_LONGEST_SIDE = 1536
+_LONGEST_SIDE = 2304
 _SHORTEST_SIDE = 192
 _SIDE_BYTES = 4 << 20  # of densities; a large density makes a slow kernel, and so gets a small tile
 
@@ -48,7 +48,7 @@ class Tiling:
     ) -> Iterator[tuple[Tile, Result]]:
         """Yield each tile after the first `skip`, with `reduce` of its values, which runs where they are made."""
         tasks = map(self._task, islice(self, skip, None))
-        results = parallel_map(partial(_compute, self.settings, reduce), tasks, client)
+        results = parallel_map(partial(_compute, self.settings, reduce), tasks, client, ahead=2)
         for done, pair in enumerate(zip(islice(self, skip, None), results, strict=True), skip + 1):
             yield pair
             progress("kernel", done, len(self))
