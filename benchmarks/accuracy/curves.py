@@ -14,11 +14,11 @@ import numpy as np
 from affetto._types import no_progress
 from affetto.datasets.join import join, read_groups
 from affetto.datasets.labels import read_labels
-from affetto.evaluation.curves import expand_presets, held_out_curves, summarise
-from affetto.evaluation.curves_tables import difference_text
-from affetto.models.curve_examples import load_examples
-from affetto.models.curve_presets import PRESETS
-from affetto.models.curve_training import fit_curves
+from affetto.evaluation.curves.api import expand_presets, held_out_curves, summarise
+from affetto.evaluation.curves.tables import difference_text
+from affetto.models.curves.examples import load_examples
+from affetto.models.curves.presets import PRESETS
+from affetto.models.curves.training import fit_curves
 from affetto.models.loading import BUNDLED
 
 DIMENSIONS = ["valence", "arousal"]

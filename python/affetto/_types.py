@@ -1,10 +1,13 @@
-"""Type aliases shared by every package."""
+"""Type aliases and constants shared by every package."""
 
 import os
 from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
+
+STEP = 0.5
+"""Seconds from one value of a curve to the next."""
 
 Array = NDArray[Any]
 StrPath = str | os.PathLike[str]

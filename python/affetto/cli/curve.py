@@ -2,9 +2,9 @@
 
 import argparse
 
-from .console import progress_bars, report_skipped
+from .console import progress_bars
 from .options import check_output
-from .output import add_output_arguments, write_output
+from .output import add_output_arguments, write_tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,16 +20,13 @@ def run(options: argparse.Namespace) -> int:
     for output in (options.output, options.plot):
         check_output(output, [*options.paths, options.model])
     if options.plot:
-        from .curve_plot import check_curves, save_curves
+        from .pictures import check_picture, save_curves
 
-        check_curves(options.plot)
+        check_picture(options.plot)
     model = load_curve_model(options.model)
     with progress_bars() as progress:
         table = model.curve(options.paths, progress=progress)
-    status = report_skipped(table.skipped)
-    if not len(table["track"]):
-        raise ValueError(f"no usable audio was found in {', '.join(options.paths[:3])}")
-    write_output(table, options)
+    status = write_tracks(table, options)
     if options.plot:
         save_curves(options.plot, table)
     return status

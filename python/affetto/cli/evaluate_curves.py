@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..datasets.join import Joined, read_groups
 from ..datasets.kinds import Curves
-from ..evaluation.curves import evaluate_curves
+from ..evaluation.curves.api import evaluate_curves
 from .console import progress_bars, report_skipped
 
 

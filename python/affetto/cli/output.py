@@ -3,6 +3,7 @@
 import argparse
 
 from ..table import Table
+from .console import report_skipped
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,3 +18,12 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 
 def write_output(table: Table, options: argparse.Namespace) -> None:
     table.write(None if options.output == "-" else options.output, "json" if options.json else None)
+
+
+def write_tracks(table: Table, options: argparse.Namespace) -> int:
+    """Name the skipped files, write the table unless it is empty, and return the exit status."""
+    status = report_skipped(table.skipped)
+    if not len(table["track"]):
+        raise ValueError(f"no usable audio was found in {', '.join(options.paths[:3])}")
+    write_output(table, options)
+    return status

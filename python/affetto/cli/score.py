@@ -2,9 +2,9 @@
 
 import argparse
 
-from .console import progress_bars, report_skipped
+from .console import progress_bars
 from .options import add_model, add_scheduler, check_output
-from .output import add_output_arguments, write_output
+from .output import add_output_arguments, write_tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,18 +24,16 @@ def run(options: argparse.Namespace) -> int:
         check_output(output, [*options.paths, options.model])
     model = load_model(options.model)
     if options.plot:
-        from .map_plot import check_map, save_map
+        from .pictures import check_picture, map_axes, save_map
 
-        check_map(options.plot, model.dimensions)
+        check_picture(options.plot)
+        axes = map_axes(model.dimensions)
     with connected(options.scheduler) as client, progress_bars() as progress:
         if isinstance(model, ScoreModel):
             table = model.score(options.paths, cache=not options.no_cache, client=client, progress=progress)
         else:
             table = model.score(options.paths, progress=progress)
-    status = report_skipped(table.skipped)
-    if not len(table["track"]):
-        raise ValueError(f"no usable audio was found in {', '.join(options.paths[:3])}")
-    write_output(table, options)
+    status = write_tracks(table, options)
     if options.plot:
-        save_map(options.plot, table, model.dimensions)
+        save_map(options.plot, table, axes)
     return status

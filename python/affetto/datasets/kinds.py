@@ -9,9 +9,6 @@ from numpy.typing import ArrayLike
 
 from .._types import Array
 
-STEP = 0.5
-"""Seconds from one value of a curve to the next."""
-
 Excerpt = tuple[float, float]
 """Start and duration, in seconds."""
 

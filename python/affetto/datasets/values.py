@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .._types import Array
-from .kinds import STEP, Curves, Ratings
+from .._types import STEP, Array
+from .kinds import Curves, Ratings
 from .names import track_column
 from .numerals import parse_number
 from .sheet import Sheet, column_name, factorize

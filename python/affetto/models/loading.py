@@ -13,7 +13,7 @@ from .file import read_model
 
 if TYPE_CHECKING:
     from ..table import Table
-    from .curve_model import CurveModel
+    from .curves.model import CurveModel
     from .score_model import ScoreModel
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -44,7 +44,7 @@ def load_score_model(path: StrPath | None) -> ScoreModel:
 
 def load_curve_model(path: StrPath | None) -> CurveModel:
     """As `load_model`, for a job that needs curves."""
-    from .curve_model import CurveModel
+    from .curves.model import CurveModel
 
     model = load_model(BUNDLED / "curve.affetto" if path is None else path)
     if isinstance(model, CurveModel):
@@ -74,7 +74,7 @@ def _any_model(content: dict[str, Any]) -> ScoreModel | CurveModel:
 
 
 def _curve_model(content: dict[str, Any]) -> CurveModel:
-    from .curve_model import CurveModel
+    from .curves.model import CurveModel
 
     return CurveModel.from_content(content)
 

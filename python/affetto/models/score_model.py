@@ -22,7 +22,7 @@ from .moods import mood_words
 from .score_cache import ScoreCache, default_folder, file_state
 
 if TYPE_CHECKING:
-    from .curve_model import CurveModel
+    from .curves.model import CurveModel
 
 _BATCH_TRACKS = 48  # share the cost of preparing the landmarks
 _BATCH_SECONDS = 2.0  # and bound what an interruption loses

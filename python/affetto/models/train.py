@@ -19,7 +19,7 @@ from .score_model import ScoreModel
 from .training import check_labels, fit_score_model
 
 if TYPE_CHECKING:
-    from .curve_model import CurveModel
+    from .curves.model import CurveModel
 
 
 def _warn(problem: str) -> None:
@@ -79,7 +79,7 @@ def train(
     grouping = None if groups is None else read_groups(groups, joined.paths)
     table = joined.labels
     if isinstance(table, Curves):
-        from .curve_training import train_curves
+        from .curves.training import train_curves
 
         if any(option is not None for option in (gamma, landmarks, densities, client)):
             raise ValueError("gamma, landmarks, saved densities and a scheduler do not apply to labels that are curves")

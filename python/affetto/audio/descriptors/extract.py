@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._types import Array
+from ..._types import STEP, Array
 from ..decode import RATE
 from . import dynamics, rhythm, spectral
 from .frames import Block, Framing
 from .harmony import harmony
 from .series import Series
-from .settings import STEP, DescriptorSettings
+from .settings import DescriptorSettings
 
 _MOMENTS = ("centroid", "spread", "skewness", "kurtosis")
 _SHARES = ("brightness", "rolloff85", "rolloff95")

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from ..._checks import whole_number
 from ..decode import RATE
 
-STEP = 0.5
-"""Seconds between the values of a curve, and between those of the rhythm descriptors."""
-
 
 @dataclass(frozen=True)
 class DescriptorSettings:

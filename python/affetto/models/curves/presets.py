@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-from ..audio.descriptors.extract import GROUPS
-from .curve_features import FeatureSet
+from ...audio.descriptors.extract import GROUPS
+from .features import FeatureSet
 
 
 @dataclass(frozen=True)

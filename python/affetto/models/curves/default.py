@@ -13,15 +13,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._types import Array
-from ..audio.descriptors.series import range_moments
-from ..learners.feature_map import FeatureMap, KernelExpansion, Standardiser
-from ..learners.lag import Lagged, fit_lagged
-from ..learners.ratings import fit_ratings
-from ..learners.within import Tracks
-from .curve_examples import Example
-from .curve_presets import Preset
-from .curve_sections import Sections, find_sections
+from ..._types import Array
+from ...audio.descriptors.series import range_moments
+from ...learners.feature_map import FeatureMap, KernelExpansion, Standardiser
+from ...learners.lag import Lagged, fit_lagged
+from ...learners.ratings import fit_ratings
+from ...learners.within import Tracks
+from .examples import Example
+from .presets import Preset
+from .sections import Sections, find_sections
 
 Inputs = Sequence[Array]
 """A track's (T, F) step means of the energy series, of other quick ones and of contextual ones; then deviations."""

@@ -1,7 +1,7 @@
 """An evaluation of curves as cells of text, for the terminal and the report alike."""
 
-from .curves_results import CONTROLS, CurveEvaluation, Estimate
-from .tables import Cells, align, wrap
+from ..tables import Cells, align, wrap
+from .results import CONTROLS, CurveEvaluation, Estimate
 
 METRIC_NAMES = {"correlation": "correlation", "rmse": "RMSE"}
 LEGEND = (

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._types import Array, StrPath
+from ..._types import Array, StrPath
 
 CONTROLS = ("constant", "ramp")
 METRICS = ("correlation", "rmse")
@@ -99,12 +99,12 @@ class CurveEvaluation:
 
     def write_report(self, path: StrPath, command: str | None = None) -> None:
         """Write one self-contained HTML page, with the `command` that reproduces it."""
-        from .curves_report import write_report  # imports matplotlib
+        from .report import write_report  # imports matplotlib
 
         write_report(self, path, command)
 
     def __repr__(self) -> str:
-        from .curves_tables import as_text  # imports this module
+        from .tables import as_text  # imports this module
 
         return as_text(self)
 

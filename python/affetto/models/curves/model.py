@@ -8,16 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._types import Array, Progress, StrPath, no_progress
-from ..audio.descriptors.settings import STEP
-from ..audio.errors import AudioError
-from ..audio.scan import find_audio
-from ..table import Table
-from .curve_default import LevelAndMovement
-from .curve_examples import each_track
-from .curve_features import FeatureSet, Steps, analyse, step_features
-from .curve_fusion import Fusion
-from .file import write_model
+from ..._types import STEP, Array, Progress, StrPath, no_progress
+from ...audio.errors import AudioError
+from ...audio.scan import find_audio
+from ...table import Table
+from ..file import write_model
+from .default import LevelAndMovement
+from .examples import each_track
+from .features import FeatureSet, Steps, analyse, step_features
+from .fusion import Fusion
 
 _LONGEST_WINDOW = 60.0
 

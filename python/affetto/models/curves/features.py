@@ -6,13 +6,13 @@ from itertools import islice
 
 import numpy as np
 
-from .._parallel import parallel_map
-from .._types import Array, StrPath
-from ..audio.decode import RATE, stream
-from ..audio.descriptors.extract import descriptors, expand_names
-from ..audio.descriptors.series import Series, window_statistics
-from ..audio.descriptors.settings import STEP, DescriptorSettings
-from ..audio.loudness import HOP, STANDARD_LEVEL, Loudness
+from ..._parallel import parallel_map
+from ..._types import STEP, Array, StrPath
+from ...audio.decode import RATE, stream
+from ...audio.descriptors.extract import descriptors, expand_names
+from ...audio.descriptors.series import Series, window_statistics
+from ...audio.descriptors.settings import DescriptorSettings
+from ...audio.loudness import HOP, STANDARD_LEVEL, Loudness
 
 _STEP_SAMPLES = round(STEP * RATE)
 _HOPS = {256: 147, 512: 245, 1024: 525}  # near half the frame, and dividing a step

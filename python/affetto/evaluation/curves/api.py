@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._parallel import parallel_map
-from .._types import Array, Progress, StrPath, no_progress
-from ..audio.descriptors.settings import STEP
-from ..datasets.kinds import Curves
-from ..learners.folds import assign_folds
-from ..models.curve_examples import Example, load_examples
-from ..models.curve_presets import COLLECTIONS, PRESETS, preset_name
-from ..models.curve_training import fit_curves
-from .curves_results import CONTROLS, CurveEvaluation
+from ..._parallel import parallel_map
+from ..._types import STEP, Array, Progress, StrPath, no_progress
+from ...datasets.kinds import Curves
+from ...learners.folds import assign_folds
+from ...models.curves.examples import Example, load_examples
+from ...models.curves.presets import COLLECTIONS, PRESETS, preset_name
+from ...models.curves.training import fit_curves
+from .results import CONTROLS, CurveEvaluation
 
 
 def evaluate_curves(

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._types import Array
-from ..learners.ccrf import fit_ccrf, predict_ccrf
-from ..learners.feature_map import FeatureMap, KernelExpansion, Standardiser
-from ..learners.knn import Neighbours, search_count
-from ..learners.svr import search_cost, solve_svr
-from .curve_examples import Example
-from .curve_presets import Preset
+from ..._types import Array
+from ...learners.ccrf import fit_ccrf, predict_ccrf
+from ...learners.feature_map import FeatureMap, KernelExpansion, Standardiser
+from ...learners.knn import Neighbours, search_count
+from ...learners.svr import search_cost, solve_svr
+from .examples import Example
+from .presets import Preset
 
 _EPSILON = 0.1  # of the labels' deviation
 _LANDMARKS = 512

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._parallel import one_blas_thread
-from .._types import Array, Progress, StrPath, no_progress
-from ..audio.errors import AudioError
-from ..datasets.kinds import Curves
-from ..learners.folds import assign_folds
-from .curve_default import LevelAndMovement
-from .curve_examples import Example, load_examples
-from .curve_fusion import Fusion
-from .curve_model import CurveModel
-from .curve_presets import PRESETS, preset_name
+from ..._parallel import one_blas_thread
+from ..._types import Array, Progress, StrPath, no_progress
+from ...audio.errors import AudioError
+from ...datasets.kinds import Curves
+from ...learners.folds import assign_folds
+from .default import LevelAndMovement
+from .examples import Example, load_examples
+from .fusion import Fusion
+from .model import CurveModel
+from .presets import PRESETS, preset_name
 
 _FOLDS = 4
 
@@ -32,7 +32,7 @@ def train_curves(
     Args:
         paths: The file of each of `curves.tracks`. They may differ in length.
         curves: From `read_labels`. They may cover only parts of a track.
-        preset: "default", "run1" to "run5", or another key of `models.curve_presets.PRESETS`.
+        preset: "default", "run1" to "run5", or another key of `presets.PRESETS`.
         groups: A label, such as the artist, for each track. Tuning keeps a group in one of its 4 folds.
         progress: Called with a stage, the work done and the total.
 

@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from .._types import Array
-from ..audio.descriptors.settings import STEP
-from .curves_results import CONTROLS
-from .plots import COLOURS, GREY, shorten, styled_axes
+from ..._types import STEP, Array
+from ..plots import COLOURS, GREY, shorten, styled_axes
+from .results import CONTROLS
 
 if TYPE_CHECKING:
-    from .curves_results import CurveEvaluation
+    from .results import CurveEvaluation
 
 
 def plot_curve(table: Mapping[str, Array], track: str | None = None, *, ax: Axes | None = None) -> Axes:

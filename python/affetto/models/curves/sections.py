@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .._types import Array
-from ..audio.descriptors.series import range_moments
+from ..._types import Array
+from ...audio.descriptors.series import range_moments
 
 _SIDE = 20  # steps compared on each side of a change: 10 s
 

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._parallel import parallel_map
-from .._types import Array, Progress, StrPath
-from ..audio.descriptors.settings import STEP
-from ..audio.errors import AudioError
-from .curve_features import FeatureSet, Steps, analyse
+from ..._parallel import parallel_map
+from ..._types import STEP, Array, Progress, StrPath
+from ...audio.errors import AudioError
+from .features import FeatureSet, Steps, analyse
 
 if TYPE_CHECKING:
-    from ..datasets.kinds import Curves
+    from ...datasets.kinds import Curves
 
 Result = TypeVar("Result")
 

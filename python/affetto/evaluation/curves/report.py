@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from .._types import StrPath
-from .curves_plots import plot_correlations, plot_held_out
-from .curves_results import CurveEvaluation
-from .curves_tables import LEGEND, METRIC_NAMES, result_cells
-from .page import box, details, picture, table, tag, write_page
+from ..._types import StrPath
+from ..page import box, details, picture, table, tag, write_page
+from .plots import plot_correlations, plot_held_out
+from .results import CurveEvaluation
+from .tables import LEGEND, METRIC_NAMES, result_cells
 
 
 def write_report(evaluation: CurveEvaluation, path: StrPath, command: str | None) -> None:

@@ -1,0 +1,51 @@
+"""The pictures that `--plot` writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from .._files import replacing
+from ..evaluation.curves.plots import plot_curve
+from ..evaluation.plots import plot_map
+from ..table import Table
+from .console import say
+
+_MOST_PANELS = 12
+_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def check_picture(path: str) -> None:
+    """Refuse a picture that cannot be written, before the analysis."""
+    if Path(path).suffix.lower() not in _FORMATS:
+        raise ValueError(f"{path}: name a picture that ends in {', '.join(_FORMATS)}")
+
+
+def map_axes(dimensions: Sequence[str]) -> tuple[str, str]:
+    """Valence and arousal, or else the first two dimensions."""
+    if len(dimensions) < 2:
+        raise ValueError(f"a map needs two dimensions, and this model has only {dimensions[0]}")
+    return ("valence", "arousal") if {"valence", "arousal"} <= set(dimensions) else (dimensions[0], dimensions[1])
+
+
+def save_map(path: str, table: Table, axes: tuple[str, str]) -> None:
+    figure = Figure(figsize=(7, 7), layout="constrained")
+    plot_map(table[axes[0]], table[axes[1]], table["track"].tolist(), names=axes, ax=figure.subplots())
+    _save(path, figure)
+
+
+def save_curves(path: str, table: Table) -> None:
+    """Draw a panel for each of the first tracks, on one scale."""
+    tracks = list(dict.fromkeys(table["path"]))
+    if len(tracks) > _MOST_PANELS:
+        say(f"{path} shows the first {_MOST_PANELS} of {len(tracks)} tracks")
+    tracks = tracks[:_MOST_PANELS]
+    figure = Figure(figsize=(9, 0.6 + 2.6 * len(tracks)), layout="constrained")
+    for track, (ax,) in zip(tracks, figure.subplots(len(tracks), sharey=True, squeeze=False), strict=True):
+        plot_curve(table, track, ax=ax)
+    _save(path, figure)
+
+
+def _save(path: str, figure: Figure) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)

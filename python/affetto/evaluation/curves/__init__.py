@@ -1,0 +1,1 @@
+"""Evaluating curves beside controls that ignore the audio."""

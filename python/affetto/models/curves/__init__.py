@@ -1,0 +1,1 @@
+"""Models of curves: their features, presets and training."""
