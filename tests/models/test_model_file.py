@@ -22,8 +22,9 @@ def test_a_stored_model_gives_the_values_it_gave_when_written(name):
     """These files and values are never regenerated: users' models depend on every step from audio to score."""
     model = affetto.load_model(STORED / f"{name}.affetto")
     table = (model.curve if "curve" in name else model.score)(STORED / "audio")
-    for column, expected in json.loads((STORED / f"{name}.json").read_text()).items():
-        assert_allclose(table[column], expected, atol=2e-3)
+    expected = json.loads((STORED / f"{name}.json").read_text())
+    for column, values in expected["values"].items():
+        assert_allclose(table[column], values, atol=expected["tolerance"])
 
 
 def rewritten(source, target, change, compression=zipfile.ZIP_STORED):
