@@ -37,6 +37,7 @@ inline Execution interruptible(int threads, py::handle progress = py::none()) {
             }};
 }
 
+void bind_audio(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_fits(py::module_& module);
 

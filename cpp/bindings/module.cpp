@@ -6,6 +6,7 @@
 #endif
 
 PYBIND11_MODULE(AFFETTO_MODULE, module) {
+    affetto::bindings::bind_audio(module);
     affetto::bindings::bind_kernels(module);
     affetto::bindings::bind_fits(module);
 #ifdef _OPENMP

@@ -49,6 +49,7 @@ class EmOptions:
 
 _Fitted = tuple[list[Array], list[list[float]], Array]  # parameters, objectives, converged
 
+def band_energy(samples: Array, taper: Array, hop: int, bank: Array, /) -> Array: ...
 def pairwise_kernel(k: Array, pairs: Array, others: Array, threads: int) -> Array: ...
 def autocovariances(
     tracks: Sequence[Array], dimension: int, order: int, diagonal: bool, threads: int, /

@@ -6,8 +6,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ._types import Client
@@ -51,6 +53,15 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc returns freed memory to the system until it has seen one large block freed, here an untouched one.
+
+    Until then each track's temporary arrays fault their pages in again, which costs a tenth of the time of scoring.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 def run_alone(function: Callable[[Item], Result], item: Item, abandoned: threading.Event | None = None) -> Result:
     """Call `function` as one of several workers, so that it starts no threads of its own."""
     before = vars(_worker).copy()
@@ -80,6 +91,7 @@ def parallel_map(
 
         yield from cluster_map(client, function, items, ahead)
         return
+    _keep_freed_memory()
     threads = thread_count()
     if threads == 1 or (isinstance(items, Sized) and len(items) == 1):
         with one_blas_thread():  # here too, or its rounding would depend on the thread count

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import affetto
-from affetto.audio.mfcc import frame_spectra, mel_bank
+from affetto.audio.mfcc import mel_bank
 from audio_files import music
 
 
@@ -27,12 +27,14 @@ def reference(y, n_coefficients, window, hop):
     return np.array(frames)
 
 
-@pytest.mark.parametrize(("n", "window", "hop"), [(20, 512, 256), (13, 256, 128), (36, 1024, 700), (1, 441, 999)])
+@pytest.mark.parametrize(
+    ("n", "window", "hop"), [(20, 512, 256), (13, 256, 128), (36, 1024, 700), (1, 4, 999), (5, 8, 701)]
+)
 def test_matches_the_definition(rng, n, window, hop):
     y = music(3) + rng.normal(size=3 * 22050) * np.geomspace(1e-6, 0.1, 3 * 22050)
     frames = affetto.mfcc(y, n_coefficients=n, window=window, hop=hop)
     assert frames.dtype == np.float32
-    np.testing.assert_allclose(frames, reference(y, n, window, hop), atol=2e-3)
+    np.testing.assert_allclose(frames, reference(y, n, window, hop), atol=2e-4)
 
 
 def test_36_bands_lie_under_nyquist():
@@ -59,17 +61,9 @@ def test_a_strided_read_only_signal():
         (np.full(999, np.inf), {}, "not finite"),
         (np.zeros(999), {"n_coefficients": 37}, "1 to 36"),
         (np.zeros(999), {"hop": 0}, "hop"),
+        (np.zeros(999), {"window": 441}, "power of two"),
     ],
 )
 def test_bad_input_is_refused(y, options, message):
     with pytest.raises(ValueError, match=message):
         affetto.mfcc(y, **options)
-
-
-def test_frame_spectra_pads_and_crosses_blocks(rng):
-    y, taper = rng.normal(size=20_000), rng.uniform(size=300)
-    blocks = list(frame_spectra(y, taper, 70, 1024))
-    expected = [np.fft.rfft(y[i : i + 300] * taper, 1024) for i in range(0, len(y) - 299, 70)]
-    assert len(blocks) > 1
-    assert blocks[0].dtype == np.complex64
-    np.testing.assert_allclose(np.concatenate(blocks), expected, atol=1e-4)

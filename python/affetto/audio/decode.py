@@ -82,7 +82,8 @@ def _mono_blocks(path: StrPath) -> Iterator[Block]:
             yield block[:, 0].copy(), rate
             continue
         weights = np.full(channels, 1 / channels, np.float32)
-        mono = np.dot(block, weights)
+        mono = np.add(*block.T) if channels == 2 else np.dot(block, np.ones_like(weights))  # half the time for stereo
+        mono *= weights[0]
         mixed_energy += _energy(mono)
         channel_energy += energy / channels**2
         if mixed_energy < _CANCELLING * channel_energy:

@@ -34,7 +34,7 @@ class Loudness:
         self._rest = pending[whole:].copy()
         hops = pending[:whole].reshape(-1, HOP)
         hops -= np.einsum("ij->i", hops)[:, None] / HOP
-        self._powers.append(np.einsum("ij,ij->i", hops, hops) / HOP)
+        self._powers.append(np.vecdot(hops, hops) / HOP)
 
     def powers(self) -> Array:
         """The variance in each run of `HOP` samples; the last run is filled up with silence."""

@@ -97,7 +97,7 @@ def _cut_windows(blocks: Iterable[Array], loudness: Loudness, width: int, limit:
     windows = []
     for start, (origin, _), piece in zip(_starts(centres, first, last, width), spans[2:], pieces, strict=True):
         window = piece[start - origin : min(start + width, max(last, first + 1)) - origin]
-        window -= window.mean()
+        window -= np.einsum("i->", window) / len(window)
         window *= gain
         windows.append(window)
     return windows

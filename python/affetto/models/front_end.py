@@ -191,7 +191,7 @@ def _map_sources(
     step: Callable[[Source], Result], sources: Sequence[Source], client: Client | None
 ) -> Iterator[Result]:
     if client is None or not sources:
-        return parallel_map(step, sources)
+        return parallel_map(step, sources, ahead=8)  # enough to go on while the caller computes kernels
     from .._cluster import require_visible
 
     sources = [(path.absolute(), excerpt) for path, excerpt in sources]

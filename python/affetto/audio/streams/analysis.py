@@ -4,14 +4,14 @@ Three things keep the streams steady across encodings of one recording: nothing 
 every spectrum is scaled by the window's own power, and bins far below that power are floored.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._types import Array
 from ..decode import RATE
-from ..mfcc import frame_spectra
 from .bands import LONG, SHORT, frequencies, hann, mel_bank
 
 HOP = 256
@@ -149,9 +149,19 @@ def _magnitudes(samples: Array, size: int, hop: int) -> Array:
     hertz = frequencies(size)
     result = np.empty((1 + (len(samples) - size) // hop, len(hertz)), np.float32)
     done = 0
-    for spectra in frame_spectra(samples, hann(size), hop):
+    for spectra in _frame_spectra(samples, hann(size), hop):
         np.abs(spectra[:, : len(hertz)], out=result[done : done + len(spectra)])
         done += len(spectra)
     power = np.einsum("tf,tf->f", result, result) @ (hertz**2 / (hertz**2 + 100**2)) / len(result)
     result *= float(power + 1e-20) ** -0.5
     return result
+
+
+def _frame_spectra(samples: Array, taper: Array, hop: int) -> Iterator[Array]:
+    """The complex64 spectra of the whole frames, in (frames, bins) blocks that stay in cache."""
+    frames = sliding_window_view(samples, len(taper))[::hop]
+    step = max(16, (1 << 17) // len(taper))
+    # NumPy's FFT stays in float32, several frames to a vector, only if it divides by the length.
+    taper = (np.asarray(taper, np.float64) * len(taper)).astype(np.float32)
+    for start in range(0, len(frames), step):
+        yield np.fft.rfft(frames[start : start + step] * taper, norm="forward")

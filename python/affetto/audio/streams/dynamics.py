@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from ..._types import Array
 from .analysis import FRAME_RATE, Analysis, average, lagged, log_mel, mel_loudness, row, shared, standardised

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from ..._types import Array
 from ..decode import RATE

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._types import Array

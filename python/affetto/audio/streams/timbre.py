@@ -1,7 +1,7 @@
 """Streams of the spectrum's shape: its balance, its peakedness and its steady and percussive parts."""
 
 import numpy as np
-import scipy.fft
+import scipy  # loads scipy.fft on first use, which a model of MFCCs never makes
 
 from ..._types import Array
 from .analysis import (
