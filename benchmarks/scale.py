@@ -73,11 +73,11 @@ def train(folder: Path, count: int) -> str:
     )
 
 
-def gram(folder: Path, count: int, on_disk: bool) -> str:
+def gram(folder: Path, count: int, on_disk: bool, dtype: str) -> str:
     tracks, out = affetto.load_densities(folder / "tracks.npy")[:count], folder / "gram.npy"
-    spent = seconds(lambda: affetto.log_gram(tracks, out=out if on_disk else None))
+    spent = seconds(lambda: affetto.log_gram(tracks, out=out if on_disk else None, dtype=dtype))
     out.unlink(missing_ok=True)
-    return f"float64 Gram of {count:,} {'to disk' if on_disk else 'in memory'}: {spent:.1f} s"
+    return f"{dtype} Gram of {count:,} {'to disk' if on_disk else 'in memory'}: {spent:.1f} s"
 
 
 def threads(folder: Path) -> str:
@@ -135,7 +135,7 @@ def _with_memory(job: Callable[..., str | None], *arguments: object) -> str:
 def plan(names: list[str], data: Path, folder: Path) -> Iterator[tuple]:
     jobs = {
         "train": [(train, folder, count) for count in (10_000, 30_000, TRACKS)],
-        "disk": [(gram, folder, 30_000, on_disk) for on_disk in (False, True)],
+        "disk": [(gram, folder, 30_000, *how) for how in ((False, "float64"), (True, "float64"), (True, "float32"))],
         "threads": [(threads, folder)],
         "cluster": [(cluster, folder, data)],
         "costs": [(costs, data)],

@@ -36,21 +36,28 @@ def test_a_killed_run_resumes_only_with_the_same_inputs(rng, tmp_path):
     affetto.save_densities(tmp_path / "tracks.npy", batch)
     out.write_text("an older result")
     script = """
-import os, affetto, affetto.kernels.gram_file as module
+import os, time, affetto, affetto.kernels.gram_file as module
 module._CHECKPOINT_SECONDS = 0
-kill = lambda stage, done, total: done == 4 and os._exit(9)
+
+def kill(stage, done, total):
+    while '"tiles": 0' in open("gram.npy.progress").read():
+        time.sleep(0.01)
+    if done == 4:
+        os._exit(9)
+
 affetto.log_gram(affetto.load_densities("tracks.npy"), out="gram.npy", dtype="float32", progress=kill)
 """
-    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, timeout=120).returncode == 9
     assert out.read_text() == "an older result"
-    assert json.loads((tmp_path / "gram.npy.progress").read_text())["tiles"] == 4
+    saved = json.loads((tmp_path / "gram.npy.progress").read_text())["tiles"]
+    assert 1 <= saved <= 4
 
     for other, options in ((batch[::-1], {}), (batch[:500], {}), (batch, {"q": 1}), (batch, {"dtype": "float64"})):
         with pytest.raises(ValueError, match="cannot be resumed"):
             affetto.log_gram(other, out=out, **{"dtype": "float32", **options})
     done = []
     resumed = affetto.log_gram(batch, out=out, dtype="float32", progress=lambda stage, n, total: done.append(n))
-    assert done == [5, 6, 7, 8, 9, 10]
+    assert done == list(range(saved + 1, 11))
     assert_array_equal(resumed, affetto.log_gram(batch).astype(np.float32))
 
 

@@ -9,6 +9,8 @@ import io
 import json
 import os
 import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,9 +21,10 @@ import numpy as np
 from .._files import check_writable, replacing
 from .._resources import require_disk
 from .._types import Array, Client, Progress, StrPath
-from .tiles import Tiling
+from .tiles import Tile, Tiling
 
-_CHECKPOINT_SECONDS = 30.0  # a kill loses at most this, or a quarter of the time so far
+_CHECKPOINT_SECONDS = 3.0
+_BAND = 24
 
 
 def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | None, progress: Progress) -> Array:
@@ -44,40 +47,40 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | 
         held = unfinished.stat().st_size if unfinished.exists() else 0
         require_disk(size - held, path, "use float32, another disk, or keep only each track's nearest neighbours")
 
-    with unfinished.open("r+b" if done else "wb", buffering=0) as file:
+    with unfinished.open("r+b" if done else "wb", buffering=0) as file, ThreadPoolExecutor(1) as background:
 
-        def checkpoint() -> None:
+        def checkpoint(tiles: int) -> None:
             os.fsync(file.fileno())
             with replacing(record) as note:
-                note.write(json.dumps({"inputs": inputs, "tiles": done}).encode())
+                note.write(json.dumps({"inputs": inputs, "tiles": tiles}).encode())
 
         _write_at(file, 0, header.getbuffer())
         file.truncate(size)
         if not done and hasattr(os, "posix_fallocate"):
             with suppress(OSError):  # only an economy: scattered writes cost less where the blocks exist
                 os.posix_fallocate(file.fileno(), 0, size)
-        checkpoint()
-        started = last = time.monotonic()
+        checkpoint(done)
+        saving: Future[None] | None = None  # a sync takes seconds, and must not hold up the tiles
+        due = 0.0
         try:
             for tile, values in tiling.map(partial(np.asarray, dtype=dtype), client, progress, skip=done):
-                blocks = [(tile.rows, tile.columns, values)]
-                if tile.mirrored:
-                    blocks.append((tile.columns, tile.rows, _transposed(values)))
-                for rows, columns, block in blocks:
-                    corner = header.tell() + rows.start * row_bytes + columns.start * dtype.itemsize
+                for top, left, block in _blocks(tile, values):
+                    corner = header.tell() + top * row_bytes + left * dtype.itemsize
                     for i, row in enumerate(block):
                         _write_at(file, corner + i * row_bytes, row.data)
                 done += 1
-                now = time.monotonic()
-                if now - last >= min(_CHECKPOINT_SECONDS, (now - started) / 4):
-                    checkpoint()
-                    last = now
+                if saving and saving.done():
+                    saving = saving.result()
+                if not saving and time.monotonic() >= due:
+                    saving, due = background.submit(checkpoint, done), time.monotonic() + _CHECKPOINT_SECONDS
         except OSError as error:
             if error.errno and not error.filename:
                 error.filename = str(path)
             raise
         finally:
-            checkpoint()
+            if saving:
+                saving.result()
+            checkpoint(done)
     unfinished.replace(target)
     record.unlink()
     return np.load(target, mmap_mode="r")
@@ -100,12 +103,11 @@ def _write_at(file: BinaryIO, position: int, data: memoryview) -> None:
         data = data[file.write(data) :]
 
 
-def _transposed(values: Array) -> Array:
-    """A contiguous transpose, made in bands that stay in cache."""
-    result = np.empty(values.shape[::-1], values.dtype)
-    for top in range(0, len(values), 32):
-        result[:, top : top + 32] = values[top : top + 32].T
-    return result
+def _blocks(tile: Tile, values: Array) -> Iterator[tuple[int, int, Array]]:
+    """The top, left and contiguous rows of a tile, and of its mirror image in bands that stay in cache."""
+    yield tile.rows.start, tile.columns.start, values
+    for first in range(0, values.shape[1] if tile.mirrored else 0, _BAND):
+        yield tile.columns.start + first, tile.rows.start, values[:, first : first + _BAND].copy().T.copy()
 
 
 def _tiles_done(record: Path, inputs: str, path: StrPath) -> int:

@@ -10,7 +10,7 @@ from .._types import Array, Client, Progress
 from ..densities import Batch
 from .records import Settings, evaluate
 
-_LONGEST_SIDE = 2304
+_LONGEST_SIDE = 1920  # 29 MB of values, which malloc still reuses
 _SHORTEST_SIDE = 192
 _SIDE_BYTES = 4 << 20  # of densities; a large density makes a slow kernel, and so gets a small tile
 
