@@ -49,8 +49,7 @@ def cluster_map(
         while pending:
             yield _result(client, pending.popleft())
     finally:
-        if pending:
-            client.cancel(list(pending))
+        pending.clear()  # Dask drops the tasks that nobody waits for
 
 
 def require_visible(client: Client, paths: Sequence[Path]) -> None:
@@ -95,22 +94,23 @@ def _missing(paths: list[str]) -> list[str]:
 def _threads(client: Client) -> int:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        return max(1, sum(client.nthreads().values()))
     except TimeoutError:
         raise OSError("the Dask scheduler has no workers; start some with `dask worker ADDRESS`") from None
-    return max(1, sum(client.nthreads().values()))
+    except (OSError, RuntimeError) as error:
+        raise OSError(f"the Dask scheduler no longer answers ({error})") from None
 
 
 def _result(client: Client, future: Any) -> Any:
-    from distributed import KilledWorker, wait
-    from distributed.client import FutureCancelledError, FuturesCancelledError
+    from distributed import KilledWorker
+    from distributed.client import FutureCancelledError
 
-    try:
-        while True:
-            try:
-                wait([future], timeout=5)
-            except TimeoutError:
-                _threads(client)
-            else:
-                return future.result()
-    except (KilledWorker, FutureCancelledError, FuturesCancelledError) as error:
-        raise OSError(f"the Dask cluster failed: {error}") from None
+    while True:
+        try:
+            return future.result(timeout=5)
+        except (KilledWorker, FutureCancelledError) as error:
+            raise OSError(f"the Dask cluster failed: {error}") from None
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            _threads(client)

@@ -18,7 +18,10 @@ LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_w
 
 @pytest.fixture(scope="module")
 def client():
-    with distributed.LocalCluster(n_workers=2, **LOCAL) as cluster, cluster.get_client() as client:
+    with (
+        distributed.LocalCluster(n_workers=2, **LOCAL) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
