@@ -89,7 +89,7 @@ def test_similar_writes_a_playlist(command, music, tmp_path):
     table = rows(command("similar", music.new, "--mood", "calm", "-n", 3).out)
     assert command("similar", music.new, "--mood", "Calm", "-n", 3, "-o", tmp_path / "calm.m3u").status == 0
     assert (tmp_path / "calm.m3u").read_text().splitlines()[2::2] == [row["path"] for row in table]
-    assert len(rows(command("similar", music.new, "--mood=-0.4,0.5").out)) == 12
+    assert len(rows(command("similar", music.new, "--mood", "-0.4,0.5").out)) == 12
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_similar_writes_a_playlist(command, music, tmp_path):
     ],
 )
 def test_a_failed_run_says_why_and_leaves_the_output(command, music, tmp_path, arguments, message):
-    out, song = tmp_path / "out.npz", min(music.new.iterdir())
+    out, song = tmp_path / ("out.npz" if "gram" in arguments else "out.csv"), min(music.new.iterdir())
     out.write_text("precious")
     (tmp_path / "empty").mkdir()
     names = {
@@ -172,3 +172,31 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_an_error(music):
     with Path("/dev/full").open("w") as full:
         result = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, result.stderr) == (2, "affetto: No space left on device\n")
+
+
+def test_audio_judgements_and_models_are_not_replaced_by_a_table(command, music, tmp_path):
+    song = min(music.new.iterdir())
+    for name, source in [("a.wma", song), ("a.mp3.part", song), ("j.csv", music.pairs), ("m.affetto", music.model)]:
+        target = Path(shutil.copy(source, tmp_path / name))
+        result = command("score", song, "-o", target)
+        assert (result.status, target.read_bytes()) == (2, source.read_bytes())
+        assert "will not be replaced" in result.err
+    assert command("train", music.audio, music.pairs, "--representation", "mean", "-o", target).status == 0
+
+
+@pytest.mark.parametrize("name", ["moods.xlsx", "map.png"])
+def test_a_table_is_not_written_under_another_formats_name(command, music, tmp_path, name):
+    result = command("score", music.new, "-o", tmp_path / name, "--plot", tmp_path / "map.png")
+    assert (result.status, list(tmp_path.iterdir())) == (2, [])
+    assert "CSV or JSON" in result.err
+
+
+def test_scores_of_namesakes_serve_as_ratings(command, music, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, song in zip("ab", sorted(music.new.iterdir()), strict=False):
+        Path("two", folder).mkdir(parents=True)
+        shutil.copy(song, Path("two", folder, "song.wav"))
+    Path("two/broken.wav").symlink_to("nowhere")
+    assert command("score", "two", "--model", "bundled", "-o", "two.csv").status == 1
+    assert command("train", "two", "two.csv", "-o", "model").status == 0
+    assert affetto.load_model("model").about["tracks"] == 2

@@ -97,7 +97,7 @@ class _Search:
         elif entry.is_dir():
             pending.append(entry.path)
             return False
-        return bool(_AUDIO_NAME.search(entry.name) or _starts_as_audio(entry)) and self.is_new(folder, entry.name)
+        return is_audio(entry) and self.is_new(folder, entry.name)
 
 
 def _identity(folder: StrPath) -> _Identity:
@@ -105,7 +105,10 @@ def _identity(folder: StrPath) -> _Identity:
     return status.st_dev, status.st_ino
 
 
-def _starts_as_audio(entry: os.DirEntry[str]) -> bool:
+def is_audio(entry: os.DirEntry[str] | Path) -> bool:
+    """Whether a file's extension, or else its first bytes, are those of audio."""
+    if _AUDIO_NAME.search(entry.name):
+        return True
     if not entry.is_file():
         return False
     try:

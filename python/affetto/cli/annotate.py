@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from .console import say
-from .options import check_output
+from .options import JUDGEMENTS, check_output, check_table_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,8 @@ def run(options: argparse.Namespace) -> int:
 
     if options.output == "-":
         raise ValueError("answers need a file, to undo and to resume; name one with -o")
-    check_output(options.output)
+    check_table_name(options.output)
+    check_output(options.output, writes=JUDGEMENTS)
     study = Study(**{name: getattr(options, name) for name in Study.__dataclass_fields__})
     library = Library(options.audio, study, lambda error: say(f"skipped {error}"))
     with listen(options.port) as listener, one_blas_thread():

@@ -72,6 +72,10 @@ def _suffix(options: argparse.Namespace) -> str:
     return Path(options.output).suffix.lower()
 
 
+def _tracks_file(options: argparse.Namespace) -> Path:
+    return Path(options.output).with_suffix(".tracks.csv")
+
+
 def _check(options: argparse.Namespace) -> None:
     from .._checks import whole_number
     from ..kernels.records import Settings
@@ -88,6 +92,8 @@ def _check(options: argparse.Namespace) -> None:
         if options.no_normalize:
             raise ValueError("neighbours are found under the normalised kernel; leave out --no-normalize")
     check_output(options.output, options.paths)
+    if _suffix(options) == ".npy":
+        check_output(_tracks_file(options))
 
 
 def _check_room(options: argparse.Namespace, count: int) -> None:
@@ -109,7 +115,7 @@ def _write_matrix(options: argparse.Namespace, batch: "Batch", names: dict[str, 
     how |= {"normalize": not options.no_normalize, "dtype": "float32" if options.float32 else "float64"}
     if _suffix(options) == ".npy":
         log_gram(batch, out=options.output, **how)
-        Table(names).write(Path(options.output).with_suffix(".tracks.csv"))
+        Table(names).write(_tracks_file(options))
     else:
         _write_npz(options.output, {**names, "log_gram": log_gram(batch, **how)})
 

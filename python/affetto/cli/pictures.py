@@ -1,5 +1,6 @@
 """The pictures that `--plot` writes."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,5 +48,6 @@ def save_curves(path: str, table: Table) -> None:
 
 
 def _save(path: str, figure: Figure) -> None:
-    with replacing(path) as file:
+    with replacing(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script is drawn as boxes
         figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)

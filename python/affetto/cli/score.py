@@ -3,7 +3,7 @@
 import argparse
 
 from .console import progress_bars
-from .options import add_model, add_scheduler, check_output
+from .options import add_model, add_scheduler, check_output, check_table_name
 from .output import add_output_arguments, write_tracks
 
 
@@ -20,6 +20,7 @@ def run(options: argparse.Namespace) -> int:
     from ..models.loading import load_model
     from ..models.score_model import ScoreModel
 
+    check_table_name(options.output)
     for output in (options.output, options.plot):
         check_output(output, [*options.paths, options.model])
     model = load_model(options.model)

@@ -9,15 +9,17 @@ from .._files import replacing
 from ..models.moods import WORDS
 from ..playlist import m3u
 from .console import progress_bars, report_skipped
-from .options import add_model, check_output
+from .options import add_model, check_output, check_table_name
 from .output import add_output_arguments, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # Otherwise argparse takes "-0.4,0.5" for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.add_argument("paths", metavar="PATH", nargs="+", help="the library: audio files, or folders to search")
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--to", metavar="SONG", help="an audio file")
-    target.add_argument("--mood", type=_mood, help=f"{', '.join(WORDS)}, or valence and arousal: --mood=-0.4,0.5")
+    target.add_argument("--mood", type=_mood, help=f"{', '.join(WORDS)}, or valence and arousal: --mood -0.4,0.5")
     parser.add_argument("-n", "--count", metavar="N", type=int, default=20, help="tracks to list (default: 20)")
     parser.add_argument(
         "--by", choices=("mood", "sound"), default="mood", help="how a song is compared (default: mood)"
@@ -30,6 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from ..models.similar import similar
 
+    playlist = options.m3u or Path(options.output or "").suffix.lower() in (".m3u", ".m3u8")
+    if not playlist:
+        check_table_name(options.output)
     check_output(options.output, [*options.paths, options.to, options.model])
     with progress_bars() as progress:
         table = similar(
@@ -43,7 +48,7 @@ def run(options: argparse.Namespace) -> int:
             progress=progress,
         )
     status = report_skipped(table.skipped)
-    if not (options.m3u or Path(options.output or "").suffix.lower() in (".m3u", ".m3u8")):
+    if not playlist:
         write_output(table, options)
     elif options.output in (None, "-"):
         sys.stdout.buffer.write(m3u(table["path"]))

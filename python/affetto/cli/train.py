@@ -3,7 +3,7 @@
 import argparse
 
 from .console import progress_bars, report_skipped, say
-from .options import add_densities, add_scheduler, check_output
+from .options import MODEL, add_densities, add_scheduler, check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     from .._cluster import connected
     from ..models.train import train
 
-    check_output(options.output, [*options.labels, options.groups, options.start_from])
+    check_output(options.output, [*options.labels, options.groups, options.start_from], writes=MODEL)
     problems: list[str] = []
     try:
         with connected(options.scheduler) as client, progress_bars() as progress:

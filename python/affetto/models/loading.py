@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -20,13 +21,13 @@ BUNDLED = Path(__file__).with_name("bundled")
 
 
 def load_model(path: StrPath | None = None) -> ScoreModel | CurveModel:
-    """Read a model file, or without `path` the bundled model, which gives both scores and curves.
+    """Read a model file, or with None or "bundled" the bundled model, which gives both scores and curves.
 
     A file that is damaged, altered or from a newer Affetto raises ValueError. No code in it is run.
 
     >>> affetto.load_model().score("music/")
     """
-    if path is None:
+    if path is None or path == "bundled":
         model = read_model(BUNDLED / "score.affetto", _score_model)
         return replace(model, curves=cache(partial(load_curve_model, None)))
     return read_model(path, _any_model)
@@ -66,7 +67,10 @@ def score(
     >>> table = affetto.score("music/")
     >>> table["track"], table["valence"], table["arousal"], table["mood"]
     """
-    return load_score_model(model).score(paths, cache=cache, progress=progress)
+    table = load_score_model(model).score(paths, cache=cache, progress=progress)
+    if table.skipped:
+        warnings.warn(f"skipped {table.skipped[0]} ({len(table.skipped)} in all; see .skipped)", stacklevel=2)
+    return table
 
 
 def _any_model(content: dict[str, Any]) -> ScoreModel | CurveModel:

@@ -126,6 +126,6 @@ def _base(start_from: StrPath | ScoreModel, labels: Labels, representation: str 
     if representation is not None:
         raise ValueError("a model to start from has its representation already; give one or the other")
     if not isinstance(start_from, ScoreModel):
-        start_from = load_score_model(None if start_from == "bundled" else start_from)
+        start_from = load_score_model(start_from)
     check_adaptable(start_from, labels)
     return start_from
