@@ -66,7 +66,7 @@ def test_missing_audio_is_counted_and_listed(joined):
 
 
 def test_labels_with_no_audio_at_all_are_refused(joined):
-    with pytest.raises(ValueError, match=r'(?s)none of the labels.*closest: "x\.wav".*nor for 10 more'):
+    with pytest.raises(ValueError, match=r'(?s)none of the labels.*closest: "x\.wav".*the rows of 10 more'):
         joined("track,joy\nx.mp3,1\n" + "".join(f"t{i},1\n" for i in range(29)), "x.wav")
 
 
@@ -79,7 +79,7 @@ def test_two_spellings_of_a_file_are_one_track(joined):
     assert (curves.times[0].tolist(), curves.values[0].ravel().tolist()) == ([0, 0.5, 1], [1, 2, 3])
     with pytest.raises(ValueError, match="compared with itself"):
         joined("winner,loser\n2,2.0\n")
-    for text in ("track,p\nx,1\nX,2\n", "track,time,p\nx,0,1\nX,0,2\n"):
+    for text in ("track,p\nx,1\nX,2\n", "track,time,p\nx,0,1\nX,0,2\nx,0.5,1\n"):
         with pytest.raises(ValueError, match=r"row 3: .*other values"):
             joined(text)
 

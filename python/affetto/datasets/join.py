@@ -46,9 +46,9 @@ def join(labels: Kind, audio_folder: StrPath) -> Joined[Kind]:
     found = [_find(index, name, labels.place(i))[0] for i, name in enumerate(labels.tracks)]
     present = np.array([path is not None for path in found], bool)
     kept = labels.keep(present)
-    problems = [str(problem) for problem in unreadable]
-    if not present.all():
-        problems += _missing(labels, kept, np.flatnonzero(~present), folder, files)
+    problems = []
+    if not present.all():  # otherwise what could not be searched does not matter
+        problems = [*map(str, unreadable), *_missing(labels, kept, np.flatnonzero(~present), folder, files)]
     if not _row_count(kept):
         raise ValueError("\n".join([f"none of the labels can be used with the audio under {folder}", *problems]))
     merged, paths = _merge_spellings(kept, [path for path in found if path is not None])
@@ -130,10 +130,12 @@ def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: lis
         hint = f' (closest: "{stems[close[0]]}")' if close else ""
         lines.append(f'{labels.place(first[name])}: no audio file named "{name}" under {folder}{hint}')
     if rest := names[_LISTED:]:
-        lines.append(f"nor for {len(rest)} more: {', '.join(rest[:200])}{', ...' if len(rest) > 200 else ''}")
+        lines.append(
+            f"the rows of {len(rest)} more tracks: {', '.join(rest[:200])}{', ...' if len(rest) > 200 else ''}"
+        )
     total = _row_count(labels)
     lines.append(
-        f"{total - _row_count(kept)} of {total} label rows are left out, for "
+        f"{total - _row_count(kept)} of {total} label rows in all, for "
         f"{len(names)} {'track' if len(names) == 1 else 'tracks'} with no audio"
     )
     return lines

@@ -13,10 +13,12 @@ from .._types import STEP, Array
 from .kinds import Curves, Ratings
 from .names import track_column
 from .numerals import parse_number
-from .sheet import Sheet, column_name, factorize
+from .sheet import Column, Sheet, column_name, factorize
 
-_NOT_DIMENSIONS = ("time", "participant", "path", "mood")
+_NOT_DIMENSIONS = ("time", "participant", "path")
 _TIME = re.compile(r"time(?: ?[(\[]?_?s(?:ec|econds)?[)\]]?)?")
+_LIKE_TIME = re.compile(r"time([ _(\[].*|stamp)?|t|ms|msec|s|secs?|seconds?|milliseconds?|frames?|steps?|onset")
+_DATE_OR_CLOCK = re.compile(r"\d+:\d\d|\d{1,4}([-/.])\d\d?\1(\d\d|\d{4})\b(?![.,])")
 _DEAM_STEP = re.compile(r"sample[_ ](\d{1,9})ms")
 _DEAM_MEAN = re.compile(r"(valence|arousal)[_ ]mean")
 _TIME_TOLERANCE = 0.011  # seconds
@@ -42,6 +44,8 @@ def read_entries(sheet: Sheet) -> list[Entries]:
     time = next(filter(_TIME.fullmatch, sheet.columns), None)
     if wide := [match for name in sheet.columns if (match := _DEAM_STEP.fullmatch(name))]:
         return [_deam_curves(sheet, wide)]
+    if time is None:
+        _refuse_misnamed_time(sheet)
     means = [match for name in sheet.columns if (match := _DEAM_MEAN.fullmatch(name))]
     if means and track in ("song_id", "song id"):
         columns = {match[1]: _deam_ratings(sheet, match[0]) for match in means}
@@ -107,11 +111,29 @@ def gather(entries: Sequence[Entries]) -> Ratings | Curves:
     return Curves([names[i] for i in kept], dimensions, times, np.split(values, starts[1:]), places=places)
 
 
+def _refuse_misnamed_time(sheet: Sheet) -> None:
+    """Tracks with several rows and a column like `time_ms` are curves, and must not be averaged as ratings."""
+    tracks = _track_names(sheet)
+    for name in filter(_LIKE_TIME.fullmatch, sheet.columns) if len(tracks.texts) < len(tracks.codes) else ():
+        raise ValueError(
+            f'{sheet.path}: column "{name}" looks like the time of a curve; name it "time" and give it in seconds, '
+            "or for ratings remove it"
+        )
+
+
+def _track_names(sheet: Sheet) -> Column:
+    """The column of tracks; or that of paths, as our own tables have, if only it tells namesakes apart."""
+    tracks, paths = sheet.columns[track_column(sheet.columns) or ""], sheet.columns.get("path")
+    if paths is None or len(paths.texts) <= len(tracks.texts) or not all(paths.texts):
+        return tracks
+    return paths.map(lambda path: re.sub(r"^(\.\.?[/\\])+", "", path))
+
+
 def _tracks(entries: Sequence[Entries]) -> tuple[list[str], Array]:
     """The names in order of appearance, and an index into them for each value."""
     columns = []
     for part in entries:
-        column = part.sheet.columns[track_column(part.sheet.columns) or ""]
+        column = _track_names(part.sheet)
         nameless = np.zeros(len(part.sheet.rows), bool)
         nameless[part.row] = ~column.where(bool)[part.row]
         part.sheet.refuse(nameless, lambda _: "there are values, but no track")
@@ -130,8 +152,10 @@ def _numeric(sheet: Sheet, names: list[str]) -> list[str]:
         sample = {text: parse_number(text) for text in column.texts[:_SAMPLED_TEXTS]}
         numbers = sum(value is not None and not math.isnan(value) for value in sample.values())
         unread = [text for text, value in sample.items() if value is None]
-        if sum(not _NEARLY_NUMBER.fullmatch(text) for text in unread) > 2 * numbers:
-            warnings.warn(f'{sheet.path}: column "{name}" holds text, and is left out', stacklevel=2)
+        words = sum(bool(_DATE_OR_CLOCK.match(text)) or not _NEARLY_NUMBER.fullmatch(text) for text in unread)
+        if words > 2 * numbers:
+            if name != "mood":  # the words in our own tables
+                warnings.warn(f'{sheet.path}: column "{name}" holds text, and is left out', stacklevel=2)
         elif numbers or unread:
             kept.append(name)
     if not kept:
@@ -157,6 +181,10 @@ def _steps(sheet: Sheet, name: str, used: Array) -> Array:
 def _check_step(times: list[Array], sheet: Sheet) -> None:
     """Gaps are fine, but nothing except gaps means another step, or milliseconds."""
     gaps = np.concatenate([np.diff(time) for time in times])
+    if not len(gaps) and len(times) > 1:
+        raise ValueError(
+            f'{sheet.path}: every track has one row, so "time" is not that of a curve; for ratings, remove that column'
+        )
     if len(gaps) and gaps.min() > STEP:
         raise ValueError(
             f"{sheet.path}: the times are {gaps.min():g} s apart; curves need a step of 500 ms, with time in seconds"
