@@ -160,3 +160,10 @@ def test_a_matrix_that_cannot_fit_is_refused_with_its_size():
     batch = affetto.Histograms(np.ones((3_000_000, 1)))
     with pytest.raises(MemoryError, match=r"72,000\.0 GB.*out="):
         affetto.log_gram(batch)
+
+
+def test_a_q_at_which_probabilities_underflow_is_refused():
+    batch = affetto.Histograms([[1 - 1e-4, 1e-4], [1e-4, 1 - 1e-4]])
+    assert_close(affetto.log_gram(batch, q=20, normalize=False)[0, 1], np.log(2) + 20 * np.log(1e-4 - 1e-8))
+    with pytest.raises(ValueError, match="q = 90 is too large"):
+        affetto.log_gram(batch, q=90)

@@ -88,3 +88,18 @@ def test_bad_input(rng):
         affetto.PPK().fit(batch[:0])
     with pytest.raises(ValueError, match="differ"):
         affetto.PPK().fit(batch).transform(random_batch(rng, "var", 2))
+
+
+def test_the_nystrom_form_serves_ratings_and_tells_other_learners_the_way_out(rng):
+    batch = affetto.Gaussians(rng.standard_normal((60, 2)), np.ones((60, 2)))
+    ratings = batch.mean[:40, 0] + 0.1 * rng.standard_normal(40)
+    exact, low_rank = (
+        make_pipeline(affetto.PPK(n_landmarks=count), affetto.KernelRatings()).fit(batch[:40], ratings)
+        for count in (None, 40)
+    )
+    assert_allclose(
+        low_rank.predict(batch[40:], return_std=True), exact.predict(batch[40:], return_std=True), atol=1e-3
+    )
+    assert exact.predict(batch[:40], return_std=True)[1].min() >= np.sqrt(exact[-1].loss_) / 2
+    with pytest.raises(TypeError, match="n_landmarks=None"):
+        make_pipeline(affetto.PPK(n_landmarks=9), KernelRidge(kernel="precomputed")).fit(batch[:40], ratings)

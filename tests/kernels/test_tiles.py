@@ -87,3 +87,15 @@ def test_a_duplicate_is_a_neighbour_but_the_track_itself_is_not():
     assert index.tolist() == [[2, 1], [0, 2], [0, 1]]
     assert value[0].tolist() == [0, -np.inf]
     assert affetto.nearest_neighbours(affetto.Histograms([[1.0]]))[0].shape == (1, 0)
+
+
+def test_a_second_run_on_one_file_is_refused_and_a_failed_start_blocks_nothing(rng, tmp_path):
+    batch, out = random_batch(rng, "vq", 5), tmp_path / "gram.npy"
+    with pytest.raises(ValueError, match=r"too large|out of range"):
+        affetto.log_gram(batch, q=5000, out=out)
+
+    def second_run(*_):
+        with pytest.raises(ValueError, match="another run"):
+            affetto.log_gram(batch, q=1, out=out)
+
+    assert_array_equal(affetto.log_gram(batch, out=out, progress=second_run), affetto.log_gram(batch))

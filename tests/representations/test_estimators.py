@@ -107,3 +107,20 @@ def test_specs():
 def test_bad_specs(spec):
     with pytest.raises(ValueError, match="representation"):
         Plan.of(spec)
+
+
+def test_an_offset_such_as_a_timestamp_changes_nothing(rng, estimator):
+    tracks = [np.round(8 * rng.standard_normal((150, 2)) + 9 * i) for i in range(3)]
+    near, far = (affetto.log_gram(clone(estimator).fit_transform([x + o for x in tracks])) for o in (0, 2.0**34))
+    assert_allclose(far, near, rtol=1e-3, atol=1e-3)
+
+
+def test_masked_and_unsquarable_frames_are_refused(rng, estimator):
+    frames = rng.standard_normal((60, 2))
+    for bad, message in (
+        (np.ma.masked_greater(frames, 1), "masked"),
+        (1e-170 * frames, "squar"),
+        (1e160 * frames, "squar"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            estimator.fit_transform([bad])

@@ -29,10 +29,27 @@ _BAND = 24
 
 def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | None, progress: Progress) -> Array:
     """Compute the tiles that `path` still lacks, and return the matrix, memory-mapped."""
+    from filelock import FileLock, Timeout
+
     check_writable(path)
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{path}: a Gram matrix in tiles needs an ordinary file")
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"{path}: another run is writing it now") from None
+    try:
+        _fill(path, tiling, dtype, client, progress)
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+    return np.load(target, mmap_mode="r")
+
+
+def _fill(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | None, progress: Progress) -> None:
     unfinished, record = _working_files(path)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": tiling.shape})
@@ -81,9 +98,8 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, client: Client | 
             if saving:
                 saving.result()
             checkpoint(done)
-    unfinished.replace(target)
+    unfinished.replace(Path(path).resolve())
     record.unlink()
-    return np.load(target, mmap_mode="r")
 
 
 def is_unfinished(path: StrPath) -> bool:
@@ -116,7 +132,7 @@ def _tiles_done(record: Path, inputs: str, path: StrPath) -> int:
         theirs, done = note["inputs"], int(note["tiles"])
     except (ValueError, KeyError, TypeError):
         return 0
-    if theirs != inputs:
+    if done and theirs != inputs:
         raise ValueError(
             f"{path}: an unfinished Gram matrix of other tracks or settings is there, and cannot be resumed; "
             f"choose another name, or delete {record} to start again"

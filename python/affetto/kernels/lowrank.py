@@ -37,6 +37,12 @@ class LowRank:
             raise ValueError(NOT_A_KERNEL)
         return LowRank(features)
 
+    def __array__(self, *_: object, **__: object) -> Array:
+        raise TypeError(
+            "a LowRank kernel is not a matrix. PPK gives one above 5000 tracks: for another learner than Affetto's, "
+            "use PPK(n_landmarks=None), or fit a linear model to its .features"
+        )
+
     def __len__(self) -> int:
         return len(self.features)
 

@@ -47,7 +47,18 @@ def evaluate(
     kernel = _native_kernel(batches, settings)
     sides = [_prepare(batch, kernel, settings, start) for batch, start in zip(batches, first, strict=False)]
     (a, a_offset), (b, b_offset) = sides[0], sides[-1]
-    return kernel.gram(a, a_offset, b, b_offset, thread_count(), report)
+    gram = kernel.gram(a, a_offset, b, b_offset, thread_count(), report)
+    if _may_underflow(batches, settings.q) and (settings.q > 20 or not np.isfinite(gram).all()):
+        raise ValueError(f"q = {settings.q:g} is too large: these probabilities, raised to it, underflow")
+    return gram
+
+
+def _may_underflow(batches: list[Batch], q: float) -> bool:
+    """Whether the product of one step's probabilities, raised to q, can be too small for a double."""
+    if q <= 1 or "V" not in batches[0].sizes:
+        return False
+    least = min(array.min(initial=1.0, where=array > 0) for batch in batches for array in batch.arrays)
+    return q * (4 if "S" in batches[0].sizes else 2) * math.log(least) < -690
 
 
 def _native_kernel(batches: list[Batch], settings: Settings) -> core._Kernel:

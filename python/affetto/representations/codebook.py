@@ -7,6 +7,7 @@ import numpy as np
 from .._checks import require_tracks, whole_number
 from .._parallel import parallel_map
 from .._types import Array
+from .frames import require_squarable
 
 MAX_CODEWORDS = 16_384
 SAMPLE_FRAMES = 100_000
@@ -27,9 +28,11 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0) -> Ar
     chosen = np.sort(np.random.default_rng(seed).choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False))
     parts = zip(tracks, np.split(chosen, chosen.searchsorted(ends[:-1])), ends - lengths, strict=True)
     sample = np.concatenate([track[rows - first] for track, rows, first in parts], dtype=float)
+    require_squarable(np.abs(sample).max(axis=0))
+    centre = np.median(sample, axis=0)  # k-means loses the distances under a large offset
     kmeans = MiniBatchKMeans(n_codewords, batch_size=2048, n_init=1, compute_labels=False, random_state=seed)
     with threadpool_limits(1, "openmp"):  # its sums, and so where it stops, depend on the thread count
-        return kmeans.fit(sample).cluster_centers_
+        return kmeans.fit(sample - centre).cluster_centers_ + centre
 
 
 def encode(tracks: Sequence[Array], codebook: Array) -> list[Array]:

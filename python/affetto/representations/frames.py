@@ -41,6 +41,12 @@ def moments(tracks: Sequence[Array], dimension: int, order: int = 0, diagonal: b
     return mean, lags
 
 
+def require_squarable(size: Array) -> None:
+    """Refuse columns whose typical `size`, (D,), has a square outside the range of a double."""
+    for column in np.flatnonzero((size > 1e150) | ((size > 0) & (size < 1e-145))):
+        raise ValueError(f"column {column} has values near {size[column]:.0e}, which cannot be squared; rescale it")
+
+
 def data_scale(tracks: Sequence[Array]) -> Array:
     """A typical variance of each column, (D,), above 0: the median within tracks, which an outlier cannot move.
 
@@ -49,6 +55,7 @@ def data_scale(tracks: Sequence[Array]) -> Array:
     if not tracks:
         raise ValueError("need at least one track to fit")
     mean, variance = moments([track[:128] for track in tracks], tracks[0].shape[1])
+    require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
     within, overall = np.median(variance[:, 0], axis=0), variance[:, 0].mean(0) + (mean - mean[0]).var(0)
     return np.where(within > 0, within, np.where(overall > 0, overall, 1.0))
 
