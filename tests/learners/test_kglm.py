@@ -272,3 +272,17 @@ def test_pivoted_features_give_back_the_rows_of_their_span(rng):
     features = LowRank.of(K, span).features
     assert features.shape[1] == len(set(span // 2))
     np.testing.assert_allclose(features[span] @ features.T, K[span], atol=1e-12)
+
+
+def test_the_linear_model_ignores_an_offset_in_its_features(rng):
+    features = rng.standard_normal((40, 2))
+    pairs = rng.permuted(np.tile(np.arange(40), (8, 1)), axis=1).reshape(-1, 2)
+    pairs = np.take_along_axis(pairs, np.argsort(-features[pairs, 0] - rng.standard_normal(pairs.shape)), 1)
+    near, far = (affetto.PairwiseKGLM(kernel="linear").fit(features + offset, pairs) for offset in (0, 1.7e9))
+    np.testing.assert_allclose(far.coef_, near.coef_, atol=1e-4)
+    np.testing.assert_allclose(far.standard_error(features + 1.7e9), near.standard_error(features), atol=1e-4)
+
+
+def test_a_log_gram_is_not_taken_for_a_kernel():
+    with pytest.raises(ValueError, match="PPK"):
+        affetto.PairwiseKGLM().fit(np.eye(3) - 1, [[0, 1]])

@@ -75,6 +75,7 @@ def test_an_unusable_cache_costs_only_a_warning(music, library, tmp_path, name):
     (folder / name).write_text("not a database" * 99)
     with pytest.warns(UserWarning, match="will not be remembered"):
         assert len(affetto.score(library, model=music.model, cache=folder)["track"]) == 12
+    assert not (folder / "scores.sqlite").exists()
 
 
 def test_similar_lists_the_nearest_scores_but_not_the_song(music, library):

@@ -134,3 +134,9 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         write_model(tmp_path / "model", {"array": np.ones(3)})
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("model", "old")]
+
+
+def test_a_model_that_could_not_be_read_back_is_not_written(tmp_path):
+    with pytest.raises(ValueError, match="not finite"):
+        write_model(tmp_path / "model", {"array": np.array([np.inf])})
+    assert not list(tmp_path.iterdir())

@@ -127,6 +127,9 @@ def test_saved_densities_are_used_until_a_file_changes(music, tmp_path, monkeypa
         patch.setattr(front_end, "track_windows", None)
         model = affetto.train(audio, music.pairs, **options)
     assert_array_equal(model.score(music.new)["valence"], expected)
+    del model
+    next((tmp_path / "densities").rglob("0.npy")).unlink()
+    assert_array_equal(affetto.train(audio, music.pairs, **options).score(music.new)["valence"], expected)
     shutil.copy(min(music.new.iterdir()), min(audio.iterdir()))
     assert (affetto.train(audio, music.pairs, **options).score(music.new)["valence"] != expected).all()
 
@@ -136,3 +139,28 @@ def test_two_tracks_are_enough(music, tmp_path, table):
     (tmp_path / "labels.csv").write_text(table)
     scores = affetto.train(music.audio, tmp_path / "labels.csv").score(music.new)
     assert all(np.isfinite(column).all() for column in list(scores.values())[2:])
+
+
+@pytest.mark.parametrize("table", ["a,b,choice\ntune-0-000,tune-0-001,tie", "track,fun\ntune-0-000,3\ntune-0-001,3"])
+def test_labels_that_order_nothing_get_a_warning(music, tmp_path, table):
+    (tmp_path / "labels.csv").write_text(table)
+    with pytest.warns(UserWarning, match="no track above another"):
+        affetto.train(music.audio, tmp_path / "labels.csv", representation="mean")
+
+
+def test_answers_against_the_prior_keep_standard_errors_on_the_scale(music, tmp_path):
+    base = affetto.load_model().score(music.audio)
+    order = base["track"][base["valence"].argsort()]
+    for count in (2, 4, 8):
+        affetto.Table({"winner": order[:count], "loser": order[-count:], "dimension": ["valence"] * count}).write(
+            tmp_path / "j.csv"
+        )
+        adjusted = affetto.train(music.audio, tmp_path / "j.csv", start_from="bundled")
+        assert adjusted.score(music.new)["valence_se"].max() < 0.4
+
+
+def test_a_long_silence_inside_a_track_has_a_neutral_curve(music, tmp_path):
+    samples = affetto.load(min(music.new.iterdir()))
+    soundfile.write(tmp_path / "gap.wav", np.concatenate([samples, np.zeros(8 * RATE), samples]), RATE)
+    curve = affetto.load_model().curve(tmp_path / "gap.wav")
+    assert_array_equal(curve["arousal"] == 0, (curve["time"] >= 3) & (curve["time"] < 11))

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..datasets.join import Joined, join, read_groups
 from ..datasets.labels import Comparisons, Curves, Ratings, read_labels
+from ..densities import Batch
 from ..learners.pairs import check_comparisons
 from .candidates import Candidates
 from .results import Evaluation
@@ -139,7 +140,7 @@ def _table(labels: Any) -> Comparisons | Ratings | None:
     if all(isinstance(path, str | os.PathLike) for path in paths):
         labels = read_labels(paths)
     if isinstance(labels, Curves):
-        raise ValueError("these labels are curves; `affetto evaluate` takes them on the command line")
+        raise ValueError("these labels are curves; use `evaluate_curves`")
     return labels if isinstance(labels, Comparisons | Ratings) else None
 
 
@@ -167,6 +168,8 @@ def _groups(groups: StrPath | ArrayLike, tracks: list[str]) -> Array:
 
 def _candidates(model: Any) -> Candidates:
     model = model() if callable(model) else model
+    if isinstance(model, Batch):
+        raise ValueError("a model is a kernel, not densities; PPK().fit_transform makes one")
     if isinstance(model, Candidates):
         return model
     return Candidates(model if isinstance(model, Mapping) else {"": model})

@@ -95,7 +95,7 @@ class ComparisonTask:
         usable = [split for split in folds if split.train.any() and split.test.any()]
         if not usable:
             raise ValueError(
-                f"too few comparisons ({self.weight.sum():.0f}) for these folds: none has both a comparison "
+                f"too few comparisons ({self.weight.sum():.0f}) or tracks for these folds: none has both a comparison "
                 "among its held-out tracks and one among the others. Use fewer folds, more splits, or the "
                 f"protocol {LEAVE_OUT}"
             )

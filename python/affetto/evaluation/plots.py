@@ -28,7 +28,7 @@ def plot_map(
     names: tuple[str, str] = ("valence", "arousal"),
     ax: Axes | None = None,
 ) -> Axes:
-    """One point for each track, on axes centred at 0. Outer tracks get their `labels`, where those fit."""
+    """One point for each track, around 0 if the scale is. Outer tracks get their `labels`, where those fit."""
     x, y = np.asarray(valence, float), np.asarray(arousal, float)
     if x.ndim != 1 or x.shape != y.shape or (labels is not None and len(labels) != len(x)):
         raise ValueError(f"a map needs one {names[0]}, one {names[1]} and at most one label for each track")
@@ -36,15 +36,21 @@ def plot_map(
         raise ValueError("a map needs finite scores")
     ax = styled_axes(ax, *names, size=(6, 6))
     ax.grid(False)
-    half_width, half_height = (1.15 * np.abs(values).max(initial=0) or 1.0 for values in (x, y))
-    ax.set(xlim=(-half_width, half_width), ylim=(-half_height, half_height))
+    (middle_x, half_width), (middle_y, half_height) = _span(x), _span(y)
+    ax.set(xlim=(middle_x - half_width, middle_x + half_width), ylim=(middle_y - half_height, middle_y + half_height))
     ax.axhline(0, color=_FAINT, linewidth=1, zorder=0)
     ax.axvline(0, color=_FAINT, linewidth=1, zorder=0)
     area = np.clip(400 / np.sqrt(len(x) or 1), 3, 36)
     ax.scatter(x, y, s=area, color=COLOURS[0], alpha=0.8 if len(x) < 200 else 0.45, linewidths=0)
     if labels is not None:
-        _label_points(ax, x, y, np.hypot(x / half_width, y / half_height), labels)
+        _label_points(ax, x, y, np.hypot((x - middle_x) / half_width, (y - middle_y) / half_height), labels)
     return ax
+
+
+def _span(values: Array) -> tuple[float, float]:
+    """An axis's middle and half its length: about 0, unless the scale is one like 1..9 that has no use for it."""
+    middle = (values.min() + values.max()) / 2 if len(values) and values.min() > 0 and values.max() > 1 else 0.0
+    return middle, 1.15 * np.abs(values - middle).max(initial=0) or 1.0
 
 
 def plot_errors(study: "Study", *, ax: Axes | None = None) -> Axes:

@@ -34,7 +34,7 @@ def _card(study: Study) -> str:
     verdict = "Significantly better" if better else "Not significantly better"
     lines = [
         box("p", [tag("strong", study.dimension), tag("span", f" {study.scope}", "soft")]),
-        box("p", [tag("span", f"{best.error:.3f}", "number"), tag("span", f" {best.model}")]),
+        box("p", [tag("span", f"{best.error:.3f}", "number"), tag("span", f" with {best.model}")]),
         tag("p", f"pair error, {study.protocol}", "soft"),
         tag("p", f"{verdict} than the baseline's {study.baseline.error:.3f}."),
     ]

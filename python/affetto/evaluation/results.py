@@ -135,7 +135,10 @@ class Evaluation:
     def study(self, dimension: str | None = None, scope: str = POOLED) -> Study:
         """The study of `dimension`, or of the first."""
         dimension = self.studies[0].dimension if dimension is None else dimension
-        return {(study.dimension, study.scope): study for study in self.studies}[dimension, scope]
+        studies = {(study.dimension, study.scope): study for study in self.studies}
+        if (dimension, scope) not in studies:
+            raise ValueError(f"there is no study {(dimension, scope)}, only {', '.join(map(str, studies))}")
+        return studies[dimension, scope]
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1, allow_nan=False)

@@ -63,8 +63,11 @@ class PairwiseKGLM(BaseEstimator):
             raise ValueError(f'kernel must be "precomputed" or "linear"; got {self.kernel!r}')
         if isinstance(self.gamma, str) and self.gamma != "cv":
             raise ValueError(f'gamma must be "cv" or a number above 0; got {self.gamma!r}')
+        origin: Array | float = 0.0
         if self.kernel == "linear" and not isinstance(K, LowRank):
-            K = LowRank(np.asarray(K, np.float64))
+            features = check_rows(K, "K").astype(np.float64)
+            origin = features.mean(axis=0) if len(features) else 0.0  # no margin sees it, and it would cost precision
+            K = LowRank(features - origin)
         K = check_kernel(K)
         pairs, weight = check_comparisons(pairs, weight, len(K))
         if isinstance(self.gamma, str):
@@ -73,7 +76,7 @@ class PairwiseKGLM(BaseEstimator):
             self.gamma_ = positive_number(self.gamma, "gamma")
         self.beta_ = fit_kglm(K, pairs, weight, gamma=self.gamma_)
         self.coef_ = K.project(self.beta_) if isinstance(K, LowRank) else self.beta_
-        self._posterior = _Posterior(K, pairs, weight, K @ self.beta_, self.gamma_)
+        self._posterior = _Posterior(K, pairs, weight, K @ self.beta_, self.gamma_, origin)
         return self
 
     def decision_function(self, K_rows: ArrayLike | LowRank) -> Array:
@@ -119,7 +122,10 @@ class PairwiseKGLM(BaseEstimator):
 class _Posterior:
     """The Laplace posterior over explicit features. It costs O(N³), so it waits until it is asked for."""
 
-    def __init__(self, K: Kernel, pairs: Array, weight: Array, scores: Array, gamma: float) -> None:
+    def __init__(
+        self, K: Kernel, pairs: Array, weight: Array, scores: Array, gamma: float, origin: Array | float
+    ) -> None:
+        self._origin = origin
         self._K, self._fit = K, (pairs, weight, scores, gamma)
         self._basis: Array | None = None
         self._root: Array | None = None
@@ -134,7 +140,7 @@ class _Posterior:
         return rows @ self._basis
 
     def centre(self) -> Array:
-        return self.features(self._training_rows().mean(axis=0))
+        return self.features(self._training_rows().mean(axis=0)) + self._origin
 
     def root(self) -> Array:
         """A square root of the weights' covariance."""

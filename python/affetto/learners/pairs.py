@@ -101,6 +101,8 @@ def check_kernel(K: ArrayLike | LowRank) -> Kernel:
     K = check_rows(K, "K").astype(np.float64, copy=False)
     if K.shape[0] != K.shape[1] or not K.size:
         raise ValueError(f"K must be a square (N, N) kernel matrix of at least two tracks; got {K.shape}")
+    if not K.diagonal().any() and K.min() < 0:
+        raise ValueError("K has a diagonal of zeros, like a log Gram matrix; PPK makes a kernel from densities")
     if K.diagonal().min() < -1e-8 * abs(K.diagonal()).max():
         raise ValueError(f"K, track {K.diagonal().argmin()}: the diagonal is negative, so K is not a kernel")
     probe = np.cos(np.arange(len(K)))

@@ -13,6 +13,7 @@ MAX_HELD_OUT = 4096
 """Tuning stops holding out further groups once it has this many tracks."""
 
 BLOCK = 8192
+_LEAST_NOISE = 0.25  # of the held-out error
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,18 @@ def fit_ratings(
     losses = np.concatenate(errors)[counted].mean(axis=0)
     best = len(losses) - 1 - int(losses[::-1].argmin())
     noise = float(np.concatenate(variances)[counted, best].mean())
-    factor = basis * np.sqrt(noise * inverse[best])
+    # Under a rough kernel the ratings cannot tell noise from signal, and a training track would seem exactly known.
+    # So part of every track's variance moves to the noise, which keeps the mean over new tracks.
+    moved = max(0.0, _LEAST_NOISE * losses[best] - noise) / max(losses[best] - noise, np.finfo(float).tiny)
+    spread, noise = noise * (1 - moved), float(noise + moved * (losses[best] - noise))
+    factor = basis * np.sqrt(spread * inverse[best])
     return RatingsFit(
         weights=basis @ solutions[best],
         intercept=intercept,
         covariance=factor @ factor.T,
         noise=noise,
         loss=float(losses[best]),
-        prior_variance=noise / float(penalties[best]),
+        prior_variance=float(spread / penalties[best]),
     )
 
 

@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._types import Array
+from ..kernels.lowrank import Kernel, LowRank
+from ..kernels.shaping import positive_spectrum
 from .ratings import fit_ratings
 
 
@@ -23,33 +25,36 @@ class KernelRatings(RegressorMixin, BaseEstimator):
     >>> scores, errors = model.predict(new_frames, return_std=True)
     """
 
-    def fit(self, X: Array, y: Array, sample_weight: Array | None = None, groups: Array | None = None) -> Self:
-        """Fit ratings `y` (N,) to the kernel `X` (N, N); tracks of one of `groups` are held out together."""
-        kernel, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-        if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5):
-            raise ValueError(f"the kernel must be square and symmetric; this one has shape {kernel.shape}")
-        spectrum, basis = np.linalg.eigh(kernel)
-        kept = spectrum > 1e-10 * np.abs(spectrum).max()
-        self.projection_ = basis[:, kept] / np.sqrt(spectrum[kept])
-        fit = fit_ratings(self.projection_ * spectrum[kept], values, sample_weight, groups=groups)
-        self.dual_coef_ = self.projection_ @ fit.weights
+    def fit(self, X: Kernel, y: Array, sample_weight: Array | None = None, groups: Array | None = None) -> Self:
+        """Fit ratings `y` (N,) to `X`, an (N, N) kernel or a `LowRank`; each of `groups` is held out whole."""
+        self.projection_: Array | None = None
+        if isinstance(X, LowRank):
+            features, y = validate_data(self, X.features, y, y_numeric=True, ensure_min_samples=2)
+        else:
+            kernel, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+            if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5):
+                raise ValueError(f"the kernel must be square and symmetric; this one has shape {kernel.shape}")
+            spectrum, basis = positive_spectrum(kernel)
+            self.projection_, features = basis / np.sqrt(spectrum), basis * np.sqrt(spectrum)
+        fit = fit_ratings(features, y, sample_weight, groups=groups)
+        self.dual_coef_ = fit.weights if self.projection_ is None else self.projection_ @ fit.weights
         self.intercept_, self.noise_, self.loss_ = fit.intercept, fit.noise, fit.loss
         self.covariance_, self.prior_variance_ = fit.covariance, fit.prior_variance
-        self.diagonal_ = spectrum[kept].sum() / len(kernel)
+        self.diagonal_ = LowRank(features).diagonal().mean()
         return self
 
-    def predict(self, X: Array, return_std: bool = False) -> Array | tuple[Array, Array]:
+    def predict(self, X: Kernel, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Scores (n,) for kernel rows `X` (n, N), and with `return_std` the standard error of each.
 
         The error is against a new rating, so it includes `noise_`. It takes a new track's similarity to
         itself to be the training tracks' mean, as it is for a normalised kernel.
         """
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = validate_data(self, X.features if isinstance(X, LowRank) else X, reset=False)
         scores = rows @ self.dual_coef_ + self.intercept_
         if not return_std:
             return scores
-        features = rows @ self.projection_
+        features = rows if self.projection_ is None else rows @ self.projection_
         unseen = (self.diagonal_ - (features**2).sum(axis=1)).clip(0)
         seen = (features @ self.covariance_ * features).sum(axis=1)
         return scores, np.sqrt(seen + self.prior_variance_ * unseen + self.noise_)

@@ -102,7 +102,7 @@ def adapt(
 ) -> ScoreModel:
     """`model` adjusted to `labels`, whose tracks its front end described as `tracks`.
 
-    A dimension that the model has keeps its mean and spread over the model's landmarks; a new one is in log
+    A known dimension keeps its mean, and at most its spread, over the model's landmarks; a new one is in log
     odds. Dimensions without comparisons, and the curves, stay as they are.
     """
     own = _own_landmarks(model, tracks, n_landmarks)
@@ -151,7 +151,7 @@ def _head(base: Base, name: str, basis: Array, posterior: _Posterior, features: 
     if name in heads:
         d = list(heads).index(name)
         scale, level, unit = heads[name].scale, base.mean[d], base.spread[d]
-        unit /= np.std(prior + features @ posterior.mean) or 1.0
+        unit /= max(np.std(prior + features @ posterior.mean), SLOPE)  # answers that cancel the prior leave little
     centre = features.mean(axis=0)
     linear = features[:, rank:] - centre[rank:]
     head = Head.from_posterior(

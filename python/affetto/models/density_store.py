@@ -22,11 +22,16 @@ class DensityStore:
         key = digest({"version": version("affetto"), "front_end": front_end.content(), "files": files})
         self._folder = Path(folder) / key[:24]
         self._index = self._folder / "index.affetto"
+        if Path(folder).is_file():
+            raise ValueError(f"{folder}: is a file; name a folder to keep the densities in")
         Path(folder).mkdir(parents=True, exist_ok=True)
 
     def load(self) -> _Stored | None:
-        """The fitted front end, the memory-mapped densities and the skipped files' causes, if they were saved."""
-        return read_model(self._index, self._restore) if self._index.exists() else None
+        """The fitted front end, the memory-mapped densities and the skipped files' causes, if all are there."""
+        try:
+            return read_model(self._index, self._restore)
+        except (FileNotFoundError, ValueError):
+            return None
 
     def save(self, front_end: FrontEnd, tracks: Described, causes: dict[int, str]) -> None:
         self._folder.mkdir(exist_ok=True)

@@ -29,6 +29,8 @@ def digest(content: Mapping[str, Any]) -> str:
 def write_model(path: StrPath, content: Mapping[str, Any]) -> None:
     """Write `content`, a tree of dicts and lists whose leaves are JSON values or numeric arrays."""
     tree, arrays = _split(content)
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError(f"{path}: not written, because the model has values that are not finite; is gamma too small?")
     header = {"format": "affetto", "version": FORMAT_VERSION, "sha256": _digest(tree, arrays), "model": tree}
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1, allow_nan=False))
@@ -63,6 +65,8 @@ def _read_content(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
         raise ValueError("it has compressed members")
     if sum(max(m.file_size, m.compress_size) for m in members) > size:
         raise ValueError("it claims more data than it holds")
+    if HEADER not in archive.namelist():
+        raise ValueError(f"it lacks {HEADER}")
     header = json.loads(archive.read(HEADER))
     if header["format"] != "affetto":
         raise ValueError("it belongs to another program")

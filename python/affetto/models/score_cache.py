@@ -5,7 +5,7 @@ import sqlite3
 import time
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +90,9 @@ class ScoreCache:
 
     def _give_up(self, error: Exception) -> None:
         self._usable = False
+        if type(error) is sqlite3.DatabaseError:  # damaged, not locked or full: the next run starts a new one
+            with suppress(OSError):
+                self._path.unlink()
         warnings.warn(f"scores will not be remembered: {self._path}: {error}", stacklevel=2)
 
 

@@ -1,5 +1,6 @@
 """Learning a score model from described tracks and their comparisons or ratings."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +48,7 @@ def fit_score_model(
     kept whole wherever something is tuned on held-out tracks.
     """
     check_labels(labels, gamma)
+    _warn_of_no_information(labels)
     sample = Sample(tracks, plan.options, n_landmarks, progress)
     names = labels.dimensions
     if plan.combine:
@@ -93,6 +95,18 @@ def check_labels(labels: Comparisons | Ratings, gamma: float | None) -> None:
             raise ValueError(f'"{name}" needs ratings for at least 2 tracks with usable audio')
     if gamma is not None and not isinstance(labels, Comparisons):
         raise ValueError("gamma is for comparisons; with ratings the penalty is always cross-validated")
+
+
+def _warn_of_no_information(labels: Comparisons | Ratings) -> None:
+    for d, name in enumerate(labels.dimensions):
+        if isinstance(labels, Comparisons):
+            own = labels.of(name)
+            wins, losses = (np.bincount(side, own.weight, len(own.tracks)) for side in own.pairs.T)
+            flat = np.allclose(wins, losses)
+        else:
+            flat = np.nanmin(labels.values[:, d]) == np.nanmax(labels.values[:, d])
+        if flat:
+            warnings.warn(f'the labels put no track above another in "{name}", so all will score alike', stacklevel=3)
 
 
 def _learn_weights(

@@ -37,7 +37,7 @@ def _examples(evaluation: CurveEvaluation) -> list[str]:
     pictures = [
         picture(
             partial(lambda track, ax: plot_held_out(evaluation, system, track, ax=ax), track),
-            f"Rank {rank + 1} of {len(fit)} by correlation ({fit[track]:.2f}). Labels are dotted.",
+            f"Rank {rank + 1} of {len(fit)} by mean correlation ({fit[track]:.2f}). Labels are dotted.",
             (5, 2.8),
         )
         for rank, track in zip(ranks, np.argsort(-fit)[ranks], strict=True)

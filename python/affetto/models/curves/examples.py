@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -63,6 +64,8 @@ def load_examples(
 
     Labels past the end of the audio are dropped, with a warning if by more than one step.
     """
+    if isinstance(paths, str | Path):
+        raise ValueError("give the file of each of the curves' tracks; `train` takes a folder")
     labels = np.arange(len(paths)) if groups is None else np.asarray(groups)
     if not labels.shape == (len(paths),) == (len(curves.tracks),):
         raise ValueError(

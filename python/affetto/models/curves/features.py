@@ -21,6 +21,7 @@ _CHUNKS_AT_ONCE = 6  # bounds the memory, however many cores there are
 _CONTEXT_STEPS = 6  # on each side of a window, for the descriptors that look around them
 _HELD_SAMPLES = 600 * RATE  # a longer track is decoded again instead of being kept
 _SILENCE = STANDARD_LEVEL / 1000
+_LONGEST_REST = 4.0  # seconds of silence that are still part of the music
 _SPILL = 0.1  # seconds of sound, such as a codec's pre-echo, that do not make a step sounding
 
 
@@ -95,6 +96,8 @@ class Steps:
     count: int
     sounding: range
     features: dict[FeatureSet, Array]
+    gaps: tuple[slice, ...] = ()
+    """The steps of each long silence between the ends."""
 
 
 def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
@@ -111,7 +114,10 @@ def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
     count, gain = max(1, int(loudness.samples / _STEP_SAMPLES + 0.5)), loudness.gain()
     if loudness.is_silent():
         return Steps(count, range(0), {})
-    onset, end = np.flatnonzero(loudness.powers() * gain**2 > _SILENCE**2)[[0, -1]] * (HOP / RATE)
+    audible = np.flatnonzero(loudness.powers() * gain**2 > _SILENCE**2) * (HOP / RATE)
+    onset, end = audible[[0, -1]]
+    breaks = np.flatnonzero(np.diff(audible) > _LONGEST_REST)
+    gaps = tuple(slice(int((audible[i] - _SPILL) / STEP) + 1, int((audible[i + 1] + _SPILL) / STEP)) for i in breaks)
     first = min(int((onset + _SPILL) / STEP), count - 1)
     sounding = range(first, int(np.clip((end - _SPILL) / STEP + 1, first + 1, count)))
 
@@ -128,7 +134,7 @@ def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
     if onset - first * STEP > _SPILL and len(sounding) > 1:  # a partly silent first step takes after the second
         for values in features.values():
             values[0] = values[1]
-    return Steps(count, sounding, features)
+    return Steps(count, sounding, features, gaps)
 
 
 def step_features(y: Array, steps: range, feature_sets: Sequence[FeatureSet]) -> list[Array]:

@@ -45,7 +45,7 @@ class CurveModel:
     def curve(self, paths: StrPath | Iterable[StrPath], progress: Progress = no_progress) -> Table:
         """Columns track, path, time and the dimensions, for the files among and under `paths`.
 
-        `time` is the start of a 500 ms step, in seconds. Silence at the ends is neutral, and so, with a
+        `time` is the start of a 500 ms step, in seconds. Long or outer silences are neutral, and so, with a
         warning, is a file that is silent throughout. Files that cannot be read are in `.skipped`.
         """
         files, curves, skipped = self._predict_files(paths, progress)
@@ -71,6 +71,8 @@ class CurveModel:
         if steps.sounding:
             predicted = self.system.predict([steps.features[each] for each in self.inputs])
             values[steps.sounding] = np.clip(predicted, *self.limits)
+        for gap in steps.gaps:
+            values[gap] = self.neutral
         return values
 
     def save(self, path: StrPath) -> None:
