@@ -32,6 +32,8 @@ class RatingsFit:
     """Weighted mean squared error on held-out tracks or groups; lower is better."""
     prior_variance: float
     """Variance of one weight before any rating: what a unit of kernel outside the features adds."""
+    penalty: float
+    """The chosen ridge penalty."""
 
 
 def fit_ratings(
@@ -97,6 +99,7 @@ def fit_ratings(
         noise=noise,
         loss=float(losses[best]),
         prior_variance=float(spread / penalties[best]),
+        penalty=float(penalties[best]),
     )
 
 

@@ -151,8 +151,7 @@ def _penalty(features: Array, y: Array, weight: Array, groups: Array) -> float:
 
     The features must not be centred: the other rows would then give away a held-out one.
     """
-    fit = fit_ratings(features, y, weight, groups=groups)
-    return fit.noise / fit.prior_variance if fit.prior_variance else 1.0
+    return fit_ratings(features, y, weight, groups=groups).penalty
 
 
 def _segments(inputs: Inputs, cuts: list[int]) -> tuple[Array, Array]:
