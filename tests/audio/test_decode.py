@@ -238,3 +238,14 @@ def test_an_excerpt_is_a_slice_of_the_track(tmp_path):
     for start, duration in [(16, 1), (-1, 5), (0, 0), (np.nan, 1), (1e300, 1)]:
         with pytest.raises(AudioError, match="excerpt"):
             load_excerpt(path, start, duration)
+
+
+def test_tags_that_are_not_utf8_do_not_stop_the_careful_decoder(tmp_path):
+    path = tmp_path / "a.wav"
+    with soundfile.SoundFile(path, "w", 22050, 1) as file:
+        file.title = "Cafe"
+        file.write(music(2))
+    data = path.read_bytes().replace(b"Cafe", b"Caf\xe9")
+    size = data.index(b"data") + 4
+    path.write_bytes(data[:size] + bytes(4) + data[size + 4 :])
+    assert len(affetto.load(path)) == 2 * 22050

@@ -27,7 +27,7 @@ from pairwise_reference import (
     reference_scores,
 )
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")
 
 
 def margins(scores, pairs):

@@ -15,6 +15,8 @@ from .headers import UntaggedFile
 _BLOCK_FRAMES = 1 << 16
 # Containers that hold their own audio: a playlist would make FFmpeg open other files and addresses.
 _CONTAINERS = "aac,ac3,aiff,ape,asf,au,caf,dsf,eac3,flac,matroska,mov,mp3,mpc,mpc8,ogg,tta,w64,wav,wv"
+# Before PyAV 19, a tag that is not UTF-8 fails the whole file unless this is passed; since then it is no option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def graph_blocks(file: UntaggedFile) -> Generator[tuple[Array, int], None, bool]:
@@ -43,14 +45,12 @@ def packet_blocks(file: UntaggedFile, *, past_length: bool) -> Generator[tuple[A
 
     With `past_length`, a WAV is read to its last byte: a crashed recorder leaves too small a size.
     """
-    options = {
-        "format_whitelist": _CONTAINERS,
-        "protocol_whitelist": "none",
-        "ignore_length": str(int(past_length)),
-    }
+    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    if past_length and file.is_wav():
+        options["ignore_length"] = "1"
     with (
         suppress(av.FFmpegError),
-        av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
+        av.open(file, "r", container_options=options, **_ANY_TAGS) as container,
     ):
         for _, frames in groupby(_frames(container), lambda f: (f.format.name, f.layout.name, f.sample_rate)):
             queue: Any = av.AudioFifo()

@@ -39,6 +39,10 @@ class UntaggedFile(io.FileIO):
         header = _XING.match(self._peek(64))
         return header is not None and abs(int.from_bytes(header[1]) - self.size) > 0.009 * self.size
 
+    def is_wav(self) -> bool:
+        """Whether a WAV begins here."""
+        return self._peek(12)[8:] == b"WAVE"
+
     def is_at_metadata(self) -> bool:
         """Whether a tag or a RIFF chunk begins here, and not more samples."""
         chunk = _CHUNK.match(self._peek(9))

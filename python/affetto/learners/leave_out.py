@@ -88,7 +88,7 @@ class _FullFit:
     """The fit on all comparisons, and each track's list of comparisons."""
 
     def __init__(self, K: Kernel, pairs: Array, weight: Array, gamma: float) -> None:
-        if gamma < 1e-7 * weight.sum() * K.diagonal().mean():
+        if gamma < 5e-6 * weight.sum() * K.diagonal().mean():
             K = LowRank.of(K)  # a barely regularised fit is only precise enough through explicit features
         self.K, self.pairs, self.weight, self.gamma = K, pairs, weight, gamma
         self.beta, self.scores = Solver(K, pairs).solve(weight[:, None], gamma)

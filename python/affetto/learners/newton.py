@@ -88,6 +88,10 @@ class Solver:
             length = _step_length(margin, shift, reach, w, pull, r * _dot(b, change), r * _dot(step, change))
             beta[:, columns] += length * step
             scores[:, columns] += length * change
+            # A step longer than any optimum lies in K's null space, and leaves rounding error in `change`.
+            stale = columns[np.abs(step).max(axis=0) * r > 10 * w.sum(axis=0)]
+            if len(stale):
+                scores[:, stale] = self.K @ beta[:, stale]
             if rebuild and not solved[0]:
                 self._patience = min(2 * self._patience, max(self._patience, _BATCH_PATIENCE))
             rebuild = alone and not solved[0]
@@ -126,13 +130,17 @@ class Solver:
         step, change = np.zeros_like(residual), np.zeros_like(residual)
         direction, image = np.zeros_like(residual), np.zeros_like(residual)
         going, previous = np.ones(len(ridge), bool), np.ones(len(ridge))
+        misled = ~going
         for iteration in range(patience + 1):
             search = residual if precondition is None else precondition(residual, columns)
             search_image = self.K @ search
             size, squared = _dot(residual, search_image), _dot(residual, residual)
             lengths = squared if precondition is None else np.sqrt(squared * _dot(search, search))
-            if (size < -1e-5 * np.sqrt(len(self.K)) * self._size * lengths).any():
-                raise ValueError(NOT_A_KERNEL)
+            negative = -1e-5 * np.sqrt(len(self.K)) * self._size
+            if (size < negative * lengths).any():
+                if (_dot(search, search_image) < negative * _dot(search, search)).any():
+                    raise ValueError(NOT_A_KERNEL)
+                misled |= going & (size < negative * lengths)  # K is sound, and the preconditioner is not
             if iteration == 0:
                 goal = forcing**2 * size
             going &= (size > goal) & (size > self._noise() * lengths) & (squared > rounding)
@@ -147,7 +155,7 @@ class Solver:
             step += rate * direction
             change += rate * image
             residual = residual - rate * product
-        return step, change, ~going
+        return step, change, ~going & ~misled
 
 
 def _inverse_hessian(K: LowRank, hessian: sparse.csr_array, ridge: float) -> Preconditioner:
