@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from affetto.audio import windows
 from affetto.audio.decode import RATE, load
 from affetto.audio.mfcc import mfcc
 from affetto.audio.scan import find_audio
-from affetto.audio.windows import track_windows
 
 
 def write_noise(path, seconds, rate=44100, channels=2):
@@ -32,7 +32,7 @@ class Decode:
         load(f"clip.{format}")
 
     def time_windows(self, format):
-        track_windows(f"clip.{format}", 10, 12)
+        windows.track_windows(f"clip.{format}", 10, 12)
 
 
 class LongTrack:
@@ -44,10 +44,10 @@ class LongTrack:
             write_noise(f"{minutes}.wav", 60 * minutes, RATE, 1)
 
     def time_windows(self, minutes):
-        track_windows(f"{minutes}.wav", 10, 12)
+        windows.track_windows(f"{minutes}.wav", 10, 12)
 
     def peakmem_windows(self, minutes):
-        track_windows(f"{minutes}.wav", 10, 12)
+        windows.track_windows(f"{minutes}.wav", 10, 12)
 
 
 class Mfcc:
