@@ -25,7 +25,7 @@ def positive_number(value: object, name: str) -> float:
 
 def real_array(value: ArrayLike, name: str) -> Array:
     """`value` as an array of real numbers, without a copy if it is one."""
-    if np.any(getattr(value, "_mask", False)):
+    if type(value) is not np.ndarray and np.any(getattr(value, "_mask", False)):
         raise ValueError(f"{name} must have no masked entries; fill or drop them")
     try:
         array = np.asarray(value)

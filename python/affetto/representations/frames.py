@@ -54,7 +54,7 @@ def data_scale(tracks: Sequence[Array]) -> Array:
     """
     if not tracks:
         raise ValueError("need at least one track to fit")
-    mean, variance = moments([track[:128] for track in tracks], tracks[0].shape[1])
+    mean, variance = moments([track[:48] for track in tracks], tracks[0].shape[1])
     require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
     within, overall = np.median(variance[:, 0], axis=0), variance[:, 0].mean(0) + (mean - mean[0]).var(0)
     return np.where(within > 0, within, np.where(overall > 0, overall, 1.0))
