@@ -36,6 +36,21 @@ def real_array(value: ArrayLike, name: str) -> Array:
     return array
 
 
+def check_pairs(pairs: ArrayLike, n_tracks: int, name: str = "pairs") -> Array:
+    """`pairs` as an (M, 2) array of indices below `n_tracks`, or a ValueError naming the row."""
+    pairs = real_array(pairs, name)
+    if pairs.size == 0:
+        return np.empty((0, 2), np.intp)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise ValueError(f"{name} must have shape (M, 2), winner and loser; got {pairs.shape}")
+    if pairs.dtype.kind not in "iu":
+        raise ValueError(f"{name} must hold integers, the indices of tracks; got {pairs.dtype}")
+    if pairs.min() < 0 or pairs.max() >= n_tracks:
+        row = ((pairs < 0) | (pairs >= n_tracks)).any(axis=1).argmax()
+        raise ValueError(f"{name}, row {row}: {pairs[row].tolist()} names a track outside 0..{n_tracks - 1}")
+    return np.ascontiguousarray(pairs, np.intp)
+
+
 def require_tracks(valid: Array, fault: str, first: int = 0) -> None:
     """Raise, naming the first track with a false entry in `valid`, (N, ...). Tracks count from `first`."""
     if not valid.all():

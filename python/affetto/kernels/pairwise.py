@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import real_array, require_tracks
+from .._checks import check_pairs, real_array, require_tracks
 from .._native import core
 from .._parallel import thread_count
 from .._resources import require_memory
@@ -21,24 +21,11 @@ def pairwise_kernel(K: ArrayLike, pairs: ArrayLike, other_pairs: ArrayLike | Non
         raise ValueError(f"K must be a matrix, and square unless other_pairs is given; its shape is {K.shape}")
     K = np.require(K, np.float32 if K.dtype == np.float32 else float, "A")
     require_tracks(np.isfinite(K.sum(axis=1)), "its row of K has a NaN or an infinity")
-    rows = _indices(pairs, "pairs", K.shape[0])
-    columns = rows if other_pairs is None else _indices(other_pairs, "other_pairs", K.shape[1])
+    rows = check_pairs(pairs, K.shape[0])
+    columns = rows if other_pairs is None else check_pairs(other_pairs, K.shape[1], "other_pairs")
     require_memory(
         8 * len(rows) * len(columns),
         f"a {len(rows):,} × {len(columns):,} pairwise kernel",
         "PairwiseKGLM solves the same problem from K alone",
     )
     return core.pairwise_kernel(K, rows, columns, thread_count())
-
-
-def _indices(pairs: ArrayLike, name: str, tracks: int) -> Array:
-    pairs = real_array(pairs, name)
-    if pairs.size == 0:
-        return np.zeros((0, 2), np.int64)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise ValueError(f"{name} must be (M, 2) integers, not {pairs.shape} {pairs.dtype}")
-    outside = ((pairs < 0) | (pairs >= tracks)).any(axis=1)
-    if outside.any():
-        row = outside.argmax()
-        raise ValueError(f"{name}, row {row}: {pairs[row].tolist()} names a track outside 0..{tracks - 1}")
-    return pairs

@@ -12,13 +12,13 @@ each weighted by exp(−μ′² / 2v′), which is near 1 while the order of its
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import positive_number
+from .._checks import check_pairs, positive_number
 from .._parallel import one_blas_thread
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, restrict
 from .laplace import moderate, score_covariance
 from .newton import Solver
-from .pairs import check_comparisons, check_kernel, check_pairs, check_vector, curvature
+from .pairs import check_comparisons, check_kernel, check_vector, curvature
 
 STRATEGIES = ("active", "random", "all")
 

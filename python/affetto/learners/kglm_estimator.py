@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import positive_number
+from .._checks import check_pairs, positive_number
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
+from ..kernels.shaping import positive_spectrum
 from .kglm import choose_gamma, fit_kglm
 from .laplace import moderate, posterior_covariance
 from .pairs import (
     check_comparisons,
     check_kernel,
-    check_pairs,
     check_rows,
     check_vector,
     win_chance,
@@ -134,9 +134,8 @@ class _Posterior:
         if isinstance(self._K, LowRank):
             return rows
         if self._basis is None:
-            values, vectors = np.linalg.eigh(self._K)
-            kept = values > 1e-10 * values[-1]
-            self._basis = vectors[:, kept] / np.sqrt(values[kept])
+            values, vectors = positive_spectrum(self._K)
+            self._basis = vectors / np.sqrt(values)
         return rows @ self._basis
 
     def centre(self) -> Array:

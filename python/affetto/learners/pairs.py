@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from .._checks import check_pairs
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
 
@@ -37,21 +38,6 @@ def curvature(margin: Array) -> Array:
     """The second derivative of `log_loss`."""
     odds = np.exp(-np.abs(margin))
     return odds / (1 + odds) ** 2
-
-
-def check_pairs(pairs: ArrayLike, n_tracks: int) -> Array:
-    """`pairs` as an (M, 2) array of indices below `n_tracks`, or a ValueError naming the row."""
-    pairs = np.asarray(pairs)
-    if pairs.size == 0:
-        return np.empty((0, 2), np.intp)
-    if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise ValueError(f"pairs must have shape (M, 2), winner and loser; got {pairs.shape}")
-    if pairs.dtype.kind not in "iu":
-        raise ValueError(f"pairs must hold integer track indices; got {pairs.dtype}")
-    if pairs.min() < 0 or pairs.max() >= n_tracks:
-        row = ((pairs < 0) | (pairs >= n_tracks)).any(axis=1).argmax()
-        raise ValueError(f"pairs, row {row}: {pairs[row].tolist()} names a track outside 0..{n_tracks - 1}")
-    return np.ascontiguousarray(pairs, np.intp)
 
 
 def check_comparisons(pairs: ArrayLike, weight: ArrayLike | None, n_tracks: int) -> tuple[Array, Array]:

@@ -47,7 +47,7 @@ def load_curve_model(path: StrPath | None) -> CurveModel:
     """As `load_model`, for a job that needs curves."""
     from .curves.model import CurveModel
 
-    model = load_model(BUNDLED / "curve.affetto" if path is None else path)
+    model = load_model(BUNDLED / "curve.affetto" if path in (None, "bundled") else path)
     if isinstance(model, CurveModel):
         return model
     if model.curves is None:

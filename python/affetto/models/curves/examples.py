@@ -48,7 +48,7 @@ def each_track(
         except AudioError as error:
             return AudioError(error.path, error.cause)  # without the traceback, which holds the audio
 
-    for done, result in enumerate((map if len(paths) == 1 else parallel_map)(attempt, paths), 1):
+    for done, result in enumerate(parallel_map(attempt, paths), 1):
         progress("analysing", done, len(paths))
         yield result
 
