@@ -38,7 +38,7 @@ function(add_core instruction_set)
     cpp/bindings/fits.cpp
   )
   target_include_directories(${target} PRIVATE cpp/include)
-  target_compile_definitions(${target} PRIVATE AFFETTO_MODULE=${target} EIGEN_DONT_PARALLELIZE)
+  target_compile_definitions(${target} PRIVATE AFFETTO_MODULE=${target} EIGEN_DONT_PARALLELIZE EIGEN_FAST_MATH=0)
   target_compile_options(${target} PRIVATE ${ARGN})
   target_link_libraries(${target} PRIVATE Eigen3::Eigen Threads::Threads)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${AFFETTO_WERROR})
@@ -60,6 +60,9 @@ function(add_core instruction_set)
 endfunction()
 
 add_core(baseline)
+
+# A GPU's kernels are compiled when they are first used, from the same headers.
+install(DIRECTORY cpp/include DESTINATION affetto)
 
 include(CheckCXXSourceCompiles)
 check_cxx_source_compiles("

@@ -3,6 +3,8 @@
 import itertools
 
 import numpy as np
+from numpy.testing import assert_allclose
+from scipy.signal import butter, lfilter
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
@@ -110,3 +112,21 @@ def reference_gram(a, b, q=0.5, steps=10, normalize=False):
         own = [np.array([reference_kernel(type(a), x, x, q, steps) for x in side]) for side in (rows, columns)]
         gram -= (own[0][:, None] + own[1]) / 2
     return gram
+
+
+def nearly_singular(rng, family, count, dimension=6, size=2):
+    """Fits to frames that lie in a plane, or are very smooth, up to noise of between 1e-4 and 1 of their size."""
+    frames = []
+    plane = rng.standard_normal((2, dimension))
+    for track, noise in enumerate(np.geomspace(1e-4, 1, count)):
+        x = rng.standard_normal((400, 2)) @ plane if track % 2 else rng.standard_normal((400, dimension))
+        if track % 3 == 0:
+            x = lfilter(*butter(6, 0.1), x, axis=0) * np.hanning(400)[:, None]
+        frames.append(x + noise * (rng.standard_normal(x.shape) + rng.standard_normal(dimension)))
+    estimators = {"gaussian-full": affetto.Gaussian(), "gmm-full": affetto.GMM(size)}
+    return (estimators | {"dar": affetto.DAR(size), "var": affetto.VAR(size)})[family].fit_transform(frames)
+
+
+def assert_single_precision(actual, expected):
+    """The documented bound."""
+    assert_allclose(actual, expected, rtol=1e-3, atol=1e-3)

@@ -22,6 +22,9 @@ class Gram:
     def time_symmetric(self, family: str) -> None:
         affetto.log_gram(self.batch)
 
+    def time_single_precision(self, family: str) -> None:
+        affetto.log_gram(self.batch, precision="single")
+
     def time_one_row(self, family: str) -> None:
         affetto.log_gram(self.batch[0], self.batch)
 

@@ -1,10 +1,10 @@
 // The kernels between densities, and the kernel between comparisons.
-#include "affetto/gram.hpp"
-#include "affetto/kernels/gaussian.hpp"
+#include "affetto/gram/cpu.hpp"
 #include "affetto/kernels/histogram.hpp"
 #include "affetto/kernels/hmm.hpp"
 #include "affetto/kernels/markov.hpp"
 #include "affetto/kernels/mixture.hpp"
+#include "affetto/layouts/vector.hpp"
 #include "affetto/pairwise.hpp"
 #include "bindings.hpp"
 
@@ -23,49 +23,68 @@ Index count_records(const Kernel& kernel, const Dense<double>& records) {
     return records.shape(0);
 }
 
+/// Records, offsets and, for single precision, margins.
+using Tracks = std::tuple<Dense<double>, Dense<double>, std::optional<Dense<double>>>;
+
 template <class Kernel>
-Records view(const Kernel& kernel, const Dense<double>& records, const Dense<double>& offset) {
+Records view(const Kernel& kernel, const Tracks& tracks) {
+    const auto& [records, offset, margin] = tracks;
     const Index count = count_records(kernel, records);
     require(has_shape(offset, {count}), "need one offset for each record");
-    return {records.data(), offset.data(), count};
+    require(!margin || has_shape(*margin, {count}), "need one margin for each record");
+    return {records.data(), offset.data(), margin ? margin->data() : nullptr, count};
 }
 
-template <class Kernel>
-Dense<double> compute_gram(const Kernel& kernel, const Dense<double>& a, const Dense<double>& a_offset,
-                           const Dense<double>& b, const Dense<double>& b_offset, int threads,
-                           const py::object& progress) {
-    const Records rows = view(kernel, a, a_offset), columns = view(kernel, b, b_offset);
-    const bool symmetric = rows.data == columns.data && rows.offset == columns.offset && rows.count == columns.count;
-    Dense<double> result({rows.count, columns.count});
-    double* out = result.mutable_data();
-    const Execution execution = interruptible(threads, progress);
-    {
-        const py::gil_scoped_release unlocked;
-        gram(kernel, rows, columns, symmetric, out, execution);
+/// One kernel in both precisions.
+template <template <class> class Family, template <class> class Layout>
+struct BoundKernel {
+    Family<Layout<double>> kernel;
+    Family<Layout<float>> single;
+
+    explicit BoundKernel(auto... arguments) : kernel{arguments...}, single{arguments...} {}
+
+    Dense<double> compute_gram(const Tracks& a, const Tracks& b, double ceiling, int threads,
+                               const py::object& progress) const {
+        const Records rows = view(kernel, a), columns = view(kernel, b);
+        require(!rows.margin == !columns.margin, "need margins on both sides, or on neither");
+        const bool symmetric = rows == columns;
+        Dense<double> result({rows.count, columns.count});
+        double* out = result.mutable_data();
+        const Execution execution = interruptible(threads, progress);
+        {
+            const py::gil_scoped_release unlocked;
+            gram(kernel, single, rows, columns, symmetric, ceiling, out, execution);
+        }
+        return result;
     }
-    return result;
-}
 
-template <class Kernel>
-Dense<double> compute_diagonal(const Kernel& kernel, const Dense<double>& records, int threads,
-                               const py::object& progress) {
-    const Index count = count_records(kernel, records);
-    Dense<double> result(count);
-    double* out = result.mutable_data();
-    const Execution execution = interruptible(threads, progress);
-    {
-        const py::gil_scoped_release unlocked;
-        diagonal(kernel, records.data(), count, out, execution);
+    Dense<double> compute_diagonal(const Dense<double>& records, int threads, const py::object& progress) const {
+        const Index count = count_records(kernel, records);
+        Dense<double> result(count);
+        double* out = result.mutable_data();
+        const Execution execution = interruptible(threads, progress);
+        {
+            const py::gil_scoped_release unlocked;
+            diagonal(kernel, records.data(), count, out, execution);
+        }
+        return result;
     }
-    return result;
+};
+
+template <template <class> class Family, template <class> class Layout, class... Arguments>
+void bind_kernel(py::module_& module, const char* name) {
+    using Bound = BoundKernel<Family, Layout>;
+    py::class_<Bound>(module, name, py::module_local())
+        .def(py::init<Arguments...>())
+        .def("gram", &Bound::compute_gram, "a"_a, "b"_a, "ceiling"_a, "threads"_a, "progress"_a)
+        .def("diagonal", &Bound::compute_diagonal, "records"_a, "threads"_a, "progress"_a);
 }
 
-template <class Kernel>
-py::class_<Kernel> bind_kernel(py::module_& module, const char* name) {
-    return py::class_<Kernel>(module, name, py::module_local())
-        .def("gram", &compute_gram<Kernel>, "a"_a, "a_offset"_a, "b"_a, "b_offset"_a, "threads"_a, "progress"_a)
-        .def("diagonal", &compute_diagonal<Kernel>, "records"_a, "threads"_a, "progress"_a);
-}
+// Kernels with few values in flight take three vectors of pairs at a time, to hide their latency.
+template <class Real>
+using OneVector = PairInLane<Real, 1>;
+template <class Real>
+using ThreeVectors = PairInLane<Real, 3>;
 
 std::span<const Pair> view(const Dense<Index>& pairs, Index tracks) {
     require(pairs.ndim() == 2 && pairs.shape(1) == 2, "pairs must have shape (M, 2)");
@@ -95,15 +114,15 @@ Dense<double> expand_pairs(const py::array_t<T, 0>& k, const Dense<Index>& pairs
 }  // namespace
 
 void bind_kernels(py::module_& module) {
-    bind_kernel<DiagonalGaussian>(module, "DiagonalGaussian").def(py::init<Index, double, int>());
-    bind_kernel<FullGaussian>(module, "FullGaussian").def(py::init<Index, Index, double, int>());
-    bind_kernel<DiagonalAutoregression>(module, "DiagonalAutoregression").def(py::init<Index, Index, double, int>());
-    bind_kernel<Mixture<DiagonalGaussian>>(module, "DiagonalMixture").def(py::init<DiagonalGaussian, Index>());
-    bind_kernel<Mixture<FullGaussian>>(module, "FullMixture").def(py::init<FullGaussian, Index>());
-    bind_kernel<Histogram>(module, "Histogram").def(py::init<Index>());
-    bind_kernel<MarkovChain<Vector>>(module, "MarkovChain").def(py::init<Index, Index>());
-    bind_kernel<MarkovChain<Single>>(module, "LargeMarkovChain").def(py::init<Index, Index>());
-    bind_kernel<HiddenMarkovModel>(module, "HiddenMarkovModel").def(py::init<Index, Index, Index>());
+    bind_kernel<DiagonalGaussian, ThreeVectors, Index, double, int>(module, "DiagonalGaussian");
+    bind_kernel<FullGaussian, OneVector, Index, Index, double, int>(module, "FullGaussian");
+    bind_kernel<DiagonalAutoregression, ThreeVectors, Index, Index, double, int>(module, "DiagonalAutoregression");
+    bind_kernel<DiagonalMixture, ThreeVectors, Index, Index, double, int>(module, "DiagonalMixture");
+    bind_kernel<FullMixture, OneVector, Index, Index, Index, double, int>(module, "FullMixture");
+    bind_kernel<Histogram, ThreeVectors, Index>(module, "Histogram");
+    bind_kernel<MarkovChain, OneVector, Index, Index>(module, "MarkovChain");
+    bind_kernel<MarkovChain, PairInVector, Index, Index>(module, "LargeMarkovChain");
+    bind_kernel<HiddenMarkovModel, OneVector, Index, Index, Index>(module, "HiddenMarkovModel");
     module.def("pairwise_kernel", &expand_pairs<double>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
     module.def("pairwise_kernel", &expand_pairs<float>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
 }

@@ -6,15 +6,11 @@ from ._types import Array
 
 openmp: bool
 
+_Tracks = tuple[Array, Array, Array | None]  # records, offsets, margins
+
 class _Kernel:
     def gram(
-        self,
-        a: Array,
-        a_offset: Array,
-        b: Array,
-        b_offset: Array,
-        threads: int,
-        progress: Callable[[int, int], None] | None,
+        self, a: _Tracks, b: _Tracks, ceiling: float, threads: int, progress: Callable[[int, int], None] | None
     ) -> Array: ...
     def diagonal(self, records: Array, threads: int, progress: Callable[[int, int], None] | None) -> Array: ...
 
@@ -28,10 +24,10 @@ class DiagonalAutoregression(_Kernel):
     def __init__(self, dimension: int, order: int, q: float, run: int, /) -> None: ...
 
 class DiagonalMixture(_Kernel):
-    def __init__(self, component: DiagonalGaussian, capacity: int, /) -> None: ...
+    def __init__(self, capacity: int, dimension: int, q: float, run: int, /) -> None: ...
 
 class FullMixture(_Kernel):
-    def __init__(self, component: FullGaussian, capacity: int, /) -> None: ...
+    def __init__(self, capacity: int, dimension: int, order: int, q: float, run: int, /) -> None: ...
 
 class Histogram(_Kernel):
     def __init__(self, symbols: int, /) -> None: ...

@@ -12,9 +12,13 @@ def require_memory(size: float, what: str, way_out: str) -> None:
         return
     import psutil
 
-    available = psutil.virtual_memory().available
-    if size > available:
-        raise MemoryError(f"{what} needs {_gigabytes(size)} of memory and {_gigabytes(available)} is free; {way_out}")
+    require_room(size, psutil.virtual_memory().available, what, "memory", way_out)
+
+
+def require_room(size: float, free: float, what: str, where: str, way_out: str) -> None:
+    """Raise MemoryError if `size` bytes are more than the `free` ones of `where`."""
+    if size > free:
+        raise MemoryError(f"{what} needs {_gigabytes(size)} of {where} and {_gigabytes(free)} is free; {way_out}")
 
 
 def require_disk(size: float, path: StrPath, way_out: str) -> None:

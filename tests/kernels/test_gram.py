@@ -132,7 +132,10 @@ def test_empty_and_single_batches(rng, family):
     assert affetto.log_gram(batch[1]).tolist() == [[0]]
 
 
-@pytest.mark.parametrize("options", [{"q": 0}, {"q": np.nan}, {"q": "half"}, {"steps": -1}, {"steps": 2.5}])
+@pytest.mark.parametrize(
+    "options",
+    [{"q": 0}, {"q": np.nan}, {"q": "half"}, {"steps": -1}, {"steps": 2.5}, {"precision": "half"}, {"device": "gpu"}],
+)
 def test_bad_options_are_named(rng, options):
     with pytest.raises(ValueError, match=f"^{next(iter(options))} must"):
         affetto.log_gram(random_batch(rng, "markov", 2), **options)

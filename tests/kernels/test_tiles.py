@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import affetto
+from affetto.kernels.settings import Settings
 from random_densities import FAMILIES, random_batch
 
 
@@ -59,6 +60,10 @@ affetto.log_gram(affetto.load_densities("tracks.npy"), out="gram.npy", dtype="fl
     resumed = affetto.log_gram(batch, out=out, dtype="float32", progress=lambda stage, n, total: done.append(n))
     assert done == list(range(saved + 1, 11))
     assert_array_equal(resumed, affetto.log_gram(batch).astype(np.float32))
+
+
+def test_the_settings_of_an_unfinished_file_of_version_0_1_0_are_recognised():
+    assert repr(Settings()) == "Settings(q=0.5, steps=10, normalize=True)"
 
 
 def test_bad_outputs_are_refused(rng, tmp_path):

@@ -38,6 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=int, default=10, help="transitions, for Markov chains and HMMs (default: 10)")
     add("--no-normalize", action="store_true", help="do not divide by the tracks' kernels with themselves")
     add("--float32", action="store_true", help="store the matrix at half the size")
+    add(
+        "--precision",
+        choices=("double", "single"),
+        default="double",
+        help="single is faster, and within 0.001 * (1 + |log k|) (default: double)",
+    )
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="cuda uses an NVIDIA GPU (default: cpu)")
     add_densities(parser)
     add_scheduler(parser)
 
@@ -61,7 +68,10 @@ def run(options: argparse.Namespace) -> int:
             paths = [files[index] for index in corpus.kept]
             names = {"track": np.array([path.stem for path in paths]), "path": np.array(list(map(str, paths)))}
             write = _write_matrix if options.neighbours is None else _write_neighbours
-            write(options, batch, names, {"q": options.q, "steps": options.steps, **shared})
+            how = shared | {name: getattr(options, name) for name in ("q", "steps", "precision", "device")}
+            if options.device == "cuda":  # a cluster has then done only the audio
+                del how["client"]
+            write(options, batch, names, how)
     finally:
         status = report_skipped(skipped)
     say(f"wrote {options.output}: {len(paths)} tracks")
@@ -78,7 +88,7 @@ def _tracks_file(options: argparse.Namespace) -> Path:
 
 def _check(options: argparse.Namespace) -> None:
     from .._checks import whole_number
-    from ..kernels.records import Settings
+    from ..kernels.settings import Settings
     from ..models.plan import Plan
 
     Settings(options.q, options.steps)
@@ -94,6 +104,10 @@ def _check(options: argparse.Namespace) -> None:
     check_output(options.output, options.paths)
     if _suffix(options) == ".npy":
         check_output(_tracks_file(options))
+    if options.device == "cuda":
+        from ..kernels.cuda.card import open_card
+
+        open_card()
 
 
 def _check_room(options: argparse.Namespace, count: int) -> None:

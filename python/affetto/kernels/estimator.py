@@ -14,6 +14,7 @@ from ..densities.batch import Batch, aligned
 from .gram import log_gram
 from .lowrank import Kernel, LowRank
 from .nystrom import LANDMARKS, draw_landmarks, empty_features, feature_basis
+from .settings import Device, Precision
 from .shaping import distance_scale, positive_spectrum, shape
 
 DENSE_LIMIT = 5000
@@ -25,7 +26,7 @@ class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type:
 
     Parameters
     ----------
-    q, steps
+    q, steps, precision, device
         As in `log_gram`.
     shaping
         "sqrt" gives exp(−sqrt(δ / median δ)), where δ is minus the normalised log kernel, without the negative
@@ -51,12 +52,16 @@ class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type:
         *,
         n_landmarks: int | Literal["auto"] | None = "auto",
         random_state: int = 0,
+        precision: Precision = "double",
+        device: Device = "cpu",
     ) -> None:
         self.q = q
         self.steps = steps
         self.shaping = shaping
         self.n_landmarks = n_landmarks
         self.random_state = random_state
+        self.precision = precision
+        self.device = device
 
     def fit(self, X: Batch, y: object = None) -> Self:
         """Keep the training densities, and freeze the shaping. `y` is ignored."""
@@ -94,7 +99,7 @@ class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type:
             X = X[draw_landmarks(len(X), whole_number(count, "n_landmarks"), self.random_state)]
         require_memory(48 * len(X) ** 2, f"a kernel on {len(X):,} tracks", f"set n_landmarks={LANDMARKS}")
         self.landmarks_ = X
-        kernel = log_gram(X, q=self.q, steps=self.steps)
+        kernel = self._log_gram(X)
         self.scale_, self.power_ = (distance_scale(kernel), 0.5) if self.shaping else (1.0, 1.0)
         kernel = shape(kernel, self.scale_, self.power_)
         self.basis_: Array = None  # type: ignore[assignment]
@@ -107,5 +112,7 @@ class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type:
         return kernel
 
     def _rows(self, X: Batch, dtype: type = np.float64) -> Array:
-        rows = log_gram(X, self.landmarks_, q=self.q, steps=self.steps)
-        return shape(rows.astype(dtype, copy=False), self.scale_, self.power_)
+        return shape(self._log_gram(X, self.landmarks_).astype(dtype, copy=False), self.scale_, self.power_)
+
+    def _log_gram(self, *batches: Batch) -> Array:
+        return log_gram(*batches, q=self.q, steps=self.steps, precision=self.precision, device=self.device)

@@ -10,7 +10,8 @@ from .._resources import require_memory
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..densities.batch import Batch, aligned
 from .gram_file import write_gram
-from .records import Settings, evaluate
+from .job import evaluate
+from .settings import Device, Precision, Settings
 from .tiles import Tiling
 
 
@@ -23,6 +24,8 @@ def log_gram(
     normalize: bool = True,
     out: Array | StrPath | None = None,
     dtype: DTypeLike | None = None,
+    precision: Precision = "double",
+    device: Device = "cpu",
     client: Client | None = None,
     progress: Progress = no_progress,
 ) -> Array:
@@ -42,7 +45,12 @@ def log_gram(
         An array to fill tile by tile, or the path of a .npy file, which need not fit in memory. An
         interrupted file is resumed by the same call.
     dtype
-        float64, the default, or float32. The arithmetic is float64 in both.
+        How the result is stored: float64, the default, or float32.
+    precision
+        Of the arithmetic. "single" is faster, and within 1e-3 · (1 + |log k|) of "double", with k normalised.
+        The pairs that would be further off are computed in double.
+    device
+        "cuda" computes on an NVIDIA GPU, and needs the `cuda` extra. It never falls back to the processor.
     client
         A Dask client whose workers compute the tiles.
 
@@ -53,28 +61,32 @@ def log_gram(
     >>> tracks = affetto.DAR(order=10).fit_transform(frames)
     >>> affetto.log_gram(tracks[:5], tracks).shape == (5, len(tracks))
     """
-    settings = Settings(q, steps, normalize)
+    settings = Settings(q, steps, normalize, precision, device)
     batches = aligned([a] if b is None else [a, b])
     shape = len(a), len(batches[-1])
     dtype = np.dtype(getattr(out, "dtype", np.float64) if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"a Gram matrix is float32 or float64, not {dtype}")
     if isinstance(out, str | os.PathLike):
-        return write_gram(out, Tiling(batches, settings), dtype, client, progress)
+        return write_gram(out, _tiling(batches, settings, client), dtype, progress)
     if out is None:
         require_memory(
             dtype.itemsize * shape[0] * shape[1],
             f"a {shape[0]:,} × {shape[1]:,} Gram matrix",
             "write it to a .npy file with out=, or keep only each track's nearest neighbours",
         )
-        if client is None and dtype == np.float64:
+        if client is None and device == "cpu" and dtype == np.float64:
             return evaluate(batches, settings, partial(progress, "kernel"))
         out = np.empty(shape, dtype)
     elif not (isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype) and out.flags.writeable):
         raise ValueError(f"out must be a path, or a writable {dtype} array of shape {shape}")
-    tiling = Tiling(batches, settings)
-    for tile, values in tiling.map(partial(np.asarray, dtype=dtype), client, progress):
-        out[tile.rows, tile.columns] = values
-        if tile.mirrored:
-            out[tile.columns, tile.rows] = values.T
+    _tiling(batches, settings, client).fill(out, progress)
     return out
+
+
+def _tiling(batches: list[Batch], settings: Settings, client: Client | None) -> Tiling:
+    if settings.device == "cpu":
+        return Tiling(batches, settings, client)
+    from .cuda.tiles import CudaTiling
+
+    return CudaTiling(batches, settings, client)

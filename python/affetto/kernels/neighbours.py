@@ -8,7 +8,7 @@ from .._checks import whole_number
 from .._resources import require_memory
 from .._types import Array, Client, Progress, no_progress
 from ..densities.batch import Batch, aligned
-from .records import Settings
+from .settings import Device, Precision, Settings
 from .tiles import Tiling
 
 _Found = tuple[Array, Array]  # indices and log kernels, both (N, k)
@@ -21,6 +21,8 @@ def nearest_neighbours(
     k: int = 10,
     q: float = 0.5,
     steps: int = 10,
+    precision: Precision = "double",
+    device: Device = "cpu",
     client: Client | None = None,
     progress: Progress = no_progress,
 ) -> _Found:
@@ -29,10 +31,18 @@ def nearest_neighbours(
     Without `b` they are the other tracks of `a`. Returns their indices and their log kernels, both (N, k),
     with fewer columns if there are fewer candidates. The other options are those of `log_gram`.
     """
-    tiling = Tiling(aligned([a] if b is None else [a, b]), Settings(q, steps))
-    k = min(whole_number(k, "k"), max(0, tiling.shape[1] - tiling.symmetric))
+    batches, settings = aligned([a] if b is None else [a, b]), Settings(q, steps, True, precision, device)
+    k = min(whole_number(k, "k"), max(0, len(a) - 1) if b is None else len(b))
     require_memory(16 * len(a) * k, f"{k:,} neighbours of {len(a):,} tracks", "ask for fewer")
-    index, value = np.zeros((len(a), k), np.int64), np.full((len(a), k), np.nan)
+    if device == "cpu":
+        return _nearest(Tiling(batches, settings, client), k, progress)
+    from .cuda.neighbours import NeighbourTiling
+
+    return NeighbourTiling(batches, settings, client).nearest(k, progress)
+
+
+def _nearest(tiling: Tiling, k: int, progress: Progress) -> _Found:
+    index, value = np.zeros((tiling.shape[0], k), np.int64), np.full((tiling.shape[0], k), np.nan)
 
     def merge(rows: slice, first_column: int, found: _Found) -> None:
         indices, values = np.hstack([index[rows], found[0] + first_column]), np.hstack([value[rows], found[1]])
@@ -41,7 +51,7 @@ def nearest_neighbours(
         best = np.lexsort((indices, -values))[:, :k]  # NaN sorts last
         index[rows], value[rows] = np.take_along_axis(indices, best, 1), np.take_along_axis(values, best, 1)
 
-    for tile, found in tiling.map(partial(_best, k + tiling.symmetric, tiling.symmetric), client, progress):
+    for tile, found in tiling.map(partial(_best, k + tiling.symmetric, tiling.symmetric), progress):
         merge(tile.rows, tile.columns.start, found[0])
         if tile.mirrored:
             merge(tile.columns, tile.rows.start, found[1])

@@ -5,10 +5,13 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from .._parallel import Result, parallel_map, stop_if_abandoned
 from .._types import Array, Client, Progress
 from ..densities import Batch
-from .records import Settings, evaluate
+from .job import evaluate
+from .settings import Settings
 
 _LONGEST_SIDE = 1920  # 29 MB of values, which malloc still reuses
 _SHORTEST_SIDE = 192
@@ -21,12 +24,20 @@ class Tile(NamedTuple):
     mirrored: bool
     """Whether its transpose is part of the matrix too."""
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
+
+
+Block = tuple[Tile, Array, Array | None]
+"""A tile, its values, and their transpose if it is mirrored."""
+
 
 class Tiling:
     """The tiles between two aligned batches, or the upper triangle of one, in an order fixed by their shapes."""
 
-    def __init__(self, batches: list[Batch], settings: Settings) -> None:
-        self.batches, self.settings = batches, settings
+    def __init__(self, batches: list[Batch], settings: Settings, client: Client | None) -> None:
+        self.batches, self.settings, self.client = batches, settings, client
         self.shape = len(batches[0]), len(batches[-1])
         self.symmetric = len(batches) == 1
         fitting = _SIDE_BYTES // max(1, batches[0][:1].nbytes)
@@ -43,12 +54,24 @@ class Tiling:
                 rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
                 yield Tile(rows, columns, self.symmetric and left != top)
 
+    def blocks(self, dtype: np.dtype, progress: Progress, skip: int = 0) -> Iterator[Block]:
+        """Yield the tiles after the first `skip`. A block's arrays last until the next is asked for."""
+        for tile, values in self.map(partial(np.asarray, dtype=dtype), progress, skip):
+            yield tile, values, values.T if tile.mirrored else None
+
+    def fill(self, out: Array, progress: Progress) -> None:
+        """Write the whole matrix into `out`."""
+        for tile, values, mirror in self.blocks(out.dtype, progress):
+            out[tile.rows, tile.columns] = values
+            if mirror is not None:
+                out[tile.columns, tile.rows] = mirror
+
     def map(
-        self, reduce: Callable[[Array], Result], client: Client | None, progress: Progress, skip: int = 0
+        self, reduce: Callable[[Array], Result], progress: Progress, skip: int = 0
     ) -> Iterator[tuple[Tile, Result]]:
         """Yield each tile after the first `skip`, with `reduce` of its values, which runs where they are made."""
         tasks = map(self._task, islice(self, skip, None))
-        results = parallel_map(partial(_compute, self.settings, reduce), tasks, client, ahead=2)
+        results = parallel_map(partial(_compute, self.settings, reduce), tasks, self.client, ahead=2)
         for done, pair in enumerate(zip(islice(self, skip, None), results, strict=True), skip + 1):
             yield pair
             progress("kernel", done, len(self))

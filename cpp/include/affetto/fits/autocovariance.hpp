@@ -63,9 +63,9 @@ private:
         for (Index top = 0; top < dimension_; top += 4) {
             const Index first = top / kPacketSize;
             Vector* const sums = &sums_[top * columns + first];
-            multiply<double>(std::min<Index>(4, dimension_ - top), count, columns - first,
-                             {block_[0].data() + top, 1, width_ * kPacketSize}, {block_.data() + first, width_},
-                             [=](Index j, Index c, Vector v) { sums[j * columns + c] += v; });
+            multiply(std::min<Index>(4, dimension_ - top), count, columns - first,
+                     Strided(block_[0].data() + top, 1, width_ * kPacketSize), Strided(block_.data() + first, width_),
+                     [=](Index j, Index c, Vector v) { sums[j * columns + c] += v; });
         }
     }
 

@@ -72,11 +72,10 @@ public:
         double log_likelihood = 0;
         // A width known at compile time keeps the usual small models' recursions in registers.
         const auto passes = [&](auto fixed) { log_likelihood = forward_backward<fixed()>(into, from, emit, emitted); };
-        width <= 4 ? in_blocks<4>(0, width, [&](Index, auto fixed) { passes(fixed); })
-                   : passes(std::integral_constant<int, 0>{});
-        multiply<double>(size, n - 1, width, {alpha_[0].data(), 1, width * kPacketSize},
-                         {weighted_.data() + width, width},
-                         [&](Index i, Index j, Vector v) { moved[i * width + j] = v * into[i * width + j]; });
+        width <= 4 ? in_blocks<4>(0, width, [&](Index, auto fixed) { passes(fixed); }) : passes(Constant<0>{});
+        multiply(size, n - 1, width, Strided(alpha_[0].data(), 1, width * kPacketSize),
+                 Strided(weighted_.data() + width, width),
+                 [&](Index i, Index j, Vector v) { moved[i * width + j] = v * into[i * width + j]; });
 
         counts_.start = from_lanes(alpha_, 1).cwiseProduct(from_lanes(beta_, 1));
         counts_.start /= counts_.start.sum();

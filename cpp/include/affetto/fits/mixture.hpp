@@ -147,8 +147,8 @@ private:
                 std::copy_n(x, d, terms + 1);
                 if (count > 1 + d) each_product([=](Index term, Index i, Index j) { terms[term] = x[i] * x[j]; });
             }
-            multiply<double>(size, used, held, {natural_.data(), used}, {block_.data(), 1, count},
-                             [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
+            multiply(size, used, held, Strided(natural_.data(), used), Strided(block_.data(), 1, count),
+                     [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
             for (Index t = 0; t < held; ++t) {
                 Vector *const r = &share[t * size], peak = r[0], sum = 0.0;
                 for (Index l = 1; l < size; ++l) peak = max(peak, r[l]);
@@ -157,8 +157,8 @@ private:
                 for (Index l = 0; l < size; ++l) r[l] *= scale;
                 log_likelihood += present_[begin + t] * (peak + log(sum));
             }
-            multiply<Vector>(size, held, count, {share.data(), 1, size}, {block_.data(), count},
-                             [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
+            multiply(size, held, count, Strided(share.data(), 1, size), Strided(block_.data(), count),
+                     [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
         }
         statistics_.resize(count, size);
         for (Index e = 0; e < size * count; ++e) statistics_.data()[e] = sums[e].total();

@@ -1,31 +1,28 @@
 // The kernel between histograms, Σ_v (p_v p'_v)^q: a matrix product.
 #pragma once
 
-#include <array>
-
-#include "affetto/lanes.hpp"
+#include "affetto/kernels/kernel.hpp"
 
 namespace affetto {
 
 /// Record: the V probabilities, raised to q.
+template <class Layout_>
 struct Histogram {
-    using Lanes = Wide<3>;
-    static constexpr int kRows = 4;
+    AFFETTO_KERNEL_TYPES(Layout_);
+    static constexpr int kRows = kOnGpu ? 8 : 4;
     Index symbols;
 
-    Index record_size() const { return symbols; }
-    Index scratch_size() const { return 0; }
+    constexpr Index record_size() const { return symbols; }
+    constexpr Index scratch_size() const { return 0; }
 
-    std::array<Lanes, kRows> operator()(std::array<const double*, kRows> a, const Lanes* b, Lanes*) const {
+    AFFETTO_INLINE void operator()(const Real* const (&a)[kRows], const Column* b, Lanes (&values)[kRows]) const {
         Lanes sum[kRows];
         for (int r = 0; r < kRows; ++r) sum[r] = 0.0;
         for (Index v = 0; v < symbols; ++v) {
             const Lanes right = b[v];
             for (int r = 0; r < kRows; ++r) sum[r] += a[r][v] * right;
         }
-        std::array<Lanes, kRows> result;
-        for (int r = 0; r < kRows; ++r) result[r] = log(sum[r]);
-        return result;
+        for (int r = 0; r < kRows; ++r) values[r] = log(sum[r]);
     }
 };
 

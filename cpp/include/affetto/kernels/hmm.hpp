@@ -3,48 +3,69 @@
 // with every probability raised to q.
 #pragma once
 
+#include "affetto/kernels/kernel.hpp"
 #include "affetto/multiply.hpp"
 
 namespace affetto {
 
 /// Record: the number of states in use; then π (S), A (S × S) and B (S × V), raised to q and padded with
 /// zeros to S = `capacity`.
+template <class Layout_>
 struct HiddenMarkovModel {
-    using Lanes = Vector;
+    AFFETTO_KERNEL_TYPES(Layout_);
     static constexpr bool kCounted = true;
     Index capacity, symbols, steps;
 
-    Index record_size() const { return 1 + capacity * (1 + capacity + symbols); }
-    Index scratch_size() const { return 3 * capacity * capacity; }
+    constexpr Index record_size() const { return 1 + capacity * (1 + capacity + symbols); }
+    constexpr Index scratch_size() const { return 3 * cells(capacity) * cells(capacity); }
 
-    AFFETTO_FLATTEN Lanes operator()(const double* a, const Lanes* b, Lanes* scratch) const {
-        const auto rows = static_cast<Index>(a[0]), columns = static_cast<Index>(b[0].largest());
+    AFFETTO_FLATTEN Lanes operator()(const Real* a, const Column* b, Cell* scratch) const {
+        // A GPU goes through the padding too, since registers cannot be indexed.
+        const Index rows = cells(kOnGpu ? capacity : static_cast<Index>(a[0]));
+        const Index columns = cells(kOnGpu ? capacity : static_cast<Index>(Lanes(b[0]).largest()));
         const Index start = 1, transition = start + capacity, emission = transition + capacity * capacity;
-        Lanes *const overlap = scratch, *const f = overlap + rows * columns, *const half = f + rows * columns;
+        Cell *const overlap = scratch, *const f = overlap + rows * columns, *const half = f + rows * columns;
+        const auto matrix = [this](auto entry, Index width) {
+            return [=, this](Index i, Index j) { return Layout::cell(i, j, capacity, width, entry); };
+        };
+        const auto emits = matrix(Strided(a + emission, symbols), symbols);
+        const auto other_emits = matrix(Strided(b + emission, symbols), symbols);
+        const auto enters = matrix(Strided(a + transition, 1, capacity), capacity);
+        const auto other_enters = matrix(Strided(b + transition, 1, capacity), capacity);
+        const auto starts = matrix([=](Index i, Index j) { return a[start + i] * b[start + j]; }, capacity);
 
-        multiply<double>(rows, symbols, columns, {a + emission, symbols}, {b + emission, 1, symbols},
-                         [=](Index i, Index j, Lanes value) {
-                             overlap[i * columns + j] = value;
-                             f[i * columns + j] = value * a[start + i] * b[start + j];
-                         });
+        multiply<Layout>(
+            rows, cells(symbols), columns, emits, [=](Index v, Index j) { return other_emits(j, v); },
+            [=](Index i, Index j, Cell value) {
+                overlap[i * columns + j] = value;
+                f[i * columns + j] = value * starts(i, j);
+            });
         Product<Lanes> scale;
+        AFFETTO_ROLLED
         for (Index step = 0;; ++step) {
-            Lanes sum = 0.0;
+            Cell parts = 0.0;
+            AFFETTO_UNROLL
             for (Index i = 0; i < rows; ++i) {
-                Lanes row = 0.0;
-                for (Index j = 0; j < columns; ++j) row += f[i * columns + j];
-                sum += row;
+                Cell row = f[i * columns];
+                AFFETTO_UNROLL
+                for (Index j = 1; j < columns; ++j) row += f[i * columns + j];
+                parts += row;
             }
+            const Lanes sum = Layout::total(parts);
             scale *= sum;
             if (step == steps) return scale.logarithm();
-            const Lanes inverse = 1.0 / max(sum, Lanes(kTiny));
-            multiply<Lanes>(rows, columns, columns, {f, columns}, {b + transition, capacity},
-                            [=](Index i, Index j, Lanes value) { half[i * columns + j] = value * inverse; });
-            multiply<double>(
-                rows, rows, columns, {a + transition, 1, capacity}, {half, columns},
-                [=](Index i, Index j, Lanes value) { f[i * columns + j] = value * overlap[i * columns + j]; });
+            const Cell inverse = 1.0 / max(sum, Lanes(Format<Real>::kTiny));
+            // `half` is (F A')ᵀ, so that no cell need be transposed.
+            multiply<Layout>(columns, columns, rows, other_enters, Strided(f, 1, columns),
+                             [=](Index j, Index i, Cell value) { half[j * rows + i] = value * inverse; });
+            multiply<Layout>(rows, rows, columns, enters, Strided(half, 1, rows), [=](Index i, Index j, Cell value) {
+                f[i * columns + j] = value * overlap[i * columns + j];
+            });
         }
     }
+
+private:
+    static constexpr Index cells(Index entries) { return cells_for<Layout::kHeight>(entries); }
 };
 
 }  // namespace affetto

@@ -1,7 +1,7 @@
 // The kernel between Gaussian mixtures: Σ_ij (w_i w'_j)^q k(N_i, N'_j).
 #pragma once
 
-#include "affetto/kernels/gaussian.hpp"
+#include "affetto/kernels/full_gaussian.hpp"
 
 namespace affetto {
 
@@ -9,35 +9,47 @@ namespace affetto {
 /// component's own offset, and its record. Padding is a valid Gaussian with −∞ for that first term.
 template <class Component>
 struct Mixture {
-    using Lanes = typename Component::Lanes;
+    AFFETTO_KERNEL_TYPES(typename Component::Layout);
     static constexpr bool kCounted = true;
-    Component component;
+    static constexpr int kHeld = 8;  ///< terms that are summed together
     Index capacity;
+    Component component;
 
-    Index record_size() const { return 1 + capacity * (1 + component.record_size()); }
-    Index scratch_size() const { return 2 * capacity * capacity + component.scratch_size(); }
+    constexpr Mixture(Index capacity, auto... arguments) : capacity(capacity), component{arguments...} {}
 
-    Lanes operator()(const double* a, const Lanes* b, Lanes* scratch) const {
+    constexpr Index record_size() const { return 1 + capacity * (1 + component.record_size()); }
+    constexpr Index scratch_size() const { return component.scratch_size(); }
+
+    AFFETTO_INLINE Lanes operator()(const Real* a, const Column* b, Cell* scratch) const {
         const Index stride = 1 + component.record_size();
-        const auto rows = static_cast<Index>(a[0]), columns = static_cast<Index>(b[0].largest());
-        Lanes* const exponent = scratch;
-        Lanes* const factor = exponent + capacity * capacity;
-        Lanes peak = -std::numeric_limits<double>::max();
-        Index terms = 0;
+        const auto rows = static_cast<Index>(a[0]), columns = static_cast<Index>(Lanes(b[0]).largest());
+        Lanes peak = -Format<Real>::kHuge, sum = 0.0;  // of the terms so far, each divided by exp(peak)
         for (Index j = 0; j < columns; ++j) {
-            const Lanes* right = b + 1 + j * stride;
-            for (Index i = 0; i < rows; ++i, ++terms) {
-                const double* left = a + 1 + i * stride;
-                const auto coupling = component.couple(left + 1, right + 1, factor + capacity * capacity);
-                exponent[terms] = coupling.exponent + (left[0] + right[0]);
-                factor[terms] = coupling.divisor;
-                peak = max(peak, exponent[terms]);
+            for (Index first = 0; first < rows; first += kHeld) {
+                const Index held = rows - first < kHeld ? rows - first : kHeld;
+                const Lanes earlier = peak;
+                Lanes exponent[kHeld], divisor[kHeld];
+                AFFETTO_ROLLED
+                for (Index i = 0; i < held; ++i) {
+                    const Real* left = a + 1 + (first + i) * stride;
+                    const Column* right = b + 1 + j * stride;
+                    if (stride > 50) right = loaded_anew(right);  // too large for a GPU's registers
+                    const auto coupling = component.couple(left + 1, right + 1, scratch);
+                    exponent[i] = coupling.exponent + (left[0] + Lanes(right[0]));
+                    divisor[i] = coupling.divisor;
+                    peak = max(peak, exponent[i]);
+                }
+                sum *= exp_term(earlier - peak);
+                for (Index i = 0; i < held; ++i) sum += exp_term(exponent[i] - peak) / sqrt(divisor[i]);
             }
         }
-        Lanes sum = 0.0;
-        for (Index t = 0; t < terms; ++t) sum += exp_term(exponent[t] - peak) / sqrt(factor[t]);
         return peak + log(sum);
     }
 };
+
+template <class Layout>
+using DiagonalMixture = Mixture<DiagonalGaussian<Layout>>;
+template <class Layout>
+using FullMixture = Mixture<FullGaussian<Layout>>;
 
 }  // namespace affetto

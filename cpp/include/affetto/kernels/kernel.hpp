@@ -1,0 +1,52 @@
+// What the Gram drivers ask of a kernel. Each kernel is a template over a layout (see layouts/lane.hpp), and is
+// compiled for the processor and the GPU, in both precisions.
+//
+// A track is a *record*, a flat row of numbers whose order its kernel defines. A kernel has
+//   record_size()               numbers in a record
+//   scratch_size()              cells of working memory
+//   operator()(a, b, scratch)   the log kernel between the record `a` and the interleaved records `b`
+// and optionally
+//   kRows                       operator()(a, b, values) then serves that many records `a`, to reuse loads of `b`
+//   kCounted                    a record starts with its number of components or states
+#pragma once
+
+#include "affetto/layouts/lane.hpp"
+
+#define AFFETTO_KERNEL_TYPES(layout)      \
+    using Layout = layout;                \
+    using Real = typename Layout::Real;   \
+    using Lanes = typename Layout::Lanes; \
+    using Cell = typename Layout::Cell;   \
+    using Column = typename Layout::Column
+
+namespace affetto {
+
+template <class Kernel>
+inline constexpr int kRowsOf = 1;
+template <class Kernel>
+    requires(Kernel::kRows > 1)
+inline constexpr int kRowsOf<Kernel> = Kernel::kRows;
+
+/// The log kernels between each of the records `a` and the interleaved records `b`.
+template <class Kernel>
+AFFETTO_INLINE void evaluate(const Kernel& kernel, const typename Kernel::Real* const (&a)[kRowsOf<Kernel>],
+                             const typename Kernel::Column* b, typename Kernel::Cell* scratch,
+                             typename Kernel::Lanes (&values)[kRowsOf<Kernel>]) {
+    if constexpr (kRowsOf<Kernel> == 1) {
+        values[0] = kernel(a[0], b, scratch);
+    } else {
+        kernel(a, b, values);
+    }
+}
+
+// Single precision serves a pair only if both of these hold. The drivers compute every other pair in double.
+
+/// Beforehand: the two tracks' margins, which kernels/single.py derives, leave room for its rounding errors.
+constexpr bool suits_single(double margin, double other_margin) { return margin + other_margin >= 0; }
+
+/// Afterwards: the value is finite, and under the `ceiling` above which it could not be told from a duplicate's.
+constexpr bool holds_in_single(double value, double ceiling) {
+    return (value > -Format<double>::kHuge) & (value < ceiling);
+}
+
+}  // namespace affetto

@@ -1,0 +1,126 @@
+// The processor's lanes: SIMD vectors, over Eigen's packets.
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <numbers>
+
+#include "affetto/lanes/real.hpp"
+
+namespace affetto {
+
+namespace packet = Eigen::internal;
+
+/// `N` of the machine's vectors, used as one. Several hide the latency of a serial recursion.
+template <class Real_, int N = 1>
+struct Wide {
+    using Real = Real_;
+    using Packet = typename packet::packet_traits<Real>::type;
+    using Stored = Wide;  ///< one entry of `kSize` interleaved records
+    static constexpr int kPartSize = packet::packet_traits<Real>::size, kSize = N * kPartSize;
+    Packet part[N];
+
+    Wide() = default;
+    AFFETTO_INLINE Wide(Real value) {
+        for (int i = 0; i < N; ++i) part[i] = packet::pset1<Packet>(value);
+    }
+
+    // Written out because compilers copy a struct in 16-byte pieces, which stalls the next wide load.
+    AFFETTO_INLINE Wide(const Wide& other) { *this = other; }
+    AFFETTO_INLINE Wide& operator=(const Wide& other) {
+        for (int i = 0; i < N; ++i) part[i] = other.part[i];
+        return *this;
+    }
+
+    Real* data() { return reinterpret_cast<Real*>(part); }
+    const Real* data() const { return reinterpret_cast<const Real*>(part); }
+
+#define AFFETTO_UNARY(name, operation)                                        \
+    friend AFFETTO_INLINE Wide name(const Wide& x) {                          \
+        Wide y;                                                               \
+        for (int i = 0; i < N; ++i) y.part[i] = packet::operation(x.part[i]); \
+        return y;                                                             \
+    }
+#define AFFETTO_BINARY(name, operation)                                                  \
+    friend AFFETTO_INLINE Wide name(const Wide& a, const Wide& b) {                      \
+        Wide y;                                                                          \
+        for (int i = 0; i < N; ++i) y.part[i] = packet::operation(a.part[i], b.part[i]); \
+        return y;                                                                        \
+    }
+    AFFETTO_BINARY(operator+, padd)
+    AFFETTO_BINARY(operator-, psub)
+    AFFETTO_BINARY(operator*, pmul)
+    AFFETTO_BINARY(operator/, pdiv)
+    AFFETTO_BINARY(min, pmin)
+    AFFETTO_BINARY(max, pmax)
+    AFFETTO_UNARY(sqrt, psqrt)
+    AFFETTO_UNARY(log, plog)
+#undef AFFETTO_UNARY
+#undef AFFETTO_BINARY
+
+    AFFETTO_INLINE void operator+=(const Wide& x) { *this = *this + x; }
+    AFFETTO_INLINE void operator-=(const Wide& x) { *this = *this - x; }
+    AFFETTO_INLINE void operator*=(const Wide& x) { *this = *this * x; }
+
+    /// Apply `change` to the bits of each lane.
+    template <class Change>
+    AFFETTO_INLINE Wide with_bits(Change change) const {
+        Wide y;
+        for (int i = 0; i < N; ++i) {
+            typename Format<Real>::Bits bits[kPartSize];
+            std::memcpy(bits, &part[i], sizeof bits);
+            for (auto& lane : bits) lane = change(lane);
+            std::memcpy(&y.part[i], bits, sizeof bits);
+        }
+        return y;
+    }
+
+    /// The sum over the lanes.
+    AFFETTO_INLINE Real total() const {
+        Packet sum = part[0];
+        for (int i = 1; i < N; ++i) sum = packet::padd(sum, part[i]);
+        return packet::predux(sum);
+    }
+    Real largest() const { return *std::max_element(data(), data() + kSize); }
+    Real smallest() const { return *std::min_element(data(), data() + kSize); }
+
+    /// `yes` in the lanes where a < b, and `no` in the others.
+    friend AFFETTO_INLINE Wide where_less(const Wide& a, const Wide& b, const Wide& yes, Wide no) {
+        for (int i = 0; i < N; ++i)
+            no.part[i] = packet::pselect(packet::pcmp_lt(a.part[i], b.part[i]), yes.part[i], no.part[i]);
+        return no;
+    }
+
+    /// `x` in a register. Left alone, x86 compilers fold the load into each use, and loads run out first.
+    friend AFFETTO_INLINE Wide loaded_once(Wide x) {
+#if defined(__GNUC__) && defined(__x86_64__)
+        asm("" : "+x"(x.part[0]));
+#endif
+        return x;
+    }
+};
+
+/// `i`, hidden from GCC, which would keep a running address for every entry of a tile and run out of registers.
+AFFETTO_INLINE Index not_counted(Index i) {
+#if defined(__GNUC__)
+    asm("" : "+r"(i));
+#endif
+    return i;
+}
+
+/// `pointer`. On a GPU, loads through the result are not moved out of a loop.
+template <class T>
+const T* loaded_anew(const T* pointer) {
+    return pointer;
+}
+
+using Vector = Wide<double>;
+inline constexpr int kPacketSize = Vector::kSize;
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity(), kTiny = Format<double>::kTiny;
+
+/// Vectors needed to hold `count` doubles.
+constexpr Index vectors_for(Index count) { return (count + kPacketSize - 1) / kPacketSize; }
+
+}  // namespace affetto

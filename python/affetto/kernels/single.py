@@ -1,0 +1,101 @@
+"""Which pairs single precision can serve, to 1e-3 · (1 + |log k|).
+
+Each track gets a *margin*, and a pair is served if its two margins sum to 0 or more.
+
+For Gaussians, rounding moves the log kernel by about ε h tr((S + S')⁻¹) · (1 + |log k|), where h is the largest
+variance of S + S'. Since 1 / tr((S + S')⁻¹) ≥ 1 / tr(S⁻¹) + 1 / tr(S'⁻¹), the product h tr((S + S')⁻¹) is under a
+limit if the tracks' values of limit / tr(S⁻¹) − h sum to 0 or more. So a nearly singular track needs double
+precision only beside another such track.
+"""
+
+import math
+
+import numpy as np
+
+from .._types import Array
+from ..densities import Autoregressions, Batch, Gaussians, HiddenMarkovModels, Histograms, Mixtures
+from .records import Continuous, gaussian_offset, own_couplings, stacked_size, variances
+
+CEILING = -2e-3
+"""Normalised log kernels above this are computed again, so that a track's own, and a duplicate's, is exactly 0."""
+
+RUN = 4
+"""Pivots that may be multiplied at a time: those of a served pair are within 2^±30."""
+
+_LIMIT = 1e4  # of h tr((S + S')⁻¹); the worst error seen at this limit is half of the bound
+_VARIANCE_RANGE = 2.0**-14, 2.0**24  # in standard units
+_MEAN_WEIGHT = 2e-3  # a mean of m deviations does the harm of a variance of this times q m²
+_LARGEST_OFFSET = 1e3  # of a component; it is rounded before the normalisation cancels it
+_LEAST_FACTOR = 1e-6  # of a probability raised to q; a step multiplies four, and must stay far above 1e-38
+_MOST_STEPS = 1000  # each adds its rounding error
+_LARGEST_CENTRE = 1e8  # in deviations of the smallest track
+_SAMPLE = 256  # tracks that the standard units are taken from
+
+
+def standardised(batches: list[Batch], q: float) -> tuple[list[Batch], float]:
+    """Continuous batches in units where a typical mean is 0 and a typical variance 1, which suit a float's range.
+
+    Also returns what that takes from an unnormalised log kernel. Discrete batches are returned as they are.
+    """
+    sample = batches[-1][:: 1 + len(batches[-1]) // _SAMPLE]
+    if not isinstance(sample, Continuous) or not len(sample):
+        return batches, 0.0
+    used = sample.weight > 0 if isinstance(sample, Mixtures) else slice(None)
+    centre, variance = np.median(sample.mean[used], axis=0), np.median(variances(sample)[used], axis=0)
+    unit = np.sqrt(np.where(variance > 0, variance, 1))
+    # Subtracting the centre would round away the means of tracks that are very much smaller than it.
+    least = min(
+        np.min(v, initial=np.inf, where=v > 0)
+        for v in (variances(b) / unit**2 for b in batches if isinstance(b, Continuous))
+    )
+    centre[abs(centre / unit) > _LARGEST_CENTRE * math.sqrt(least)] = 0
+    units = unit * unit if sample.diagonal else np.outer(unit, unit)
+
+    def converted(batch: Batch) -> Batch:
+        *weight, mean, covariance = batch.arrays
+        return batch.unchecked(*weight, (mean - centre) / unit, covariance / units)
+
+    return list(map(converted, batches)), (1 - 2 * q) * stacked_size(sample) * float(np.log(unit).mean())
+
+
+def margins(batch: Batch, own: Array, q: float, steps: int) -> Array:
+    """Each track's margin. `batch` is standardised, and `own` is what its C++ kernel gives a track with itself."""
+    match batch:
+        case Gaussians() | Autoregressions():
+            return _gaussian_margins(batch, own, q)
+        case Mixtures():
+            components = batch.components()
+            own = own_couplings(components)
+            margin = _gaussian_margins(components, own, q)
+            margin[abs(gaussian_offset(components, own, q)) > _LARGEST_OFFSET] = -np.inf
+            margin = margin.reshape(batch.weight.shape).min(axis=1, initial=np.inf, where=batch.weight > 0)
+            return np.where(q * -np.log(batch.weight.max(axis=1)) > _LARGEST_OFFSET, -np.inf, margin)
+    return np.where(_mixes(batch, _LEAST_FACTOR ** (1 / q), steps), 0, -np.inf)
+
+
+def _gaussian_margins(batch: Gaussians | Autoregressions, own: Array, q: float) -> Array:
+    variance = variances(batch)
+    # tr(S⁻¹) is the slope of log|S + δI| at δ = 0.
+    delta, lifted = 1e-7 * variance.max(axis=1), batch.arrays[1].copy()
+    at_lag_0 = lifted[:, 0] if isinstance(batch, Autoregressions) else lifted
+    (at_lag_0 if batch.diagonal else np.einsum("nii->ni", at_lag_0))[...] += delta[:, None]
+    with np.errstate(all="ignore"):
+        trace = 2 * (own - own_couplings(batch.unchecked(batch.mean, lifted))) / delta
+        largest = (variance + _MEAN_WEIGHT * q * batch.mean**2).max(axis=1) + _VARIANCE_RANGE[0]
+        return np.where((trace > 0) & (largest < _VARIANCE_RANGE[1]), _LIMIT / trace - largest, -np.inf)
+
+
+def _mixes(batch: Batch, least: float, steps: int) -> Array:
+    """Whether every step of a discrete track has a probability of `least` or more, so that no path that underflows
+    can matter later. Zeros are allowed only at the start, where they are exact."""
+    start, *moves = batch.arrays
+    fits = ((start == 0) | (start > least)).all(axis=1)
+    if isinstance(batch, Histograms):
+        return fits
+    if isinstance(batch, HiddenMarkovModels):
+        padding = ~batch.reachable
+        moves = [
+            np.where(padding[..., None] | padding[:, None], 1, moves[0]),
+            np.where(padding[..., None], 1, moves[1]),
+        ]
+    return math.prod(move.min(axis=(1, 2)) > least for move in moves) * fits * (steps <= _MOST_STEPS)
