@@ -23,6 +23,17 @@ def frames(count: int, length: int = 2583, dimension: int = 20) -> list[Array]:
     return [track() for _ in range(count)]
 
 
+def distinct(batch: Batch, count: int) -> Batch:
+    """`count` tracks drawn from `batch`, with their means or first probabilities scattered."""
+    rng = np.random.default_rng(0)
+    arrays = dict(zip(batch.axes, batch[rng.integers(len(batch), size=count)].arrays, strict=True))
+    name = "mean" if "mean" in arrays else next(iter(arrays))
+    arrays[name] = arrays[name] * rng.uniform(0.5, 1.5, arrays[name].shape)
+    if name != "mean":
+        arrays[name] /= arrays[name].sum(axis=1, keepdims=True)
+    return batch.unchecked(*arrays.values())
+
+
 def densities(family: str, count: int, dimension: int = 20, size: int | None = None) -> Batch:
     """`size` is the order, or the number of components, codewords or states. An HMM has 16 codewords."""
     rng, size = np.random.default_rng(0), size or SIZES.get(family, 0)
