@@ -9,7 +9,8 @@ import numpy as np
 
 import affetto
 from affetto._parallel import one_blas_thread
-from affetto.annotate.answers import COLUMNS, AnswerTable
+from affetto.annotate.answer_file import COLUMNS
+from affetto.annotate.answers import AnswerTable
 from affetto.annotate.excerpts import excerpt_wav
 from affetto.annotate.guide import Guide
 from affetto.annotate.library import Library, Snapshot

@@ -1,6 +1,13 @@
-"""Users' text in the cells of a CSV file: it stays text in a spreadsheet, and reads back the same."""
+"""Users' text in the cells of a CSV file, and in a command: it stays text, and reads back the same."""
 
 import re
+import sys
+from collections.abc import Iterable
+
+if sys.platform == "win32":
+    from mslex import quote
+else:
+    from shlex import quote
 
 _FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -29,3 +36,8 @@ def csv_cell(text: str) -> str:
     """Escaped text, quoted if it holds anything that a spreadsheet may take for a separator."""
     text = escape_text(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def command_line(words: Iterable[object]) -> str:
+    """A command to paste into this system's shell: a POSIX one, or cmd.exe."""
+    return " ".join(quote(str(word)) for word in words)

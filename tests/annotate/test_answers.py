@@ -1,12 +1,14 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
 from affetto import read_labels
-from affetto.annotate.answers import COLUMNS, Answer, AnswerTable
+from affetto.annotate.answer_file import COLUMNS, Answer
+from affetto.annotate.answers import AnswerTable
 
 HEADER = ",".join(COLUMNS).encode() + b"\n"
 FIRST = Answer("é, 1.wav", "=2.wav", "a", "valence", "ann", 30, 0, 10)
@@ -16,6 +18,17 @@ SECOND = replace(FIRST, a="3.wav", choice="tie")
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "answers.csv"
+
+
+def backup(path):
+    return path.with_name(f"{path.name}.backup")
+
+
+def filled(path, count):
+    table, answers = AnswerTable(path, 10), [replace(FIRST, a=f"{n}.wav") for n in range(count)]
+    for answer in answers:
+        table.add(answer)
+    return table, answers
 
 
 def test_answers_read_back_as_comparisons_and_stay_text(path):
@@ -34,7 +47,7 @@ def test_an_answer_is_synced_and_a_failed_one_leaves_nothing(path, monkeypatch):
     table, synced = AnswerTable(path, 10), []
     monkeypatch.setattr(os, "fsync", lambda _: synced.append(path.read_bytes()))
     table.add(FIRST)
-    assert synced == [HEADER + FIRST.line() + b"\n"]
+    assert synced == [HEADER + FIRST.line() + b"\n"] * 2  # the table, then its backup
 
     def full(_):
         raise OSError("no space")
@@ -59,11 +72,13 @@ def test_undo_takes_only_the_participants_own_last_answer(path):
 def test_a_line_cut_anywhere_is_dropped_and_a_whole_one_kept(path):
     line = replace(FIRST, choice="b").line()
     for length in range(1, len(line)):
+        backup(path).unlink(missing_ok=True)
         path.write_bytes(HEADER + SECOND.line() + b"\n" + line[:length])
         with pytest.warns(UserWarning, match="cut short"):
             AnswerTable(path, 15).add(FIRST)
         assert path.read_bytes() == HEADER + SECOND.line() + b"\n" + FIRST.line() + b"\n"
     for kept in (HEADER + line, HEADER + b"x,y,a,valence,,,,", HEADER.strip()):
+        backup(path).unlink()
         path.write_bytes(kept)
         AnswerTable(path, 10).add(FIRST)
         assert path.read_bytes() == kept + b"\n" + FIRST.line() + b"\n"
@@ -124,3 +139,48 @@ for n in range(60):
     assert ann.returncode == bob.returncode == 0
     found = sorted((answer.participant, answer.a) for answer in AnswerTable(path, 10).read())
     assert found == sorted((name, f"{n}.wav") for name in ("ann", "bob") for n in range(0, 60, 2))
+
+
+@pytest.mark.filterwarnings("ignore:.*no longer holds")
+def test_requests_inside_an_editors_save_cost_no_answer(path):
+    _, answers = filled(path, 3)
+    saved = path.read_bytes()
+    for written in range(len(saved)):
+        for file in (path, backup(path)):
+            file.write_bytes(saved)
+        table, reported = AnswerTable(path, 10), []
+        with path.open("wb", buffering=0) as editor:
+            editor.write(saved[:written])
+            with suppress(OSError, ValueError):  # the page is told, and keeps the pair
+                table.read()
+                table.add(SECOND)
+                reported.append(SECOND)
+            editor.write(saved[written:])
+        assert path.read_bytes().startswith(saved)
+        assert {a.identity for a in AnswerTable(backup(path), 10).read()} >= {a.identity for a in answers + reported}
+
+
+def test_a_stale_copy_is_noticed_and_its_answers_can_be_restored(path):
+    table, answers = filled(path, 3)
+    stale = path.read_bytes()
+    undone = replace(SECOND, choice="b")
+    table.add(SECOND), table.add(undone), table.undo(undone)
+    assert not table.notice
+    path.write_bytes(stale)
+    with pytest.warns(UserWarning, match="no longer holds 1 of the saved answers.*--restore"):
+        assert table.read() == answers
+    with pytest.warns(UserWarning, match="no longer holds 1 "):
+        assert AnswerTable(path, 10).read() == answers
+    assert AnswerTable(path, 10, restore=True).read() == table.read() == [*answers, SECOND]
+    assert not table.notice
+
+
+def test_a_table_with_no_backup_gets_one_and_rows_can_be_taken_out_for_good(path):
+    path.write_bytes(HEADER + FIRST.line() + b"\n" + SECOND.line() + b"\n")
+    table = AnswerTable(path, 10)
+    assert len(read_labels(backup(path)).pairs) == 3
+    path.write_bytes(HEADER + SECOND.line() + b"\n")
+    backup(path).unlink()
+    assert (table.read(), table.notice) == ([SECOND], "")
+    path.unlink()
+    assert AnswerTable(path, 10, restore=True).read() == [SECOND]

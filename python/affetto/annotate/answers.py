@@ -1,209 +1,91 @@
-"""The table of answers on disk. Any number of threads and processes may add to one table."""
+"""The table of answers on disk. Any number of threads and processes may add to one table.
 
-import csv
-import io
-import math
-import os
+An editor does not take their lock, and can save an old copy over newer answers. So every answer is also in a backup
+beside the table, NAME.backup, from which only undo takes one away.
+"""
+
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
 
-from .._cells import csv_cell
-from .._files import check_writable, replacing
+from .._files import check_writable
 from .._types import StrPath
-from ..datasets.names import loose_name
-from ..datasets.numerals import parse_number
-from ..datasets.rows import clean, column_name
+from .answer_file import Answer, AnswerFile
 
-COLUMNS = ("a", "b", "choice", "dimension", "participant", "start_a", "start_b", "duration")
-CHOICES = ("a", "b", "tie", "skip")
-
-_HEADER = ",".join(COLUMNS)
 _LOCK_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Answer:
-    """One row. Tracks are named by their paths under the folder; times are in seconds, or None if empty."""
-
-    a: str
-    b: str
-    choice: str
-    dimension: str
-    participant: str
-    start_a: float | None
-    start_b: float | None
-    duration: float | None
-
-    @cached_property
-    def asked_of(self) -> tuple[str, str]:
-        """The dimension and the participant, in the form in which spellings of them are equal."""
-        return asked_of(self.dimension, self.participant)
-
-    @cached_property
-    def identity(self) -> tuple[object, ...]:
-        """Equal for an answer that is sent twice."""
-        return self.a, self.b, self.choice, self.asked_of, self.start_a, self.start_b, self.duration
-
-    def line(self) -> bytes:
-        texts = map(csv_cell, (self.a, self.b, self.choice, self.dimension, self.participant))
-        times = ("" if time is None else f"{time:g}" for time in (self.start_a, self.start_b, self.duration))
-        return ",".join([*texts, *times]).encode()
-
-
-def asked_of(dimension: str, participant: str) -> tuple[str, str]:
-    """As `read_labels` tells dimensions and participants apart."""
-    return column_name(dimension), loose_name(participant)
 
 
 class AnswerTable:
     """The CSV file at `path`, made if need be. A change is on the disk when its method returns.
 
-    Every call reads the file again under a lock, so the file is the only state. `duration` is that of the
-    excerpts to come. A file with another layout raises ValueError and is left as it is.
+    Every call reads the file again under a lock, so the files are the only state. `duration` is that of the
+    excerpts to come. With `restore`, answers that only the backup has are put back.
     """
 
-    def __init__(self, path: StrPath, duration: float) -> None:
+    def __init__(self, path: StrPath, duration: float, restore: bool = False) -> None:
         check_writable(path)
-        self.path, self._target, self._duration = Path(path), Path(path).resolve(), duration
+        self.path, target = Path(path), Path(path).resolve()
         if self.path.exists() and not self.path.is_file():
             raise ValueError(f"{path}: not a regular file; answers need one, to undo and to resume")
+        # Both are read before the lock is taken, so that a refusal leaves nothing behind.
+        self._table = AnswerFile(self.path, duration)
+        self._backup = AnswerFile(target.with_name(f"{target.name}.backup"), duration)
         self._threads = threading.Lock()
-        self._processes = FileLock(self._target.with_name(f".{self._target.name}.lock"), _LOCK_SECONDS)
-        self._data = b""
-        self._rows: list[tuple[Answer, slice]] = []
-        if data := self._bytes():
-            self._parse(data)  # before the lock, so that a refusal leaves nothing behind
+        self._processes = FileLock(target.with_name(f".{target.name}.lock"), _LOCK_SECONDS)
+        self.notice = ""
+        """What the user must be told about saved answers that the table has lost."""
+        with self._threads, self._processes:
+            answers = self._table.read(mend=True)
+            if restore:
+                self._table.append(_lacking(self._backup.read(mend=True), answers))
         self.read()
 
     def read(self) -> list[Answer]:
-        with self._current():
-            return [answer for answer, _ in self._rows]
+        with self._current() as (answers, _):
+            return answers
 
     def add(self, answer: Answer) -> None:
         """Append `answer`, unless the table has it already."""
-        with self._current():
-            if all(answer.identity != other.identity for other, _ in self._rows):
-                self._append(answer.line() + self._newline())
+        with self._current() as (answers, kept):
+            self._table.append(_lacking([answer], answers))
+            self._backup.append(_lacking([answer], kept))
 
     def undo(self, answer: Answer) -> bool:
         """Remove `answer` if it is its participant's last in its dimension. Tell whether it is gone."""
-        with self._current():
-            own = [(other, place) for other, place in self._rows if other.asked_of == answer.asked_of]
-            if own and own[-1][0].identity == answer.identity:
-                place = own[-1][1]
-                self._replace(self._data[: place.start] + self._data[place.stop :])
-                return True
-            return all(other.identity != answer.identity for other, _ in own)
+        with self._current() as (answers, _):
+            own = [other.identity for other in answers if other.asked_of == answer.asked_of]
+            if own[-1:] != [answer.identity]:
+                return answer.identity not in own
+            self._backup.remove(answer)  # first: a failure in between then leaves it simply not undone
+            self._table.remove(answer)
+            return True
 
     @contextmanager
-    def _current(self) -> Iterator[None]:
-        """Hold the lock, with `_data` and `_rows` as the file is, and the file ending in a whole line."""
+    def _current(self) -> Iterator[tuple[list[Answer], list[Answer]]]:
+        """Hold the lock, and yield the answers in the table and in the backup, which then has all of the table's."""
         with self._threads, self._processes:
-            if not self._bytes():
-                self._replace(f"{_HEADER}\n".encode())
-            if tail := self._parse(self._bytes()):
-                if self._is_cut_short(tail):
-                    text = tail.decode(errors="replace")
-                    warnings.warn(f"{self.path}: removed a last line that was cut short: {text!r}", stacklevel=1)
-                    self._replace(self._data)
-                else:
-                    self._parse(self._data + tail + self._newline())
-                    self._append(self._newline())
-            yield
+            answers, kept = self._table.read(mend=False), self._backup.read(mend=True)
+            if new := _lacking(answers, kept):
+                self._backup.append(new)
+                kept = self._backup.read(mend=True)
+            self._tell(len(_lacking(kept, answers)))
+            yield answers, kept
 
-    def _bytes(self) -> bytes:
-        return self._target.read_bytes() if self._target.exists() else b""
-
-    def _newline(self) -> bytes:
-        return b"\r\n" if self._data.endswith(b"\r\n") else b"\n"
-
-    def _append(self, data: bytes) -> None:
-        with self._target.open("ab", buffering=0) as file:
-            size = file.tell()
-            try:
-                while data:
-                    data = data[file.write(data) :]
-                os.fsync(file.fileno())
-            except OSError:
-                file.truncate(size)
-                raise
-
-    def _replace(self, data: bytes) -> None:
-        with replacing(self._target) as file:
-            file.write(data)
-        if os.name == "posix":  # the new name must outlast a power cut too
-            folder = os.open(self._target.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-
-    def _parse(self, data: bytes) -> bytes:
-        """Take in the whole lines of `data`, of which only new ones cost time, and return what follows them."""
-        if not (self._data and data.startswith(self._data)):
-            self._data, self._rows = b"", []
-            self._check_header(data.splitlines()[0])
-        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        position, rows = len(self._data), []
-        for line in data[position:end].splitlines(keepends=True):
-            try:
-                if position and (answer := _answer(line)):
-                    rows.append((answer, slice(position, position + len(line))))
-            except (ValueError, csv.Error) as error:
-                raise ValueError(f"{self.path}, row {len(data[:position].splitlines()) + 1}: {error}") from None
-            position += len(line)
-        self._data, self._rows = data[:end], self._rows + rows
-        return data[end:]
-
-    def _check_header(self, line: bytes) -> None:
-        text = line[:200].decode(errors="replace")
-        if tuple(map(column_name, _cells(text.removeprefix("\ufeff")))) != COLUMNS:
-            raise ValueError(
-                f"{self.path}: has another layout, and is left as it is: it begins {text[:80]!r}, not {_HEADER!r}. "
-                "Name another output, or if a spreadsheet changed this one, save it as CSV (UTF-8) with commas"
-            )
-
-    def _is_cut_short(self, tail: bytes) -> bool:
-        """Whether a last line with no end is the start of a row, even one that lacks only the 0 of its 10 s."""
-        cells = _cells(tail.decode(errors="replace"))
-        if len(cells) != len(COLUMNS):
-            return len(cells) < len(COLUMNS)
-        if not cells[-1] or "\0" in cells[-1]:
-            return bool(cells[-2])
-        usual = {f"{seconds:g}" for seconds in (self._duration, *(a.duration for a, _ in self._rows)) if seconds}
-        return cells[-1] not in usual and any(text.startswith(cells[-1]) for text in usual)
+    def _tell(self, lost: int) -> None:
+        notice = (
+            f"{self.path} no longer holds {lost:,} of the saved answers. They are in {self._backup.path}. Run affetto "
+            "annotate with --restore to put them back, or delete the backup if you took them out on purpose."
+        ) * bool(lost)
+        if notice and notice != self.notice:
+            warnings.warn(notice, stacklevel=1)
+        self.notice = notice
 
 
-def _cells(line: str) -> list[str]:
-    return next(csv.reader(io.StringIO(line, newline=""), skipinitialspace=True), [])
-
-
-def _answer(line: bytes) -> Answer | None:
-    """The answer on a line, or None if its cells are empty."""
-    try:
-        cells = list(map(clean, _cells(line.decode())))
-    except UnicodeDecodeError:
-        raise ValueError("not UTF-8 text; save the table as CSV (UTF-8)") from None
-    if not any(cells):
-        return None
-    if len(cells) != len(COLUMNS):
-        raise ValueError(f"has {len(cells)} cells, and needs those of {_HEADER}")
-    a, b, choice, dimension, participant, *texts = cells
-    if choice.lower() not in CHOICES:
-        raise ValueError(f'choice is "{choice}"; it must be a, b, tie or skip')
-    if a == b:
-        raise ValueError(f'"{a}" is compared with itself')
-    return Answer(a, b, choice.lower(), dimension, participant, *map(_time, COLUMNS[-3:], texts))
-
-
-def _time(column: str, text: str) -> float | None:
-    if (seconds := parse_number(text, clock=True)) is None:
-        raise ValueError(f'{column} is "{text}", which is not a number')
-    return None if math.isnan(seconds) else seconds
+def _lacking(answers: list[Answer], others: list[Answer]) -> list[Answer]:
+    """The distinct `answers` that are not among `others`."""
+    known = {other.identity for other in others}
+    return list({answer.identity: answer for answer in answers if answer.identity not in known}.values())

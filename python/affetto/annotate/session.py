@@ -1,18 +1,18 @@
 """What the page is told: the next pair, the progress and the ranking, from the table as it is now."""
 
 import hashlib
-import shlex
 import threading
 from collections import deque
 from typing import Any
 
 import numpy as np
 
-from .._cells import printable
+from .._cells import command_line, printable
 from .._types import Array
 from ..learners.active import Belief
 from ..models.adapting import GAMMA
-from .answers import CHOICES, Answer, AnswerTable, asked_of
+from .answer_file import CHOICES, Answer, asked_of
+from .answers import AnswerTable
 from .library import Library, Snapshot, Track
 from .study import Study
 
@@ -80,13 +80,14 @@ class Session:
             "ready": len(index),
             "pending": ready.pending,
             "left_out": self.library.left_out,
+            "notice": None if study.blind else printable(self._table.notice) or None,
             "ranking": None if study.blind else ranking,
             "command": None if study.blind else printable(self.train_command()),
         }
 
     def train_command(self) -> str:
         paths = str(self.library.folder), str(self._table.path)
-        return shlex.join(["affetto", "train", *paths, "--start-from", "bundled", "-o", "mine.affetto"])
+        return command_line(["affetto", "train", *paths, "--start-from", "bundled", "-o", "mine.affetto"])
 
     def _own(self, participant: str) -> list[Answer]:
         key = asked_of(self.study.dimension, participant)

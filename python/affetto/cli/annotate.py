@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from .console import say
-from .options import JUDGEMENTS, check_output, check_table_name
+from .guard import ANSWERS, check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seconds", metavar="S", type=int, default=10, help="the length of an excerpt (default: %(default)s)")
     add("--goal", metavar="N", type=int, help="the answers that fill the progress bar (default: 100, or all pairs)")
     add("--blind", action="store_true", help="keep track names and the ranking from the page")
+    add("--restore", action="store_true", help="first put back the answers that only the table's backup still has")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -40,12 +41,11 @@ def run(options: argparse.Namespace) -> int:
 
     if options.output == "-":
         raise ValueError("answers need a file, to undo and to resume; name one with -o")
-    check_table_name(options.output)
-    check_output(options.output, writes=JUDGEMENTS)
+    check_output(options.output, ANSWERS, force=False)
     study = Study(**{name: getattr(options, name) for name in Study.__dataclass_fields__})
     library = Library(options.audio, study, lambda error: say(f"skipped {error}"))
     with listen(options.port) as listener, one_blas_thread():
-        table = AnswerTable(options.output, study.seconds)
+        table = AnswerTable(options.output, study.seconds, options.restore)
         session = Session(study, library, table)
         answered = {name for answer in table.read() for name in (answer.a, answer.b)}
         with serving(create_app(session), listener) as url, suppress(KeyboardInterrupt):

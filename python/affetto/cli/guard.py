@@ -1,0 +1,138 @@
+"""The guard on outputs: a command replaces only an empty file, or an earlier result of its own kind."""
+
+import argparse
+import csv
+import json
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .._files import check_writable
+from .._types import StrPath
+
+_START_BYTES = 1 << 16
+# Names that promise a format. Any other name, such as results.out, takes whatever the command writes.
+_FORMATS = re.compile(
+    r"\.(csv|tsv|jsonl?|xls[xm]?|ods|parquet|feather|pkl|mat|rds|sav|db|sqlite|xml|ya?ml|html?|md|tex|docx?|pdf"
+    r"|m3u8?|pls|xspf|png|jpe?g|gif|webp|tiff?|svg|eps|np[yz]|zip|gz)"
+)
+_TABLES = (".csv", ".json", ".xlsx")
+
+
+class Result(NamedTuple):
+    """A kind of file that a command writes."""
+
+    name: str
+    suffixes: Sequence[str]
+    recognises: Callable[[Path], object]
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace an output that holds something else")
+
+
+def check_output(output: StrPath | None, result: Result, force: bool, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written, is misnamed, or would cost the user a file."""
+    from ..audio.scan import is_audio
+
+    if output is None or output == "-":
+        return
+    check_writable(output)
+    path = Path(output)
+    if path.is_file():
+        if any(source and Path(source).exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"{path}: is an input of this command, and will not be replaced; name another output")
+        if is_audio(path) or is_audio(path.resolve()):
+            raise ValueError(f"{path}: is an audio file, and will not be replaced; name another output")
+        if not force and path.stat().st_size and not _holds(path, result):
+            raise ValueError(
+                f"{path}: holds something other than {result.name} from Affetto, and will not be replaced; "
+                "name another output, or add --force"
+            )
+    suffix = path.suffix.lower()
+    if result.suffixes and _FORMATS.fullmatch(suffix) and suffix not in result.suffixes:
+        endings = " or ".join(result.suffixes)
+        raise ValueError(f"{path}: {result.name} cannot be written as {suffix}; end the name in {endings}")
+
+
+def _holds(path: Path, result: Result) -> bool:
+    try:
+        return bool(result.recognises(path))
+    except Exception:  # another kind of file fails each parser in a way of its own
+        return False
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_START_BYTES)
+
+
+def _starting(pattern: bytes) -> Callable[[Path], object]:
+    return lambda path: re.match(pattern, _start(path), re.DOTALL)
+
+
+def _table(name: str, fits: Callable[[list[str]], object]) -> Result:
+    """A table whose columns are track, path, and others that pass `fits`."""
+
+    def recognises(path: Path) -> object:
+        names = _column_names(path)
+        return names[:2] == ["track", "path"] and fits(names[2:])
+
+    return Result(name, _TABLES, recognises)
+
+
+def _column_names(path: Path) -> list[str]:
+    start = _start(path)
+    if start.startswith(b"PK"):
+        import openpyxl
+
+        with path.open("rb") as file:
+            (sheet,) = openpyxl.load_workbook(file, read_only=True).worksheets
+            return list(next(sheet.values))
+    lines = start.split(b"\n")
+    if lines[0] == b"[":
+        return list(json.loads(lines[1].rstrip(b",")))
+    return next(csv.reader([lines[0].decode()]))
+
+
+def _are_scores(names: list[str]) -> bool:
+    """Dimensions, their standard errors and perhaps the mood, with no column that a user has added."""
+    dimensions = names[: len(names) // 2]
+    return bool(dimensions) and names[len(dimensions) :] in (
+        [f"{d}_se" for d in dimensions] + end for end in ([], ["mood"])
+    )
+
+
+def scores(dimensions: Sequence[str] | None) -> Result:
+    """`dimensions` are those of a curve model, whose scores have no standard errors to be told by."""
+    return _table("a table of scores", lambda names: _are_scores(names) or names == dimensions)
+
+
+def _is_matrix(path: Path) -> bool:
+    import numpy as np
+
+    matrix = np.lib.format.open_memmap(path, mode="r")
+    return matrix.dtype.kind == "f" and matrix.shape == (len(matrix),) * 2
+
+
+def _is_gram_archive(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        names = {name.removesuffix(".npy") for name in archive.namelist()}
+    return names in ({"track", "path", "log_gram"}, {"track", "path", "neighbours", "log_kernel"})
+
+
+CURVES = _table("a table of curves", lambda names: names[0] == "time")
+SIMILAR = _table("a table of similar tracks", lambda names: names[-1] == "distance" and _are_scores(names[:-1]))
+NEIGHBOURS = _table("a table of neighbours", ["rank", "neighbour", "neighbour_path", "log_kernel"].__eq__)
+TRACKS = _table("a table of tracks", [].__eq__)
+ANSWERS = Result("a table of answers", (".csv",), Path.is_file)  # it is added to, and checks its own layout
+MATRIX = Result("a Gram matrix", (".npy",), _is_matrix)
+GRAM_ARCHIVE = Result("a Gram matrix or neighbours", (".npz",), _is_gram_archive)
+MODEL = Result("a model", (), _starting(rb"PK\x03\x04.{26}model\.json"))
+REPORT = Result("a report", (".html", ".htm"), _starting(rb"<!doctype html>.{,300}\"default-src 'none'; img-src data:"))
+PICTURE = Result("a plot", (), lambda path: b"Matplotlib" in path.read_bytes())
+PLAYLIST = Result(
+    "a playlist", (".m3u8", ".m3u"), lambda path: re.fullmatch(rb"#EXTM3U\n(#EXTINF:-1,.*\n.*\n)*", path.read_bytes())
+)
