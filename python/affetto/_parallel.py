@@ -1,17 +1,20 @@
 """Per-track work on all cores."""
 
+import math
 import os
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ._limits import allowed_cores
 from ._types import Client
 
 Item = TypeVar("Item")
@@ -20,17 +23,39 @@ Result = TypeVar("Result")
 _worker = threading.local()
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
-_blas_holders = 0
+_blas_holders: list[int] = []  # their threads
 
 
 def thread_count() -> int:
     """Threads to use here: `OMP_NUM_THREADS` or the usable cores, and one inside parallel work."""
     if getattr(_worker, "active", False):
         return 1
-    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    environment = _environment_before_dask() if _is_from_dask(os.environ) else os.environ
+    asked = environment.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, _allowed_cores()))
+
+
+_allowed_cores = cache(allowed_cores)
+
+
+def _is_from_dask(environment: Mapping[str, str]) -> bool:
+    """A local Dask cluster sets these for its workers, in the process that starts it, and never takes them back."""
+    settings = environment.get("OMP_NUM_THREADS"), environment.get("MALLOC_TRIM_THRESHOLD_")
+    return settings == ("1", "65536") and "distributed" in sys.modules
+
+
+@cache
+def _environment_before_dask() -> Mapping[str, str]:
+    """As the process began. A worker began with Dask's; Windows forgets the beginning."""
+    import multiprocessing
+
+    import psutil
+
+    began = psutil.Process().environ()
+    return {} if _is_from_dask(began) and not multiprocessing.parent_process() else began
 
 
 @contextmanager
@@ -39,18 +64,31 @@ def one_blas_thread() -> Iterator[None]:
 
     The limit is process-wide, so holders are counted and the last one out lifts it.
     """
-    global _blas_holders
+    holder = threading.get_ident()
     with _blas_lock:
         if not _blas_holders:
             _blas_limit.enter_context(threadpool_limits(1, "blas"))
-        _blas_holders += 1
+        _blas_holders.append(holder)
     try:
         yield
     finally:
         with _blas_lock:
-            _blas_holders -= 1
+            with suppress(ValueError):  # a forked child has forgotten it
+                _blas_holders.remove(holder)
             if not _blas_holders:
                 _blas_limit.close()
+
+
+def _forget_other_threads() -> None:
+    """In a forked child, where they do not exist. The lock was taken for the fork."""
+    _blas_holders[:] = [holder for holder in _blas_holders if holder == threading.get_ident()]
+    _blas_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_forget_other_threads
+    )
 
 
 @cache

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from ._limits import allowed_memory
 from ._types import StrPath
 
 
@@ -12,7 +13,7 @@ def require_memory(size: float, what: str, way_out: str) -> None:
         return
     import psutil
 
-    require_room(size, psutil.virtual_memory().available, what, "memory", way_out)
+    require_room(size, min(psutil.virtual_memory().available, allowed_memory()), what, "memory", way_out)
 
 
 def require_room(size: float, free: float, what: str, where: str, way_out: str) -> None:

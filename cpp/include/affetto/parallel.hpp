@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <mutex>
@@ -56,6 +57,20 @@ private:
     std::atomic<bool> stopped_ = false;
 };
 
+#ifdef _OPENMP
+/// What OpenMP read from the environment when it was loaded, or 0.
+inline const int kThreadsInEnvironment = [] {
+    const char* asked = std::getenv("OMP_NUM_THREADS");
+    return asked ? std::atoi(asked) : 0;
+}();
+
+/// Honour a limit that was set at run time, as threadpoolctl does. One from the environment is for the caller to judge.
+inline int within_openmp_limit(int threads) {
+    const int limit = omp_get_max_threads();
+    return limit == kThreadsInEnvironment ? threads : std::min(threads, limit);
+}
+#endif
+
 /// Run `worker(tasks)` on each thread; it takes tasks until none is left. The first exception stops all
 /// threads and is rethrown. Tasks must not depend on which thread runs them.
 inline void parallel(Index count, const Execution& execution, const std::function<void(Tasks&)>& worker) {
@@ -73,7 +88,7 @@ inline void parallel(Index count, const Execution& execution, const std::functio
     };
     const int threads = static_cast<int>(std::max<Index>(1, std::min<Index>(execution.threads, count)));
 #ifdef _OPENMP
-#pragma omp parallel num_threads(std::min(threads, omp_get_max_threads()))
+#pragma omp parallel num_threads(within_openmp_limit(threads))
     guarded();
 #else
     std::vector<std::thread> team;
