@@ -1,8 +1,8 @@
 """The pictures that `--plot` writes."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -48,6 +48,8 @@ def save_curves(path: str, table: Table) -> None:
 
 
 def _save(path: str, figure: Figure) -> None:
-    with replacing(path) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script is drawn as boxes
-        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
+    kind = Path(path).suffix[1:].lower()
+    # The other formats name their maker anyway, which is how a later run knows that it may replace the file.
+    marked: dict[str, Any] = {"pil_kwargs": {"comment": "Matplotlib"}} if kind.startswith("jp") else {}
+    with replacing(path) as file:
+        figure.savefig(file, format=kind, dpi=130, **marked)

@@ -54,7 +54,7 @@ def picture(draw: Callable[[Axes], object], caption: str, size: tuple[float, flo
     """What `draw` puts on axes of `size` inches, as an embedded SVG."""
     svg = io.BytesIO()
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         figure = Figure(figsize=size, layout="constrained")
         draw(figure.subplots())
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

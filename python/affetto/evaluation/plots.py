@@ -1,14 +1,14 @@
 """Plots of an evaluation. Each draws on matplotlib axes, new ones unless `ax` is given, and returns them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._types import Array
-from .text import printable
+from .fonts import lettered
 
 if TYPE_CHECKING:
     from .results import Calibration, Study
@@ -61,7 +61,10 @@ def plot_errors(study: "Study", *, ax: Axes | None = None) -> Axes:
         colour = GREY if row is study.baseline else COLOURS[0]
         ax.plot(row.interval, [height, height], color=colour, linewidth=2, alpha=0.45)
         ax.plot(row.error, height, "o", color=colour, markersize=5)
-    ax.set_yticks(range(len(rows)), [shorten(row.model) for row in rows], parse_math=False)
+    labels = [name_label(row.model) for row in rows]
+    ax.set_yticks(range(len(rows)), [label["text"] for label in labels])
+    for tick, label in zip(ax.get_yticklabels(), labels, strict=True):
+        tick.set(**label)
     ax.set_ylim(-0.7, len(rows) - 0.3)
     ax.grid(False, axis="y")
     return ax
@@ -88,9 +91,7 @@ def plot_learning_curves(study: "Study", *, highlight: int = 5, ax: Axes | None 
     ax.set_xscale("log")
     ax.set_xticks(percent, [f"{value:g}%" if _room(value, percent) else "" for value in percent])
     ax.minorticks_off()
-    legend = ax.legend(lines, [*map(shorten, names), study.baseline.model], frameon=False, fontsize="small")
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    named_legend(ax, lines, [*names, study.baseline.model], frameon=False, fontsize="small")
     return ax
 
 
@@ -113,8 +114,8 @@ def styled_axes(ax: Axes | None, x_name: str, y_name: str, size: tuple[float, fl
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=size, layout="constrained")[1]
-    ax.set_xlabel(printable(x_name), parse_math=False)
-    ax.set_ylabel(printable(y_name), parse_math=False)
+    ax.xaxis.label.set(**lettered(x_name))
+    ax.yaxis.label.set(**lettered(y_name))
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.grid(color="#eceef1", linewidth=0.8)
@@ -128,13 +129,12 @@ def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequenc
     for index in np.argsort(-distance)[: 10 * _MOST_LABELS]:
         leftwards = x[index] > 0.6 * ax.get_xlim()[1] or 0 > x[index] > 0.6 * ax.get_xlim()[0]
         text = ax.annotate(
-            shorten(labels[index]),
-            (x[index], y[index]),
+            **name_label(labels[index]),
+            xy=(x[index], y[index]),
             xytext=(-4 if leftwards else 4, 3),
             textcoords="offset points",
             horizontalalignment="right" if leftwards else "left",
             fontsize="x-small",
-            parse_math=False,
             in_layout=False,
         )
         box = text.get_window_extent().padded(3)
@@ -146,9 +146,15 @@ def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequenc
             return
 
 
-def shorten(name: object) -> str:
-    text = printable(str(name))
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+def name_label(name: object) -> dict[str, Any]:
+    """The properties of a `Text` that shows a user's name, shortened."""
+    text = str(name)
+    return lettered(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…")
+
+
+def named_legend(ax: Axes, lines: list, names: list[str], **options: Any) -> None:
+    for text, name in zip(ax.legend(lines, ["-"] * len(lines), **options).get_texts(), names, strict=True):
+        text.set(**name_label(name))
 
 
 def _room(value: float, ticks: Sequence[float]) -> bool:

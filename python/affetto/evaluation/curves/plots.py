@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..._types import STEP, Array
-from ..plots import COLOURS, GREY, shorten, styled_axes
+from ..plots import COLOURS, GREY, name_label, named_legend, styled_axes
 from .results import CONTROLS
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def plot_correlations(evaluation: "CurveEvaluation", dimension: str, *, ax: Axes
 
 def _time_axes(ax: Axes | None, title: str) -> Axes:
     ax = styled_axes(ax, "time (minutes:seconds)", "", size=(9, 3.2))
-    ax.set_title(shorten(title), loc="left", fontsize="medium", parse_math=False)
+    ax.set_title("", loc="left", fontsize="medium").set(**name_label(title))
     ax.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 1.2, 1.5, 2, 3, 6, 10], integer=True))
     ax.xaxis.set_major_formatter(
         FuncFormatter(lambda seconds, _: "{:.0f}:{:02.0f}".format(*divmod(round(seconds), 60)))
@@ -78,9 +78,10 @@ def _lines(ax: Axes, times: Array, values: Array, style: str) -> list:
 
 
 def _legend(ax: Axes, lines: list, names: list[str]) -> None:
-    legend = ax.legend(
+    named_legend(
+        ax,
         lines,
-        list(map(shorten, names)),
+        names,
         loc="lower right",
         bbox_to_anchor=(1, 1),
         ncols=3,
@@ -88,5 +89,3 @@ def _legend(ax: Axes, lines: list, names: list[str]) -> None:
         borderaxespad=0,
         fontsize="small",
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
