@@ -20,6 +20,13 @@ def check_writable(path: StrPath) -> None:
         raise ValueError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ValueError(f"{path}: no permission to write it")
+    if os.name == "nt" and path.is_file():
+        try:
+            path.rename(path)  # Windows refuses this, as it would the replacement, while the file is in use
+        except PermissionError:
+            raise ValueError(
+                f"{path}: is open in another program, or mapped by an array of this one; close or delete that first"
+            ) from None
 
 
 @contextmanager

@@ -1,10 +1,11 @@
-"""Tables of results, and writing them as CSV or JSON."""
+"""Tables of results, and writing them as CSV, JSON or a workbook."""
 
 import json
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -46,14 +47,17 @@ class Table(dict[str, Array]):
     def write(self, path: StrPath | None = None, format: str | None = None) -> None:
         """Write UTF-8 to `path`, or to standard output. A failure leaves an existing file as it was.
 
-        `format` is "csv" or "json" (a list with an object for each row); by default, JSON for a
-        name ending in .json and CSV otherwise. Numbers keep seven digits, and one that is not finite
+        `format` is "csv", "json" (a list with an object for each row) or "xlsx"; by default, the one
+        that the name ends in, or else CSV. Numbers keep seven digits, and one that is not finite
         is empty or null. In CSV, text that a spreadsheet would run gets an apostrophe in front.
         """
         if format is None:
-            format = "json" if path is not None and Path(path).suffix.lower() == ".json" else "csv"
+            format = {".json": "json", ".xlsx": "xlsx"}.get(Path(path or "").suffix.lower(), "csv")
+        if format == "xlsx" and path is not None:
+            self._write_workbook(path)
+            return
         if format not in ("csv", "json"):
-            raise ValueError(f'format must be "csv" or "json", not {format!r}')
+            raise ValueError(f'format must be "csv", "json", or for a file "xlsx", not {format!r}')
         pieces = self._csv() if format == "csv" else self._json()
         if path is not None:
             with replacing(path) as file:
@@ -85,6 +89,15 @@ class Table(dict[str, Array]):
     def _chunks(self) -> Iterator[list[list[Any]]]:
         for start in range(0, self._row_count(), _CHUNK_ROWS):
             yield [_plain(values[start : start + _CHUNK_ROWS], 7) for values in self.values()]
+
+    def _write_workbook(self, path: StrPath) -> None:
+        from ._workbook import MOST_ROWS, write_workbook
+
+        if (count := self._row_count()) > MOST_ROWS:
+            raise ValueError(f"{path}: a workbook holds {MOST_ROWS:,} rows, and this table has {count:,}; write CSV")
+        rows = (row for chunk in self._chunks() for row in zip(*chunk, strict=True))
+        with replacing(path) as file:
+            write_workbook(file, chain([list(map(printable, self))], rows))
 
     def _csv(self) -> Iterator[str]:
         text = lru_cache(_CHUNK_ROWS)(csv_cell)

@@ -66,6 +66,29 @@ def test_the_settings_of_an_unfinished_file_of_version_0_1_0_are_recognised():
     assert repr(Settings()) == "Settings(q=0.5, steps=10, normalize=True)"
 
 
+def test_the_tracks_are_not_overwritten_by_their_own_matrix(rng, tmp_path):
+    path = tmp_path / "tracks.npy"
+    affetto.save_densities(path, random_batch(rng, "vq", 3))
+    before = path.read_bytes()
+    for tracks in (affetto.load_densities(path), affetto.load_densities(path)[[0, 2]]):
+        with pytest.raises(ValueError, match="holds densities"):
+            affetto.log_gram(tracks, out=path)
+    assert path.read_bytes() == before
+    square = np.eye(3)
+    with pytest.raises(ValueError, match="own arrays"):
+        affetto.log_gram(affetto.Histograms.unchecked(square), out=square)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="other systems replace a file that is in use")
+def test_a_file_that_is_still_mapped_is_refused_before_the_work(rng, tmp_path):
+    batch, out = random_batch(rng, "vq", 3), tmp_path / "gram.npy"
+    mapped = affetto.log_gram(batch, out=out)
+    with pytest.raises(ValueError, match="mapped by an array"):
+        affetto.log_gram(batch, out=out, progress=lambda *_: 1 / 0)
+    del mapped
+    assert affetto.log_gram(batch, out=out).shape == (3, 3)
+
+
 def test_bad_outputs_are_refused(rng, tmp_path):
     batch = random_batch(rng, "vq", 3)
     for out in (np.zeros((3, 2)), np.zeros((3, 3), int), np.broadcast_to(0.0, (3, 3)), [], tmp_path):

@@ -1,7 +1,9 @@
 """The `affetto` command. Each subcommand is a module with `add_arguments(parser)` and `run(options)`."""
 
 import argparse
+import errno
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -23,6 +25,8 @@ EXIT_STATUS = "Exit status: 0, all done; 1, some files were skipped; 2, nothing 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected, it would have the system's code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         options = _parser(arguments).parse_args(arguments)
         with warnings.catch_warnings():
@@ -33,10 +37,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("affetto: interrupted", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has all it wants
-        _abandon_output()
-        return 0
     except (ValueError, OSError, MemoryError, ImportError) as error:
+        if _is_closed_pipe(error):  # the reader, such as `head`, has all it wants
+            _abandon_output()
+            return 0
         print(f"affetto: {_describe(error)}", file=sys.stderr)
         try:
             sys.stdout.flush()
@@ -66,6 +70,13 @@ class _Version(argparse.Action):
 
         print(f"affetto {version('affetto')}")
         parser.exit()
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows calls a write to one an invalid argument."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and not sys.stdout.seekable()
+    return isinstance(error, BrokenPipeError)
 
 
 def _describe(error: Exception) -> str:

@@ -3,7 +3,7 @@
 import argparse
 
 from .console import progress_bars
-from .options import check_output, check_table_name
+from .guard import CURVES, PICTURE, check_output
 from .output import add_output_arguments, write_tracks
 
 
@@ -17,9 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from ..models.loading import load_curve_model
 
-    check_table_name(options.output)
-    for output in (options.output, options.plot):
-        check_output(output, [*options.paths, options.model])
+    for output, kind in ((options.output, CURVES), (options.plot, PICTURE)):
+        check_output(output, kind, options.force, [*options.paths, options.model])
     if options.plot:
         from .pictures import check_picture, save_curves
 

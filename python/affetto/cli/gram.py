@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .console import progress_bars, report_skipped, say
-from .options import add_densities, add_scheduler, check_output
+from .guard import GRAM_ARCHIVE, MATRIX, NEIGHBOURS, TRACKS, add_force, check_output
+from .options import add_densities, add_scheduler
 
 if TYPE_CHECKING:
     from .._types import Array
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--neighbors",
         metavar="K",
         type=int,
-        help="write each track's K nearest, as .npz, .csv or .json",
+        help="write each track's K nearest, as .npz, .csv, .json or .xlsx",
     )
     add("--q", type=float, default=0.5, help="the kernel's power (default: 0.5)")
     add("--steps", type=int, default=10, help="transitions, for Markov chains and HMMs (default: 10)")
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="single is faster, and within 0.001 * (1 + |log k|) (default: double)",
     )
     add("--device", choices=("cpu", "cuda"), default="cpu", help="cuda uses an NVIDIA GPU (default: cpu)")
+    add_force(parser)
     add_densities(parser)
     add_scheduler(parser)
 
@@ -94,16 +96,17 @@ def _check(options: argparse.Namespace) -> None:
     Settings(options.q, options.steps)
     if len(Plan.of(options.representation).views) > 1:
         raise ValueError(f"gram needs one representation of one size, such as dar:10, not {options.representation}")
-    allowed = (".npz", ".npy") if options.neighbours is None else (".npz", ".csv", ".json")
+    allowed = (".npz", ".npy") if options.neighbours is None else (".npz", *NEIGHBOURS.suffixes)
     if _suffix(options) not in allowed:
         raise ValueError(f"{options.output}: the output must end in {' or '.join(allowed)}")
     if options.neighbours is not None:
         whole_number(options.neighbours, "--neighbours")
         if options.no_normalize:
             raise ValueError("neighbours are found under the normalised kernel; leave out --no-normalize")
-    check_output(options.output, options.paths)
+    kind = {".npy": MATRIX, ".npz": GRAM_ARCHIVE}.get(_suffix(options), NEIGHBOURS)
+    check_output(options.output, kind, options.force, options.paths)
     if _suffix(options) == ".npy":
-        check_output(_tracks_file(options))
+        check_output(_tracks_file(options), TRACKS, options.force)
     if options.device == "cuda":
         from ..kernels.cuda.card import open_card
 

@@ -4,6 +4,7 @@ import argparse
 
 from ..table import Table
 from .console import report_skipped
+from .guard import add_force
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,9 +12,10 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help="write the table here, not to standard output; .json gives JSON",
+        help="write the table here, not to standard output; .json gives JSON, and .xlsx a workbook",
     )
     parser.add_argument("--json", action="store_true", help="write JSON instead of CSV")
+    add_force(parser)
 
 
 def write_output(table: Table, options: argparse.Namespace) -> None:

@@ -3,7 +3,8 @@
 import argparse
 
 from .console import progress_bars
-from .options import add_model, add_scheduler, check_output, check_table_name
+from .guard import PICTURE, check_output, scores
+from .options import add_model, add_scheduler
 from .output import add_output_arguments, write_tracks
 
 
@@ -20,10 +21,10 @@ def run(options: argparse.Namespace) -> int:
     from ..models.loading import load_model
     from ..models.score_model import ScoreModel
 
-    check_table_name(options.output)
-    for output in (options.output, options.plot):
-        check_output(output, [*options.paths, options.model])
     model = load_model(options.model)
+    table_kind = scores(None if isinstance(model, ScoreModel) else list(model.dimensions))
+    for output, kind in ((options.output, table_kind), (options.plot, PICTURE)):
+        check_output(output, kind, options.force, [*options.paths, options.model])
     if options.plot:
         from .pictures import check_picture, map_axes, save_map
 

@@ -9,7 +9,8 @@ from .._files import replacing
 from ..models.moods import WORDS
 from ..playlist import m3u
 from .console import progress_bars, report_skipped
-from .options import add_model, check_output, check_table_name
+from .guard import PLAYLIST, SIMILAR, check_output
+from .options import add_model
 from .output import add_output_arguments, write_output
 
 
@@ -26,16 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_model(parser)
     add_output_arguments(parser)
-    parser.add_argument("--m3u", action="store_true", help="write a playlist, as an output named .m3u or .m3u8 does")
+    parser.add_argument("--m3u", action="store_true", help="write a playlist, as an output named .m3u8 or .m3u does")
 
 
 def run(options: argparse.Namespace) -> int:
     from ..models.similar import similar
 
-    playlist = options.m3u or Path(options.output or "").suffix.lower() in (".m3u", ".m3u8")
-    if not playlist:
-        check_table_name(options.output)
-    check_output(options.output, [*options.paths, options.to, options.model])
+    playlist = options.m3u or Path(options.output or "").suffix.lower() in PLAYLIST.suffixes
+    check_output(
+        options.output, PLAYLIST if playlist else SIMILAR, options.force, [*options.paths, options.to, options.model]
+    )
     with progress_bars() as progress:
         table = similar(
             options.paths,

@@ -1,6 +1,7 @@
 """Batches on disk, where they can be memory-mapped, and inside model files."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,3 +49,11 @@ def load_densities(path: StrPath) -> Batch:
         return batch_from_content({name: records[name] for name in records.dtype.names or ()})
     except ValueError as error:
         raise ValueError(f"{path}: not a file of densities, or a damaged one ({error})") from None
+
+
+def holds_densities(path: StrPath) -> bool:
+    """Whether `path` is a file that `save_densities` wrote."""
+    try:
+        return Path(path).is_file() and load_densities(path) is not None
+    except ValueError:
+        return False

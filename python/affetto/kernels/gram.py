@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from .._resources import require_memory
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..densities.batch import Batch, aligned
+from ..densities.storage import holds_densities
 from .gram_file import write_gram
 from .job import evaluate
 from .settings import Device, Precision, Settings
@@ -68,6 +69,8 @@ def log_gram(
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"a Gram matrix is float32 or float64, not {dtype}")
     if isinstance(out, str | os.PathLike):
+        if holds_densities(out):
+            raise ValueError(f"{out}: holds densities, and will not be replaced by a Gram matrix; name another file")
         return write_gram(out, _tiling(batches, settings, client), dtype, progress)
     if out is None:
         require_memory(
@@ -80,6 +83,8 @@ def log_gram(
         out = np.empty(shape, dtype)
     elif not (isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype) and out.flags.writeable):
         raise ValueError(f"out must be a path, or a writable {dtype} array of shape {shape}")
+    elif any(np.may_share_memory(out, array) for batch in batches for array in batch.arrays):
+        raise ValueError("out holds the tracks' own arrays, which it would overwrite")
     _tiling(batches, settings, client).fill(out, progress)
     return out
 

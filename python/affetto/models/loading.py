@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -33,13 +34,16 @@ def load_model(path: StrPath | None = None) -> ScoreModel | CurveModel:
     return read_model(path, _any_model)
 
 
-def load_score_model(path: StrPath | None) -> ScoreModel:
-    """As `load_model`, for a job that needs a model of whole tracks."""
+def load_score_model(source: StrPath | ScoreModel | None) -> ScoreModel:
+    """As `load_model`, for a job that needs a model of whole tracks. A model that is already loaded passes through."""
     from .score_model import ScoreModel
 
-    model = load_model(path)
+    model = load_model(source) if isinstance(source, str | os.PathLike | None) else source
     if not isinstance(model, ScoreModel):
-        raise ValueError(f"{path}: is a model of curves, and this needs one trained on comparisons or ratings")
+        if not hasattr(model, "curve"):
+            raise ValueError(f"need a model, or the path of one, not a {type(source).__name__}")
+        name = "the model given" if model is source else source
+        raise ValueError(f"{name}: is a model of curves, and this needs one trained on comparisons or ratings")
     return model
 
 
@@ -58,11 +62,11 @@ def load_curve_model(path: StrPath | None) -> CurveModel:
 def score(
     paths: StrPath | Iterable[StrPath],
     *,
-    model: StrPath | None = None,
+    model: StrPath | ScoreModel | None = None,
     cache: bool | StrPath = True,
     progress: Progress = no_progress,
 ) -> Table:
-    """Score files and folders with the bundled model, or the one in the file `model`; see `ScoreModel.score`.
+    """Score files and folders with the bundled model, or with `model` or its file; see `ScoreModel.score`.
 
     >>> table = affetto.score("music/")
     >>> table["track"], table["valence"], table["arousal"], table["mood"]

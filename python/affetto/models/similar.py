@@ -42,7 +42,7 @@ def similar(
         raise ValueError("name either a song or a mood")
     if by not in ("mood", "sound") or (by == "sound" and to is None):
         raise ValueError('tracks are compared by "mood", or with a song also by "sound"')
-    scorer = model if isinstance(model, ScoreModel) else load_score_model(model)
+    scorer = load_score_model(model)
     target = _song_point(scorer, Path(to), cache) if to is not None else _mood_point(scorer, mood)
     library = scorer.score(paths, cache=cache, progress=progress)
     others = np.flatnonzero([to is None or not Path(to).samefile(path) for path in library["path"]])
