@@ -109,7 +109,7 @@ def test_groups_ignore_case_and_keep_the_order_of_numbers(groups):
         ("track,artist\n2,x\na/s,\n", "no group for m/a/s.ogg and 1 more"),
         ("track,artist\n2,x\na/s,x\nb/s,x\n2.ogg,y\n", "row 5: .* another group in row 2"),
         ("track,artist\ns,x\n", "fits both"),
-        ("track,genre,year\n2,x,1\n", "which of genre, year"),
+        ("track,genre,year\n2,x,1\n", 'which column holds the groups.*"genre", "year".*group=NAME'),
     ],
 )
 def test_faulty_groups_are_refused(groups, text, message):

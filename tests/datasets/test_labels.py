@@ -102,7 +102,7 @@ def test_several_tables_of_comparisons(read):
 
 def test_a_misspelt_column_is_pointed_out(read):
     with pytest.warns(UserWarning, match='did you mean "dimension"'):
-        read("winner,loser,dimensions\nx,y,valence\n")
+        read("winner,loser,dimensions\nx,y,tension\n")
 
 
 UNTIDY = {
@@ -198,9 +198,10 @@ def test_deam_curve_files(read):
         (b"\x89PNG\0\0\0\x81\x8d", "not a table"),
         (b"PK\3\4 broken", "not a readable .xlsx"),
         ("winner,loser\n", "no rows"),
-        ("one,two,three\n1,2,3\n", "no header"),
-        ("name,rating\n1,5\n2,3\n", 'row 1: "name" and "rating" are not known'),
-        ("blue,0.5\nred,0.1\n", "second column holds numbers"),
+        ("1,2,3\n4,5,6\n", "no header"),
+        ("one,two,three\n1,2,3\n", 'which column names the tracks.*"one", "two", "three"'),
+        ("name,rating\n1,5\n2,3\n", 'which column names the tracks.*"name", "rating"'),
+        ("blue,0.5\nred,0.1\n", "no header.*track=1 and valence=2"),
         ("winner,loser\nx,y\n\nz,z\n", 'row 4: "z" is compared with itself'),
         ("winner,loser\nx\n", "row 2: loser is empty"),
         ("winner,loser\nx, y,z\n", "row 2: column 3 has a value but no name"),
@@ -221,9 +222,7 @@ def test_deam_curve_files(read):
         ("track,joy\nx,1\nx,2\n", 'row 3: "x" has a second joy, after .*row 2'),
         ("song_id,valence_mean\n2,0.5\n", "1 to 9"),
         ("track,time,joy\nx,0,1\nx,0,2\n", "second joy at 0 s"),
-        ("track,time,joy\nx,0,1\nx,0.25,2\n", "row 3: time 0.25 is not on a step of 500 ms"),
-        ("track,time,joy\nx,0,1\nx,1,2\n", "1 s apart"),
-        ("track,time,joy\nx,0,1\nx,500,2\n", "time in seconds"),
+        ("track,time,joy\nx,0,1\nx,500,2\n", "500 s apart.*time_ms="),
         ("track,time,joy\nx,-0.5,1\n", 'row 2: time is "-0.5"'),
     ],
 )
@@ -242,7 +241,10 @@ def test_mangled_tables_give_valid_labels_or_a_message(read):
     rng = random.Random(0)
     wide = "song_id,sample_0ms,sample_500ms\n2,.1,.2\n3,.3\n"
     heard = "a,b,choice,start_a,start_b,duration\nx,y,a,0,5,10\n"
-    seeds = [text.encode() for text in (RATINGS, PAIRS, CURVES, wide, heard, "x,y\ny,z\n")] + [UNTIDY["workbook"]]
+    long = "Rater,SongId,ms,scale,value\np,2,0,valence,1\np,2,200,valence,2\np,2,0,arousal,3\np,2,200,arousal,4\n"
+    slow = "clip,Time,joy (mean),joy sd\nx,0.2,1,1\nx,1.2,2,1\nx,2.2,4,1\nx,3.2,3,1\n"
+    texts = (RATINGS, PAIRS, CURVES, wide, heard, long, slow, "x,y\ny,z\n")
+    seeds = [text.encode() for text in texts] + [UNTIDY["workbook"]]
     pieces = b', ; " \n \r \t \0 \xff # - . : % 1e308 -1e308 99999999999999999999 nan tie skip time track'.split(b" ")
     accepted = 0
     for _ in range(1500):

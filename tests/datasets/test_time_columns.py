@@ -14,8 +14,9 @@ def read(tmp_path, text):
     ("text", "message"),
     [
         ("track,valence,Time\na,0.1,0:22\nb,0.3,3:10", "every track has one row"),
-        ("track,time_ms,participant,arousal\na,0,ann,0.1\na,500,ann,0.2", '"time_ms" looks like the time'),
-        ("track,seconds,arousal\na,0,0.1\na,0.5,0.2", '"seconds" looks like the time'),
+        ("track,participant,time,joy\na,ann,3.2,1\na,bob,4.7,2", "every track has one row"),
+        ("track,frame,participant,arousal\na,0,ann,0.1\na,1,ann,0.2", '"frame" looks like the time'),
+        ("track,Zeit,participant,joy\na,1,p,1\na,2,p,5\nb,1,p,3\nb,2,p,2", '"Zeit" looks like the time.*time=Zeit'),
     ],
 )
 def test_an_ambiguous_table_is_refused(tmp_path, text, message):

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import replace
 
 from ..evaluation.settings import LEAVE_OUT, PAPER_FRACTIONS, PROTOCOLS, UNSEEN, Settings
+from .columns import add_columns, column_words
 from .console import progress_bars, report_skipped, say
 from .options import add_densities, add_scheduler, check_output
 
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", metavar="AUDIO", help="the folder of audio files")
     add("labels", metavar="LABELS", nargs="+", help="tables of comparisons, ratings or curves")
+    add_columns(parser)
     add(
         "--representation",
         metavar="SPEC",
@@ -51,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from .._cluster import connected
+    from ..datasets.groups import label_columns, read_groups
     from ..datasets.join import join
     from ..datasets.labels import Curves, read_labels
     from ..evaluation.api import evaluate_audio, expand_specs
@@ -66,7 +69,8 @@ def run(options: argparse.Namespace) -> int:
         seed=options.seed,
     )
     check_output(options.report, [*options.labels, options.groups])
-    labels = read_labels(options.labels)
+    columns = label_columns(options.columns, bool(options.groups))
+    labels = read_labels(options.labels, columns=columns, audio=options.audio)
     if isinstance(labels, Curves):
         from . import evaluate_curves
 
@@ -82,8 +86,9 @@ def run(options: argparse.Namespace) -> int:
 
     specs = expand_specs(options.representation)
     joined = join(labels, options.audio)
+    groups = read_groups(options.groups, joined.paths, options.columns) if options.groups else None
     with connected(options.scheduler) as client, progress_bars() as progress:
-        result = evaluate_audio(joined, specs, options.groups, settings, progress, options.densities, client)
+        result = evaluate_audio(joined, specs, groups, settings, progress, options.densities, client)
     result = replace(result, source={**result.source, "command": _command(options, settings)})
     status = report_skipped(result.skipped)
     try:
@@ -105,7 +110,7 @@ def _percentages(text: str) -> tuple[float, ...]:
 
 def _command(options: argparse.Namespace, settings: Settings) -> str:
     """A command line that gives the same figures."""
-    words = ["affetto", "evaluate", options.audio, *options.labels]
+    words = ["affetto", "evaluate", options.audio, *options.labels, *column_words(options)]
     for spec in options.representation or ():
         words += ["--representation", spec]
     if options.groups:

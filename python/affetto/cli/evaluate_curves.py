@@ -4,9 +4,11 @@ import argparse
 import shlex
 from dataclasses import replace
 
-from ..datasets.join import Joined, read_groups
+from ..datasets.groups import read_groups
+from ..datasets.join import Joined
 from ..datasets.kinds import Curves
 from ..evaluation.curves.api import evaluate_curves
+from .columns import column_words
 from .console import progress_bars, report_skipped
 
 
@@ -16,7 +18,7 @@ def run(options: argparse.Namespace, joined: Joined[Curves]) -> int:
             joined.paths,
             joined.labels,
             options.representation or "default",
-            groups=read_groups(options.groups, joined.paths) if options.groups else None,
+            groups=read_groups(options.groups, joined.paths, options.columns) if options.groups else None,
             folds=options.folds,
             seed=options.seed,
             progress=progress,
@@ -33,7 +35,7 @@ def run(options: argparse.Namespace, joined: Joined[Curves]) -> int:
 
 def _command(options: argparse.Namespace) -> str:
     """A command line that gives the same figures."""
-    words = ["affetto", "evaluate", options.audio, *options.labels]
+    words = ["affetto", "evaluate", options.audio, *options.labels, *column_words(options)]
     for name in options.representation or ():
         words += ["--representation", name]
     if options.groups:

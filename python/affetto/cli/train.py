@@ -2,6 +2,7 @@
 
 import argparse
 
+from .columns import add_columns
 from .console import progress_bars, report_skipped, say
 from .options import MODEL, add_densities, add_scheduler, check_output
 
@@ -10,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", metavar="AUDIO", help="the folder of audio files")
     add("labels", metavar="LABELS", nargs="+", help="tables of comparisons, ratings or curves")
+    add_columns(parser)
     add("-o", "--output", metavar="MODEL", required=True, help="the model file to write")
     add(
         "--representation",
@@ -37,6 +39,7 @@ def run(options: argparse.Namespace) -> int:
             model = train(
                 options.audio,
                 options.labels,
+                columns=options.columns,
                 representation=",".join(options.representation) if options.representation else None,
                 start_from=options.start_from,
                 groups=options.groups,

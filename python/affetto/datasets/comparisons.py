@@ -1,31 +1,25 @@
-"""Reading comparisons: `winner,loser`, `a,b,choice`, or two bare columns."""
+"""Reading comparisons: `winner,loser` or `a,b,choice`."""
 
 import difflib
 import warnings
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from .._types import Array
+from .dimensions import DEFAULT_DIMENSION, dimension_names
 from .kinds import Comparisons, Excerpt
-from .names import identifier, loose_name
-from .numerals import may_be_thousands, parse_number
-from .sheet import Column, Sheet, column_name, factorize, renumber
+from .names import loose_name
+from .numerals import may_be_thousands
+from .sheet import Column, Sheet, factorize, renumber, unite_columns
 
-DEFAULT_DIMENSION = "score"
 _CHOICES = ("a", "b", "tie", "skip")
 _EXCERPT = ("start_a", "start_b", "duration")
 _OPTIONAL = ("dimension", "participant", "count", *_EXCERPT)
 
 
-def is_comparisons_header(names: Collection[str]) -> bool:
-    return {"winner", "loser"} <= set(names) or {"a", "b", "choice"} <= set(names)
-
-
 def read_comparisons(sheet: Sheet) -> Comparisons:
     """The judgements in a sheet, less skipped pairs and counts of 0."""
-    sheet = replace(sheet, columns={identifier(name): column for name, column in sheet.columns.items()})
     sides = _sides(sheet)
     _check_names(sheet)
     choice = np.zeros(len(sheet.rows), np.intp)
@@ -46,7 +40,7 @@ def read_comparisons(sheet: Sheet) -> Comparisons:
     sheet.refuse(pairs[:, 0] == pairs[:, 1], lambda row: f'"{tracks[pairs[row, 0]]}" is compared with itself')
     dimension = _constant(sheet, DEFAULT_DIMENSION)
     if "dimension" in sheet.columns:
-        dimension = sheet.filled("dimension").map(column_name)
+        dimension = dimension_names(sheet)
     participant = sheet.columns.get("participant", _constant(sheet, ""))
     same = factorize(map(loose_name, participant.texts))[1]
     spelling = renumber(same)[0]
@@ -98,30 +92,11 @@ def merge_comparisons(parts: Sequence[Comparisons]) -> Comparisons:
 
 
 def _sides(sheet: Sheet) -> tuple[str, str]:
-    if not sheet.has_header:
-        _check_bare(sheet)
-        return "1", "2"
     if {"a", "b", "choice"} <= sheet.columns.keys():
         return "a", "b"
     if "choice" in sheet.columns:
         raise ValueError(f"{sheet.path}: choice goes with columns a and b, not with winner and loser")
     return "winner", "loser"
-
-
-def _check_bare(sheet: Sheet) -> None:
-    """Refuse two columns that are more likely ratings than winners and losers."""
-    numeric = [c.where(lambda text: text and parse_number(text) is not None) for c in sheet.columns.values()]
-    first, second = sheet.columns.values()
-    if (first[0].lower(), second[0].lower()) == ("a", "b"):
-        again = [column.where(lambda text: text.lower() in ("a", "b"))[1:] for column in (first, second)]
-        if not np.any(again):
-            raise ValueError(f"{sheet.path}: columns a and b need a column choice, which holds a, b or tie")
-    advice = "head the columns winner,loser for comparisons, or track and a dimension for ratings"
-    if len(sheet.rows) > 1 and numeric[1][1:].all() and not numeric[0][0] and not numeric[1][0]:
-        raise ValueError(f'{sheet.place(0)}: "{first[0]}" and "{second[0]}" are not known names; {advice}')
-    fraction = second.where(lambda text: (parse_number(text) or 0) % 1 > 0 or text.startswith("-"))
-    if numeric[1].all() and (fraction.any() or (len(sheet.rows) > 2 and not numeric[0].any())):
-        raise ValueError(f"{sheet.path}: there is no header, and the second column holds numbers; {advice}")
 
 
 def _check_names(sheet: Sheet) -> None:
@@ -149,9 +124,8 @@ def _counts(sheet: Sheet) -> Array:
 
 def _tracks(sheet: Sheet, sides: tuple[str, str]) -> tuple[list[str], list[Excerpt | None], Array, Array]:
     """The distinct names with their excerpts and first rows, and the (rows, 2) indices into them."""
-    left, right = map(sheet.filled, sides)
-    names, index = factorize(left.texts + right.texts)
-    name = np.column_stack([index[left.codes], index[len(left.texts) + right.codes]]).ravel()
+    names, indices = unite_columns([sheet.filled(side) for side in sides])
+    name = np.column_stack(indices).ravel()
     heard = _excerpts(sheet)
     if heard is None:
         first, codes = renumber(name)

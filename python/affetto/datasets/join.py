@@ -1,4 +1,4 @@
-"""Joining labels to audio files, and tracks to their groups."""
+"""Joining labels to audio files."""
 
 import difflib
 from collections.abc import Sequence
@@ -9,17 +9,18 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from .._types import Array, StrPath
-from ..audio.scan import find_audio
 from .comparisons import merge_comparisons
+from .groups import read_groups
 from .kinds import Comparisons, Curves, Labels, Ratings
-from .names import FileIndex, loose_name, track_column, track_header_rank
-from .sheet import Sheet, factorize, read_sheet, renumber
+from .names import index_folder, loose_name
+from .sheet import factorize, renumber
+
+__all__ = ["Joined", "join", "read_groups"]
 
 Kind = TypeVar("Kind", bound=Labels)
 
 _LISTED = 20
 _HINTED = 5  # a hint costs a pass over all files
-_GROUP_COLUMNS = ("group", "artist", "fold")
 
 
 @dataclass(frozen=True)
@@ -39,76 +40,17 @@ def join(labels: Kind, audio_folder: StrPath) -> Joined[Kind]:
     Raises ValueError if a name fits two files, or if no labels are left.
     """
     folder = Path(audio_folder)
-    if not folder.is_dir():
-        raise ValueError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder of audio")
-    files, unreadable = find_audio(folder)
-    index = FileIndex(files, folder)
-    found = [_find(index, name, labels.place(i))[0] for i, name in enumerate(labels.tracks)]
+    index, unreadable = index_folder(folder)
+    found = [index.find_at(name, labels.place(i))[0] for i, name in enumerate(labels.tracks)]
     present = np.array([path is not None for path in found], bool)
     kept = labels.keep(present)
     problems = []
     if not present.all():  # otherwise what could not be searched does not matter
-        problems = [*map(str, unreadable), *_missing(labels, kept, np.flatnonzero(~present), folder, files)]
+        problems = [*map(str, unreadable), *_missing(labels, kept, np.flatnonzero(~present), folder, index.paths)]
     if not _row_count(kept):
         raise ValueError("\n".join([f"none of the labels can be used with the audio under {folder}", *problems]))
     merged, paths = _merge_spellings(kept, [path for path in found if path is not None])
     return Joined(merged, paths, problems)  # type: ignore[arg-type]
-
-
-def read_groups(path: StrPath, paths: Sequence[StrPath]) -> Array:
-    """A number for the group of each file, (len(paths),), from a table of `track` and a group.
-
-    The group is the column named `group`, `artist` or `fold`, or else the only other column. Groups
-    that differ only by case are one, and they are numbered from 0 in sorted order. Raises ValueError
-    for a file with no group or with two.
-    """
-    sheet = read_sheet(path, track_header_rank)
-    if sheet is None:
-        raise ValueError(f"{path}: no header was found; it must be track and a group, such as track,artist")
-    tracks, groups = (sheet.columns[name] for name in _group_columns(sheet))
-    groups = groups.map(loose_name)
-    files = list(dict.fromkeys(map(Path, paths)))
-    index = FileIndex(files, _common_folder(files))
-    rows: dict[bool, dict[Path | None, list[int]]] = {True: {}, False: {}}
-    for row in np.flatnonzero(tracks.where(bool) & groups.where(bool)).tolist():
-        file, exact = _find(index, tracks[row], sheet.place(row))
-        rows[exact].setdefault(file, []).append(row)
-    naming = rows[False] | rows[True]
-    if lacking := [file for file in files if file not in naming]:
-        more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
-        raise ValueError(f"{path}: no group for {lacking[0]}{more}; every labelled track needs one")
-    for file in files:
-        first, *others = naming[file]
-        for row in others:
-            if groups[row] != groups[first]:
-                raise ValueError(f"{sheet.place(row)}: {file} is in another group in row {sheet.rows[first]}")
-    names = [groups[naming[Path(file)][0]] for file in paths]
-    order = sorted(set(names), key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
-    number = {name: i for i, name in enumerate(order)}
-    return np.array([number[name] for name in names], np.intp)
-
-
-def _group_columns(sheet: Sheet) -> tuple[str, str]:
-    track = track_column(sheet.columns) or "1"
-    others = [name for name in sheet.columns if name != track]
-    choices = [name for name in _GROUP_COLUMNS if name in others] or others
-    if len(choices) > 1 and choices[0] not in _GROUP_COLUMNS:
-        raise ValueError(f'{sheet.path}: which of {", ".join(others)} is the group? Name that column "group"')
-    return track, choices[0]
-
-
-def _common_folder(files: list[Path]) -> Path | None:
-    """The deepest folder that holds all the files, if they are written alike."""
-    folders = {file.parent for file in files}
-    candidates = files[0].parents if files else ()
-    return next((root for root in candidates if all(f.is_relative_to(root) for f in folders)), None)
-
-
-def _find(index: FileIndex, name: str, place: str) -> tuple[Path | None, bool]:
-    try:
-        return index.find(name)
-    except LookupError as error:
-        raise ValueError(f"{place}: {error}") from None
 
 
 def _row_count(labels: Labels) -> int:
@@ -117,7 +59,7 @@ def _row_count(labels: Labels) -> int:
     return sum(map(len, labels.times)) if isinstance(labels, Curves) else len(labels.tracks)
 
 
-def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: list[Path]) -> list[str]:
+def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: Sequence[Path]) -> list[str]:
     """A line for each of the first names without audio, and one that counts them and lists the rest."""
     first = {labels.tracks[i]: i for i in absent[::-1]}
     names = sorted(first, key=first.__getitem__)

@@ -3,59 +3,90 @@
 import os
 import warnings
 from collections.abc import Iterable
+from functools import cache, partial
 
 from .._types import StrPath
-from .comparisons import is_comparisons_header, merge_comparisons, read_comparisons
+from .bare import holds_pairs
+from .comparisons import merge_comparisons, read_comparisons
+from .frames import Frame, is_frame
 from .kinds import Comparisons, Curves, Labels, Ratings
-from .names import TRACK_COLUMNS, track_header_rank
+from .names import index_folder
+from .roles import Columns, assign_roles, check_columns, compares, header_rank
 from .sheet import Sheet, read_sheet
+from .tracks import Audio
 from .values import gather, read_entries
 
 __all__ = ["Comparisons", "Curves", "Labels", "Ratings", "read_labels"]
 
+Tables = StrPath | Frame | Iterable[StrPath | Frame]
 
-def read_labels(paths: StrPath | Iterable[StrPath]) -> Labels:
-    """Read one table, or several of one kind, from CSV or .xlsx.
+
+def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath | None = None) -> Labels:
+    """Read one table, or several of one kind. A table is CSV, .xlsx, a data frame or a dict of columns.
 
     - `Comparisons`: `winner,loser`, or `a,b,choice`, or two columns with no header; optionally
       `dimension`, `participant`, `count` and `start_a,start_b,duration`.
-    - `Ratings`: `track` and a column for each dimension, or DEAM's static files, mapped to −1..1.
-    - `Curves`: `track,time` and a column for each dimension, or DEAM's valence.csv and arousal.csv.
+    - `Ratings`: `track` and a column for each dimension, or `track,dimension` and one column of values, or DEAM's
+      static files, mapped to −1..1.
+    - `Curves`: as ratings with a column `time`, or DEAM's valence.csv and arousal.csv. They are resampled to 500 ms.
+
+    `columns` says which column is which, as a mapping from a role above, or the name of a dimension, to the table's
+    own name. Given the folder of `audio`, the column of tracks is the one that names its files.
 
     Dimensions are named in lower case. A faulty table raises ValueError with its row and the cause.
+
+    >>> labels = affetto.read_labels("log.csv", columns={"track": "stimulus", "valence": "response"})
     """
-    sheets = [_read(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not sheets:
+    named = check_columns(columns)
+    if "group" in named:
+        raise ValueError("the role group is for the table of groups; give that too, with --groups or groups=")
+    single = isinstance(paths, str | os.PathLike) or is_frame(paths) or not isinstance(paths, Iterable)
+    tables: list[Frame] = [paths] if single else list(paths)  # type: ignore[arg-type]
+    if not tables:
         raise ValueError("no table of labels was given")
-    _check_one_kind(sheets, [_compares(sheet) for sheet in sheets])
-    if _compares(sheets[0]):
+    files = None if audio is None else cache(lambda: index_folder(audio)[0])
+    sheets = [_read(table, "<table>" if single else f"<table {i}>", named, files) for i, table in enumerate(tables)]
+    for role, name in named.items():
+        if name and not any(name in sheet.columns for sheet in sheets):
+            raise sheets[0].unclear(f'there is no column "{name}"', f"{role}=NAME")
+    sheets = [assign_roles(sheet, named, files) for sheet in sheets]
+    _check_one_kind(sheets, [compares(sheet.columns) for sheet in sheets])
+    if compares(sheets[0].columns):
         return _comparisons(sheets)
     entries = [read_entries(sheet) for sheet in sheets]
     _check_one_kind(sheets, [parts[0].step is None for parts in entries])
-    for sheet, parts in zip(sheets, entries, strict=True):
-        if not any(len(part.row) for part in parts):
-            raise ValueError(f"{sheet.path}: every value is missing")
     return gather([part for parts in entries for part in parts])
 
 
-def _read(path: StrPath) -> Sheet:
-    sheet = read_sheet(path, _header_rank)
+def as_labels(labels: Tables | Labels, columns: Columns, audio: StrPath | None) -> Labels:
+    """The labels, read unless they have been."""
+    if not isinstance(labels, Labels):
+        return read_labels(labels, columns=columns, audio=audio)
+    if columns:
+        raise ValueError("these labels have been read already; give the columns to `read_labels`")
+    return labels
+
+
+def _read(table: StrPath | Frame, name: str, named: Columns, audio: Audio) -> Sheet:
+    read = partial(read_sheet, table, partial(header_rank, named=named), name=name)
+    sheet = read()
     if sheet is None:
         raise ValueError(
-            f"{path}: no header was found; it must be winner,loser or a,b,choice for comparisons, "
+            f"{table}: no header was found; it must be winner,loser or a,b,choice for comparisons, "
             "track and the dimensions for ratings, or track,time and the dimensions for curves"
         )
     if not len(sheet.rows):
-        raise ValueError(f"{path}: there is a header, but no rows")
-    return sheet
-
-
-def _header_rank(names: list[str]) -> int:
-    return len(TRACK_COLUMNS) if is_comparisons_header(names) else track_header_rank(names)
-
-
-def _compares(sheet: Sheet) -> bool:
-    return not sheet.has_header or is_comparisons_header(sheet.columns)
+        raise ValueError(f"{sheet.path}: there is a header, but no rows")
+    if sheet.header or sheet.columns.keys() & named.values():
+        return sheet
+    if holds_pairs(sheet, audio):
+        return sheet.renamed({"winner": "1", "loser": "2"})
+    headed = read(bare=False)
+    if headed is None or not headed.header or not len(headed.rows):
+        first = " and ".join(f'"{column[0]}"' for column in sheet.columns.values())
+        cause = f"there is no header, and the rows, which begin with {first}, do not look like winners and losers"
+        raise sheet.unclear(cause, "track=1 and valence=2, or winner=1 and loser=2")
+    return headed
 
 
 def _check_one_kind(sheets: list[Sheet], kinds: list[bool]) -> None:

@@ -3,35 +3,21 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from .._cells import printable
-
-TRACK_COLUMNS = ("track", "song_id", "track_id", "song", "file", "filename", "id")
-"""Names for the column of tracks, the best first."""
+from .._types import StrPath
+from ..audio.errors import AudioError
+from ..audio.scan import _AUDIO_NAME, find_audio
 
 _NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,](\d*?)0*)?", re.ASCII)
 
 
-def identifier(name: str) -> str:
-    """A column's name with underscores between its words."""
-    return re.sub("[ -]", "_", name)
-
-
-def track_column(names: Iterable[str]) -> str | None:
-    """Which of a header's names is that of the column of tracks."""
-    found = {identifier(name): name for name in names}
-    return next((found[name] for name in TRACK_COLUMNS if name in found), None)
-
-
-def track_header_rank(names: list[str]) -> int:
-    """How surely a row heads tracks and values: 0 if not at all, and more for a better name."""
-    track = track_column(names)
-    if track is None or sum(map(bool, names)) < 2:
-        return 0
-    return len(TRACK_COLUMNS) - TRACK_COLUMNS.index(identifier(track))
+def is_audio_name(text: str) -> bool:
+    """Whether a text ends in the extension of an audio file."""
+    return bool(_AUDIO_NAME.search(text))
 
 
 def loose_name(text: str) -> str:
@@ -56,18 +42,29 @@ class FileIndex:
             for name in _endings(parts):
                 self._exact[name].append(i)
 
+    def fits(self, name: str) -> list[int]:
+        """The files that a name may mean, as indices into `paths`."""
+        if name in self._whole:
+            return [self._whole[name]]
+        return self._exact.get(name) or sorted(self._loose.get(loose_name(name), ()))
+
     def find(self, name: str) -> tuple[Path | None, bool]:
         """The file that a name means, if any, and whether exactly. Raises LookupError if several fit."""
-        fits = [self._whole[name]] if name in self._whole else self._exact.get(name)
-        exact = fits is not None
-        fits = fits or sorted(self._loose.get(loose_name(name), ()))
+        fits = self.fits(name)
         if len(fits) > 1:
             others = f" and {len(fits) - 2} more" if len(fits) > 2 else ""
             raise LookupError(
                 f'"{name}" fits both {self.paths[fits[0]]} and {self.paths[fits[1]]}{others}; '
                 "name it by its path, with the extension"
             )
-        return self.paths[fits[0]] if fits else None, exact
+        return self.paths[fits[0]] if fits else None, name in self._exact
+
+    def find_at(self, name: str, place: str) -> tuple[Path | None, bool]:
+        """`find` for a name at a place in a table. Raises ValueError if several files fit."""
+        try:
+            return self.find(name)
+        except LookupError as error:
+            raise ValueError(f"{place}: {error}") from None
 
     @cached_property
     def _loose(self) -> dict[str, set[int]]:
@@ -75,6 +72,15 @@ class FileIndex:
         for name, files in self._exact.items():
             loose[loose_name(name)].update(files)
         return loose
+
+
+def index_folder(audio_folder: StrPath) -> tuple[FileIndex, list[AudioError]]:
+    """The audio files under a folder, and what could not be searched."""
+    folder = Path(audio_folder)
+    if not folder.is_dir():
+        raise ValueError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder of audio")
+    files, unreadable = find_audio(folder)
+    return FileIndex(files, folder), unreadable
 
 
 def _endings(parts: list[str]) -> Iterator[str]:

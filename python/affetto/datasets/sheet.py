@@ -1,6 +1,9 @@
-"""From a CSV or Excel file to named columns. Every table that Affetto reads comes through here."""
+"""From a file or a data frame to named columns. Every table that Affetto reads comes through here."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+import math
+import os
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat, zip_longest
 from typing import TypeVar
@@ -8,15 +11,21 @@ from typing import TypeVar
 import numpy as np
 
 from .._types import Array, StrPath
+from .frames import Frame, frame_body, is_frame
+from .header import Body, HeaderRank, find_body
+from .headings import heading, words
 from .numerals import may_be_thousands, parse_number
-from .rows import HeaderRank, Row, clean, column_name, find_body
-
-__all__ = ["Column", "Sheet", "column_name", "factorize", "read_sheet", "renumber"]
+from .rows import Row, clean
+from .workbook import UNCOMPUTED
 
 Key = TypeVar("Key", bound=Hashable)
 
 _CHUNK_ROWS = 512  # few enough that they die young, and cost the garbage collector nothing
 _LARGEST_CELLS = 200_000_000
+_SAMPLED_TEXTS = 200
+_LISTED_COLUMNS = 40
+_DATE_OR_CLOCK = re.compile(r"\d+:\d\d|\d{1,4}([-/.])\d\d?\1(\d\d|\d{4})\b(?![.,])")
+_NEARLY_NUMBER = re.compile(r"[\W\d]+|[+-]?inf(inity)?|#[\w/]+[!?]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,20 @@ class Column:
     def where(self, test: Callable[[str], object]) -> Array:
         """Whether each row's text passes a test."""
         return np.array([bool(test(text)) for text in self.texts], bool)[self.codes]
+
+    def sample(self) -> list[str]:
+        return self.texts[:_SAMPLED_TEXTS]
+
+    def is_empty(self) -> bool:
+        """Whether every value is missing."""
+        return all((value := parse_number(text)) is not None and math.isnan(value) for text in self.texts)
+
+    def holds_text(self, *, clock: bool = False) -> bool:
+        """Whether it is mostly words or dates, rather than numbers with a few slips among them."""
+        parsed = {text: parse_number(text, clock=clock) for text in self.sample()}
+        numbers = sum(value is not None and not math.isnan(value) for value in parsed.values())
+        unread = [text for text, value in parsed.items() if value is None]
+        return sum(bool(_DATE_OR_CLOCK.match(t)) or not _NEARLY_NUMBER.fullmatch(t) for t in unread) > 2 * numbers
 
     def map(self, change: Callable[[str], str]) -> "Column":
         texts, codes = factorize(map(change, self.texts))
@@ -51,8 +74,34 @@ class Sheet:
     columns: dict[str, Column]
     rows: Array
     """The number that a spreadsheet shows beside each row."""
-    has_header: bool
+    header: list[str] | None
+    """As it is written, if there is one."""
+    spelling: dict[str, str]
+    """For each of `columns`, what the header calls it."""
     separator: str
+
+    def says(self, name: str, *patterns: re.Pattern[str]) -> bool:
+        """Whether the words of a column's name match one of the patterns of `headings`."""
+        forms = {words(self.spelling[name]), words(self.spelling[name].lower())}
+        return any(pattern.fullmatch(form) for pattern in patterns for form in forms)
+
+    def renamed(self, names: Mapping[str, str]) -> "Sheet":
+        """Only some columns, given as new name to old. Those with an empty old name are passed over."""
+        kept = {new: old for new, old in names.items() if old}
+        columns = {new: self.columns[old] for new, old in kept.items()}
+        return replace(self, columns=columns, spelling={new: self.spelling[old] for new, old in kept.items()})
+
+    def series(self, names: Iterable[str]) -> Array:
+        """A number from 0 for each row, the same for rows that agree in those of these columns that there are."""
+        return combine([self.columns[name].codes for name in names if name in self.columns])
+
+    def unclear(self, cause: str, example: str, row: int | None = None) -> ValueError:
+        """An error that lists the columns, and shows how to say which is which."""
+        place = self.path if row is None else self.place(row)
+        return ValueError(
+            f"{place}: {cause}. The columns are {_listed(self.header or ['1', '2'])}. Say which is which "
+            f"with --column ROLE=NAME (in Python, columns={{ROLE: NAME}}), such as {example}"
+        )
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {self.rows[row]}"
@@ -71,13 +120,12 @@ class Sheet:
 
     def filled(self, name: str) -> Column:
         """A column that no row may leave empty."""
-        label = name if self.has_header else f"column {name}"
-        self.refuse(~self.columns[name].where(bool), lambda _: f"{label} is empty")
+        self.refuse(~self.columns[name].where(bool), lambda _: f"{self.spelling[name]} is empty")
         return self.columns[name]
 
     def numbers(self, name: str, *, clock: bool = False) -> Array:
         """A column as float64, NaN where a value is missing."""
-        column = self.columns[name]
+        column, name = self.columns[name], self.spelling[name]
         parsed = [parse_number(text, clock=clock) for text in column.texts]
         wrong = np.array([value is None for value in parsed], bool)[column.codes]
         self.refuse(wrong, lambda row: f'{name} is "{column[row]}", which is not a finite number')
@@ -90,26 +138,46 @@ class Sheet:
         return np.array(parsed, np.float64)[column.codes]
 
 
-def read_sheet(path: StrPath, rank: HeaderRank) -> Sheet | None:
-    """Read the table under the row that ranks best as a header, or else one of two bare columns.
+def read_sheet(table: StrPath | Frame, rank: HeaderRank, *, bare: bool = True, name: str = "<table>") -> Sheet | None:
+    """Read a frame, to be called `name`, or the rows of a file under its header. With `bare`, two columns need none.
 
-    Returns None if the file has neither. Empty rows, `#` notes and repeats of the header are dropped.
+    Returns None if the file has no such table. Empty rows, `#` notes and repeats of the header are dropped.
     """
-    body = find_body(path, rank)
+    if is_frame(table):
+        return _sheet(name, frame_body(table, name))
+    if not isinstance(table, str | os.PathLike):
+        raise ValueError(f"a table is a file's path, a data frame or a dict of columns, not {type(table).__name__}")
+    body = find_body(table, rank, bare=bare)
     if body is None:
         return None
-    columns = _columns(path, body.rows, len(body.names or []) or 2)
+    sheet = _sheet(table, body)
+    if body.above:
+        cause = f"row {body.first - 1} looks like the header, but comes after a row of {_listed(body.above)}"
+        raise sheet.unclear(cause, "track=NAME")
+    return sheet
+
+
+def _sheet(path: StrPath, body: Body) -> Sheet:
+    header = None if body.header is None else list(map(clean, body.header))
+    columns = _columns(path, body.rows, len(header or []) or 2)
     filled = np.array([column.where(bool) for column in columns])
     notes = columns[0].where(lambda text: text.startswith(("#", "```")))
     used = filled[1:].any(axis=0) | (filled[0] & ~notes)
-    if body.names:
-        used &= ~_header_repeats(columns, body.names)
-    names = body.names or [""] * int(filled[:, 0].argmax()) + ["1", "2"]
+    if header:
+        names, spelling = list(map(heading, header)), list(header)
+        used &= ~_header_repeats(columns, names)
+        if not names[0] and "index" not in names and columns[0].holds_text():  # a data frame's index of names
+            names[0] = spelling[0] = "index"
+    else:
+        names = [""] * min(int(filled[:, 0].argmax()) if len(used) else 0, len(columns) - 2) + ["1", "2"]
+        spelling = [f"column {name}" for name in names]
 
     named = {name: column for name, column in zip(names, columns, strict=False) if name}
     if repeated := [name for name in named if names.count(name) > 1]:
-        raise ValueError(f'{path}, row {body.first - 1}: two columns are named "{repeated[0]}"')
-    sheet = Sheet(path, named, body.first + np.arange(len(used)), bool(body.names), body.separator)
+        place = f"{path}, row {body.first - 1}" if body.first else path
+        raise ValueError(f'{place}: two columns are named "{repeated[0]}"')
+    rows = body.first + np.arange(len(used))
+    sheet = Sheet(path, named, rows, header, dict(zip(names, spelling, strict=True)), body.separator)
     stray = filled & used
     stray[[0, *(i for i, name in enumerate(names) if name)]] = False  # the first may be a data frame's index
     sheet.refuse(
@@ -120,6 +188,7 @@ def read_sheet(path: StrPath, rank: HeaderRank) -> Sheet | None:
         ),
     )
     _check_quotes(sheet)
+    _check_formulas(sheet)
     return sheet.take(used)
 
 
@@ -137,6 +206,27 @@ def renumber(keys: Array) -> tuple[Array, Array]:
     np.minimum.at(first, inverse, np.arange(len(keys)))
     order = np.argsort(first)
     return first[order], np.argsort(order)[inverse]
+
+
+def unite_columns(columns: Sequence[Column]) -> tuple[list[str], list[Array]]:
+    """The distinct texts of several columns in order of appearance, and each column as indices into them."""
+    texts, index = factorize(text for column in columns for text in column.texts)
+    offsets = np.cumsum([0, *(len(column.texts) for column in columns)])
+    return texts, [index[offset + column.codes] for offset, column in zip(offsets, columns, strict=False)]
+
+
+def combine(codes: Sequence[Array]) -> Array:
+    """A number from 0 for each row, the same for rows that agree in every one of these arrays of codes."""
+    combined = np.zeros(len(codes[0]), np.intp)
+    for part in codes:
+        combined = np.unique(combined * (int(part.max(initial=0)) + 1) + part, return_inverse=True)[1]
+    return combined
+
+
+def _listed(row: Row) -> str:
+    names = [f'"{name[:60]}"' for name in map(clean, row) if name]
+    more = len(names) - _LISTED_COLUMNS
+    return ", ".join(names[:_LISTED_COLUMNS]) + (f" and {more} more" if more > 0 else "")
 
 
 class _Index(dict):
@@ -166,10 +256,10 @@ def _columns(path: StrPath, rows: Iterator[Row], width: int) -> list[Column]:
 
 def _header_repeats(columns: list[Column], names: list[str]) -> Array:
     """The rows that are the header again, as where files were joined."""
-    key = next(i for i, name in enumerate(names) if name)
-    again = columns[key].where(lambda text: column_name(text) == names[key])
+    key = next((i for i, name in enumerate(names) if name), 0)
+    again = columns[key].where(lambda text: heading(text) == names[key])
     for row in np.flatnonzero(again).tolist():
-        again[row] = [column_name(column[row]) for column in columns[: len(names)]] == names
+        again[row] = [heading(column[row]) for column in columns[: len(names)]] == names
     return again
 
 
@@ -180,3 +270,13 @@ def _check_quotes(sheet: Sheet) -> None:
     for column in sheet.columns.values():
         if sheet.separator and any("\n" in text or "\r" in text for text in column.texts):
             sheet.refuse(column.where(holds_rows), lambda _: "a quotation mark is left open, and takes in rows")
+
+
+def _check_formulas(sheet: Sheet) -> None:
+    cause = "is a formula with no stored value; open the workbook in a spreadsheet program and save it again"
+    for name, column in sheet.columns.items() if not sheet.separator else ():
+        if name == UNCOMPUTED:
+            raise ValueError(f"{sheet.path}: the name of a column {cause}")
+        if UNCOMPUTED in column.texts:
+            row = int(column.where(UNCOMPUTED.__eq__).argmax())
+            raise ValueError(f"{sheet.place(row)}: {sheet.spelling[name]} {cause}")

@@ -1,30 +1,22 @@
 """Reading ratings and curves, in our layouts and in DEAM's."""
 
-import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from .._types import STEP, Array
+from .dimensions import DEAM_STEP, deam_mean, dimension_names
+from .headings import heading
 from .kinds import Curves, Ratings
-from .names import track_column
-from .numerals import parse_number
-from .sheet import Column, Sheet, column_name, factorize
+from .rows import column_name
+from .sheet import Sheet, factorize, unite_columns
+from .steps import TIME_ROLES, Timeline, read_times
 
-_NOT_DIMENSIONS = ("time", "participant", "path")
-_TIME = re.compile(r"time(?: ?[(\[]?_?s(?:ec|econds)?[)\]]?)?")
-_LIKE_TIME = re.compile(r"time([ _(\[].*|stamp)?|t|ms|msec|s|secs?|seconds?|milliseconds?|frames?|steps?|onset")
-_DATE_OR_CLOCK = re.compile(r"\d+:\d\d|\d{1,4}([-/.])\d\d?\1(\d\d|\d{4})\b(?![.,])")
-_DEAM_STEP = re.compile(r"sample[_ ](\d{1,9})ms")
-_DEAM_MEAN = re.compile(r"(valence|arousal)[_ ]mean")
-_TIME_TOLERANCE = 0.011  # seconds
-_LATEST = 1e7
-_NEARLY_NUMBER = re.compile(r"[\W\d]+|[+-]?inf(inity)?", re.IGNORECASE)
-_SAMPLED_TEXTS = 200
+_KEYS = ("track", "participant", "dimension", *TIME_ROLES)
 
 
 @dataclass(frozen=True)
@@ -39,25 +31,27 @@ class Entries:
 
 
 def read_entries(sheet: Sheet) -> list[Entries]:
-    """The values of a sheet that has a column of tracks."""
-    track = track_column(sheet.columns)
-    time = next(filter(_TIME.fullmatch, sheet.columns), None)
-    if wide := [match for name in sheet.columns if (match := _DEAM_STEP.fullmatch(name))]:
-        return [_deam_curves(sheet, wide)]
-    if time is None:
-        _refuse_misnamed_time(sheet)
-    means = [match for name in sheet.columns if (match := _DEAM_MEAN.fullmatch(name))]
-    if means and track in ("song_id", "song id"):
-        columns = {match[1]: _deam_ratings(sheet, match[0]) for match in means}
+    """The values of a sheet whose columns are named by their roles and dimensions."""
+    names = [name for name in sheet.columns if name not in _KEYS]
+    values = np.column_stack([_numbers(sheet, name) for name in names])
+    used = ~np.isnan(values).all(axis=1)
+    if not used.any():
+        raise ValueError(f"{sheet.path}: every value is missing")
+    sheet, values = sheet.take(used), values[used]
+    sheet.refuse(~sheet.columns["track"].where(bool), lambda _: "there are values, but no track")
+    time: Array | None
+    if all(wide := [DEAM_STEP.fullmatch(name) for name in names]):
+        row, column = np.nonzero(~np.isnan(values))
+        time = np.array([int(match[1]) / 1000 for match in wide if match])[column]
+        names, values = [_dimension_of_file(sheet)], values[row, column, None]
     else:
-        others = {track, time, *_NOT_DIMENSIONS, *(f"{name}_se" for name in sheet.columns)}
-        names = [name for name in sheet.columns if name not in others]
-        columns = {name: sheet.numbers(name) for name in _numeric(sheet, names)}
-    rows = {name: np.flatnonzero(~np.isnan(values)) for name, values in columns.items()}
-    steps = None if time is None else _steps(sheet, time, np.isfinite(list(columns.values())).sum(axis=0) > 0)
+        row, time = np.arange(len(values)), read_times(sheet)
+    timeline = None if time is None else Timeline(sheet, row, time)
     return [
-        Entries(sheet, name, row, columns[name][row], None if steps is None else steps[row])
-        for name, row in rows.items()
+        Entries(sheet, name, row[cells], value, None)
+        if timeline is None
+        else Entries(sheet, name, *timeline.on_steps(cells, value, name))
+        for name, cells, value in _by_dimension(sheet, names, row, values)
     ]
 
 
@@ -68,7 +62,8 @@ def gather(entries: Sequence[Entries]) -> Ratings | Curves:
     source, dimension = np.repeat(np.arange(len(entries)), sizes), np.repeat(dimension, sizes)
     row, value = np.concatenate([p.row for p in entries]), np.concatenate([p.value for p in entries])
     step = np.concatenate([np.zeros_like(p.row) if p.step is None else p.step for p in entries])
-    names, track = _tracks(entries)
+    names, tracks = unite_columns([part.sheet.columns["track"] for part in entries])
+    track = np.concatenate([codes[part.row] for codes, part in zip(tracks, entries, strict=True)])
 
     def place(i: int) -> str:
         return entries[source[i]].sheet.place(row[i])
@@ -86,9 +81,12 @@ def gather(entries: Sequence[Entries]) -> Ratings | Curves:
         i = clashes[0]
         j = np.flatnonzero((cell == cell[i]) & (value != value[i]))[0]
         when = "" if entries[0].step is None else f" at {step[i] * STEP:g} s"
-        raise ValueError(
-            f'{place(j)}: "{names[track[i]]}" has a second {dimensions[dimension[i]]}{when}, '
-            f"after {place(i)}; remove one, or add a participant column to have them averaged"
+        sheet = entries[source[j]].sheet
+        raise sheet.unclear(
+            f'"{names[track[i]]}" has a second {dimensions[dimension[i]]}{when}, after {place(i)}; '
+            "remove one, or give a participant column to have them averaged",
+            "participant=NAME, dimension=NAME or time=NAME",
+            row[j],
         )
     if entries[0].step is None:
         return Ratings([names[i] for i in slots], dimensions, values, places=[place(i) for i in first])
@@ -106,109 +104,43 @@ def gather(entries: Sequence[Entries]) -> Ratings | Curves:
     slots, first, values = slots[whole], first[whole], values[whole]
     kept, starts = np.unique(slots // span, return_index=True)
     times = np.split(slots % span * STEP, starts[1:])
-    _check_step(times, entries[0].sheet)
     places = [place(i) for i in first[starts]]
     return Curves([names[i] for i in kept], dimensions, times, np.split(values, starts[1:]), places=places)
 
 
-def _refuse_misnamed_time(sheet: Sheet) -> None:
-    """Tracks with several rows and a column like `time_ms` are curves, and must not be averaged as ratings."""
-    tracks = _track_names(sheet)
-    for name in filter(_LIKE_TIME.fullmatch, sheet.columns) if len(tracks.texts) < len(tracks.codes) else ():
-        raise ValueError(
-            f'{sheet.path}: column "{name}" looks like the time of a curve; name it "time" and give it in seconds, '
-            "or for ratings remove it"
-        )
+def _by_dimension(sheet: Sheet, names: list[str], row: Array, values: Array) -> Iterator[tuple[str, Array, Array]]:
+    """Each dimension, the rows of `values` that have it, and its values there. `row` maps those to the sheet's."""
+    if "dimension" not in sheet.columns:
+        for name, column in zip(names, values.T, strict=True):
+            if len(cells := np.flatnonzero(~np.isnan(column))):
+                yield name, cells, column[cells]
+        return
+    if len(names) > 1:
+        raise sheet.unclear("beside a column of dimensions there must be one column of values", "rating=NAME")
+    dimension = dimension_names(sheet)
+    for code, name in enumerate(dimension.texts):
+        cells = np.flatnonzero(dimension.codes[row] == code)
+        yield name, cells, values[cells, 0]
 
 
-def _track_names(sheet: Sheet) -> Column:
-    """The column of tracks; or that of paths, as our own tables have, if only it tells namesakes apart."""
-    tracks, paths = sheet.columns[track_column(sheet.columns) or ""], sheet.columns.get("path")
-    if paths is None or len(paths.texts) <= len(tracks.texts) or not all(paths.texts):
-        return tracks
-    return paths.map(lambda path: re.sub(r"^(\.\.?[/\\])+", "", path))
-
-
-def _tracks(entries: Sequence[Entries]) -> tuple[list[str], Array]:
-    """The names in order of appearance, and an index into them for each value."""
-    columns = []
-    for part in entries:
-        column = _track_names(part.sheet)
-        nameless = np.zeros(len(part.sheet.rows), bool)
-        nameless[part.row] = ~column.where(bool)[part.row]
-        part.sheet.refuse(nameless, lambda _: "there are values, but no track")
-        columns.append(column)
-    names, index = factorize(text for column in columns for text in column.texts)
-    offsets = np.cumsum([0, *(len(column.texts) for column in columns)])
-    codes = [index[o + c.codes[part.row]] for o, c, part in zip(offsets, columns, entries, strict=False)]
-    return names, np.concatenate(codes)
-
-
-def _numeric(sheet: Sheet, names: list[str]) -> list[str]:
-    """The columns that hold values. Those of mostly text, such as titles, are left out with a warning."""
-    kept = []
-    for name in names:
-        column = sheet.columns[name]
-        sample = {text: parse_number(text) for text in column.texts[:_SAMPLED_TEXTS]}
-        numbers = sum(value is not None and not math.isnan(value) for value in sample.values())
-        unread = [text for text, value in sample.items() if value is None]
-        words = sum(bool(_DATE_OR_CLOCK.match(text)) or not _NEARLY_NUMBER.fullmatch(text) for text in unread)
-        if words > 2 * numbers:
-            if name != "mood":  # the words in our own tables
-                warnings.warn(f'{sheet.path}: column "{name}" holds text, and is left out', stacklevel=2)
-        elif numbers or unread:
-            kept.append(name)
-    if not kept:
-        raise ValueError(f"{sheet.path}: no column of numbers beside the tracks; give one for each dimension")
-    return kept
-
-
-def _steps(sheet: Sheet, name: str, used: Array) -> Array:
-    """Each row's time as a count of steps."""
-    column, time = sheet.columns[name], np.where(used, sheet.numbers(name, clock=True), 0)
-    sheet.refuse(
-        ~((time >= 0) & (time < _LATEST)),
-        lambda row: f'time is "{column[row]}"; it must be seconds from the start of the file',
-    )
-    steps = np.round(time / STEP)
-    sheet.refuse(
-        abs(time - steps * STEP) > _TIME_TOLERANCE,
-        lambda row: f"time {column[row]} is not on a step of 500 ms; resample the curves to 0, 0.5, 1, ... s",
-    )
-    return steps.astype(np.intp)
-
-
-def _check_step(times: list[Array], sheet: Sheet) -> None:
-    """Gaps are fine, but nothing except gaps means another step, or milliseconds."""
-    gaps = np.concatenate([np.diff(time) for time in times])
-    if not len(gaps) and len(times) > 1:
-        raise ValueError(
-            f'{sheet.path}: every track has one row, so "time" is not that of a curve; for ratings, remove that column'
-        )
-    if len(gaps) and gaps.min() > STEP:
-        raise ValueError(
-            f"{sheet.path}: the times are {gaps.min():g} s apart; curves need a step of 500 ms, with time in seconds"
-        )
-
-
-def _deam_ratings(sheet: Sheet, name: str) -> Array:
-    values = sheet.numbers(name)
+def _numbers(sheet: Sheet, name: str) -> Array:
+    """A column's values; DEAM's means are mapped from 1..9 to −1..1."""
+    values, spelt = sheet.numbers(name), sheet.spelling[name]
+    if not deam_mean(heading(sheet.spelling["track"]), heading(spelt)):
+        return values
     sheet.refuse(
         (values < 1) | (values > 9),
         lambda row: (
-            f"{name} is {values[row]:g}, outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
+            f"{spelt} is {values[row]:g}, outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
         ),
     )
     return (values - 5) / 4
 
 
-def _deam_curves(sheet: Sheet, columns: list[re.Match[str]]) -> Entries:
-    """A row for each track and a column for each step. Only the file's name tells the dimension."""
+def _dimension_of_file(sheet: Sheet) -> str:
+    """DEAM's curves have a row for each track and a column for each step, and the dimension in the file's name."""
     stem = column_name(Path(sheet.path).stem)
+    if stem.startswith("<") and "dimension" not in sheet.columns:
+        raise ValueError(f"{sheet.path}: there is no file's name to tell the dimension; add a column named dimension")
     named = re.findall("valence|arousal|std", stem)
-    steps, rest = np.divmod([int(match[1]) for match in columns], round(1000 * STEP))
-    if rest.any():
-        raise ValueError(f"{sheet.path}: column {columns[(rest > 0).argmax()][0]} is not on a step of 500 ms")
-    values = np.column_stack([sheet.numbers(match[0]) for match in columns])
-    row, column = np.nonzero(~np.isnan(values))
-    return Entries(sheet, named[0] if len(named) == 1 else stem, row, values[row, column], steps[column])
+    return named[0] if len(named) == 1 else stem

@@ -11,8 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Array, Client, Progress, StrPath, no_progress
-from ..datasets.join import Joined, join, read_groups
-from ..datasets.labels import Comparisons, Curves, Ratings, read_labels
+from ..datasets.frames import Frame, is_frame
+from ..datasets.groups import label_columns, read_groups
+from ..datasets.headings import heading, usual_track_column
+from ..datasets.join import Joined, join
+from ..datasets.labels import Comparisons, Curves, Labels, Ratings, Tables, as_labels
+from ..datasets.roles import Columns
 from ..densities import Batch
 from ..learners.pairs import check_comparisons
 from .candidates import Candidates
@@ -23,10 +27,11 @@ from .settings import UNSEEN, Settings
 
 def evaluate(
     source: StrPath | Mapping[str, Any],
-    labels: StrPath | Sequence[StrPath] | Comparisons | Ratings | ArrayLike,
+    labels: Tables | Comparisons | Ratings | ArrayLike,
     *,
+    columns: Columns | None = None,
     representations: str | Sequence[str] | None = None,
-    groups: StrPath | ArrayLike | None = None,
+    groups: StrPath | Frame | ArrayLike | None = None,
     protocol: str = UNSEEN,
     folds: int = 5,
     splits: int = 1,
@@ -46,8 +51,12 @@ def evaluate(
         A folder of audio, or a dict of named models over the labels' tracks. A model is an (N, N) kernel, a
         `LowRank`, a dict of kernels to choose among, `Candidates`, or a function that returns one of these.
     labels
-        One or more label tables, or what `read_labels` made of them. With kernels, also an (M, 2) array of
-        winner and loser, or (N,) ratings.
+        One or more label tables (files, data frames or dicts of columns), or what `read_labels` made of them.
+        With kernels, also an (M, 2) array of winner and loser, or (N,) ratings. A data frame of just two columns
+        of integers, neither named as a column of tracks, is then such an array.
+    columns
+        Which column is which, such as {"track": "stimulus", "valence": "response"}; see `read_labels`. The role
+        "group" is for the table of groups.
     representations
         With audio: SPECs such as "dar:10", "combined" (the default), "all" for the paper's eighteen, or
         "all+raw" for those with the paper's unshaped kernel.
@@ -69,22 +78,26 @@ def evaluate(
     >>> result.study("valence")["dar:10"].error
     """
     settings = Settings(protocol, folds, splits, tuple(fractions), repetitions, per_participant, seed)
+    named = label_columns(columns, _is_table(groups))
     if not isinstance(source, Mapping):
         if not isinstance(source, str | os.PathLike):
             raise ValueError('the source is a folder of audio, or a dict of named kernels such as {"dar": K}')
-        table = _table(labels)
+        table = _table(labels, named, source)
         if table is None:
             raise ValueError("with audio, the labels must be a table, which names the tracks")
         joined = join(table, source)
-        if groups is not None and not isinstance(groups, str | os.PathLike):
-            group_of = dict(zip(table.tracks, _groups(groups, table.tracks), strict=True))
+        if _is_table(groups):
+            groups = read_groups(groups, joined.paths, columns)
+        elif groups is not None:
+            group_of = dict(zip(table.tracks, _groups(groups, table.tracks, columns), strict=True))
             groups = [group_of[name] for name in joined.labels.tracks]
         return evaluate_audio(joined, expand_specs(representations), groups, settings, progress, densities, client)
     if representations is not None:
         raise ValueError("representations are for audio; kernels are evaluated as they are")
     models = {str(name): partial(_candidates, model) for name, model in source.items()}
-    table = _table(labels) or _from_array(np.asarray(labels), models)
-    grouping = None if groups is None else _groups(groups, table.tracks)
+    labels = labels if named else _index_pairs(labels)
+    table = _table(labels, named, None) or _from_array(np.asarray(labels), models)
+    grouping = None if groups is None else _groups(groups, table.tracks, columns)
     return Experiment(table, grouping, settings).run(models, progress)
 
 
@@ -134,14 +147,29 @@ def evaluate_audio(
     return replace(result, skipped=skipped, seconds=seconds, analysis_seconds=analysis)
 
 
-def _table(labels: Any) -> Comparisons | Ratings | None:
-    """The labels, read if they are paths, or None if they are a bare array."""
-    paths = labels if isinstance(labels, list | tuple) and len(labels) else [labels]
-    if all(isinstance(path, str | os.PathLike) for path in paths):
-        labels = read_labels(paths)
-    if isinstance(labels, Curves):
+def _is_table(table: Any) -> bool:
+    return isinstance(table, str | os.PathLike) or is_frame(table)
+
+
+def _table(labels: Any, columns: Columns, audio: StrPath | None) -> Comparisons | Ratings | None:
+    """The labels, read if they are tables, or None if they are a bare array."""
+    tables = labels if isinstance(labels, list | tuple) and len(labels) else [labels]
+    if not isinstance(labels, Labels) and not all(map(_is_table, tables)):
+        if columns:
+            raise ValueError("columns are for tables; an array has none")
+        return None
+    table = as_labels(labels, columns, audio)
+    if isinstance(table, Curves):
         raise ValueError("these labels are curves; use `evaluate_curves`")
-    return labels if isinstance(labels, Comparisons | Ratings) else None
+    return table
+
+
+def _index_pairs(labels: Any) -> Any:
+    """A data frame of winners and losers that are indices into the kernels, as an array. Others are unchanged."""
+    names = [heading(str(name)) for name in getattr(labels, "columns", ())]
+    if len(names) != 2 or usual_track_column(names) or (array := np.asarray(labels)).dtype.kind not in "iu":
+        return labels
+    return array[:, ::-1] if names == ["loser", "winner"] else array
 
 
 def _from_array(array: Array, models: Mapping[str, Callable[[], Candidates]]) -> Comparisons | Ratings:
@@ -158,9 +186,9 @@ def _from_array(array: Array, models: Mapping[str, Callable[[], Candidates]]) ->
     return Comparisons(tracks, ["score"], pairs, weight, first, first, [""], np.arange(len(pairs)), [None] * count)
 
 
-def _groups(groups: StrPath | ArrayLike, tracks: list[str]) -> Array:
-    if isinstance(groups, str | os.PathLike):
-        return read_groups(groups, tracks)
+def _groups(groups: Any, tracks: list[str], columns: Columns | None = None) -> Array:
+    if _is_table(groups):
+        return read_groups(groups, tracks, columns)
     if np.shape(groups) != (len(tracks),):
         raise ValueError(f"groups must have shape ({len(tracks)},), one for each track; got {np.shape(groups)}")
     return np.asarray(groups)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .._checks import positive_number, whole_number
 from .._types import Client, Progress, StrPath, no_progress
-from ..datasets.join import join, read_groups
+from ..datasets.frames import Frame
+from ..datasets.groups import label_columns, read_groups
+from ..datasets.join import join
 from ..datasets.kinds import Comparisons, Curves, Labels
-from ..datasets.labels import read_labels
+from ..datasets.labels import Tables, as_labels
+from ..datasets.roles import Columns
 from .adapting import GAMMA, adapt, check_adaptable
 from .corpus import Corpus
 from .loading import load_score_model
@@ -28,11 +31,12 @@ def _warn(problem: str) -> None:
 
 def train(
     audio: StrPath,
-    labels: StrPath | Sequence[StrPath] | Labels,
+    labels: Tables | Labels,
     *,
+    columns: Columns | None = None,
     representation: str | None = None,
     start_from: StrPath | ScoreModel | None = None,
-    groups: StrPath | None = None,
+    groups: StrPath | Frame | None = None,
     gamma: float | None = None,
     landmarks: int | None = None,
     densities: StrPath | None = None,
@@ -45,7 +49,10 @@ def train(
     Parameters
     ----------
     labels
-        One or more label tables of one kind, or what `read_labels` made of them.
+        One or more label tables of one kind (files, data frames or dicts of columns), or what `read_labels` made.
+    columns
+        Which column is which, such as {"track": "stimulus", "valence": "response"}; see `read_labels`. The role
+        "group" is for the table of groups.
     representation
         A SPEC such as "dar:10", or several joined by commas to combine them; by default "combined". With
         curves, the name of a preset.
@@ -71,12 +78,12 @@ def train(
     """
     gamma = None if gamma is None else positive_number(gamma, "gamma")
     landmarks = None if landmarks is None else whole_number(landmarks, "the number of landmarks")
-    labels = labels if isinstance(labels, Labels) else read_labels(labels)
+    labels = as_labels(labels, label_columns(columns, groups is not None), audio)
     base = None if start_from is None else _base(start_from, labels, representation)
     joined = join(labels, audio)
     for problem in joined.problems:
         on_skip(problem)
-    grouping = None if groups is None else read_groups(groups, joined.paths)
+    grouping = None if groups is None else read_groups(groups, joined.paths, columns)
     table = joined.labels
     if isinstance(table, Curves):
         from .curves.training import train_curves

@@ -62,7 +62,8 @@ def load_examples(
 ) -> tuple[list[Example], list[AudioError]]:
     """Analyse the file of each track of `curves`; the second list says why any are left out.
 
-    Labels past the end of the audio are dropped, with a warning if by more than one step.
+    Labels past the end of the audio are dropped, with a warning if by more than one step. Raises ValueError
+    for a dimension whose labels are all the same.
     """
     if isinstance(paths, str | Path):
         raise ValueError("give the file of each of the curves' tracks; `train` takes a folder")
@@ -72,6 +73,7 @@ def load_examples(
             f"the curves have {len(curves.tracks)} tracks, and each needs one path and one group; "
             f"there are {len(paths)} paths and {labels.size} groups"
         )
+    _refuse_constant(curves.dimensions, curves.values)
     sets, examples, skipped, overruns = list(feature_sets), [], [], []
     tracks = zip(paths, np.unique(labels, return_inverse=True)[1], curves.times, curves.values, strict=True)
     for steps, (path, group, times, values) in zip(
@@ -95,4 +97,16 @@ def load_examples(
     if overruns:
         more = f", as in {len(overruns) - 1} more tracks" if len(overruns) > 1 else ""
         warnings.warn(f"{overruns[0]}; the later labels are left out{more}", stacklevel=3)
+    if len(examples) > 1:
+        _refuse_constant(curves.dimensions, [example.heard()[1] for example in examples])
     return examples, skipped
+
+
+def _refuse_constant(dimensions: Sequence[str], values: Sequence[Array]) -> None:
+    """Raise if a dimension has one value throughout, but for the rounding of means."""
+    for name, column in zip(dimensions, np.concatenate(values).T if values else (), strict=False):
+        if np.allclose(column, column[0], rtol=1e-12, atol=0):
+            raise ValueError(
+                f'every usable label of "{name}" is {column[0]:g}, so there is nothing to learn; '
+                "check that column, or leave it out"
+            )

@@ -1,0 +1,131 @@
+"""Which columns hold the values of dimensions, and which column says what a row judged."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+from .._types import Array
+from . import headings
+from .headings import MEAN, STATISTICS, USUAL_DIMENSIONS, heading, words
+from .rows import column_name
+from .sheet import Column, Sheet, combine
+
+DEFAULT_DIMENSION = "score"
+DEAM_STEP = re.compile(r"sample[_ ](\d{1,9})ms")
+
+_DEAM_MEAN = re.compile(r"(valence|arousal)[_ ]mean")
+_VALUE = ("rating", "value", "score", "response")
+_MOST_DIMENSIONS = 50
+_LONGEST_SCALE = 11  # points; more rows than this that count up by one are no ratings
+
+
+def dimension_names(sheet: Sheet) -> Column:
+    """What each row judged. `valence.` is valence, and `joy.` is joy if other rows have that."""
+    column = sheet.filled("dimension").map(column_name)
+    return column.map(lambda name: heading(name) if heading(name) in (*USUAL_DIMENSIONS, *column.texts) else name)
+
+
+def dimension_column(sheet: Sheet, names: Sequence[str]) -> str | None:
+    """The column named `dimension`, or one of words among which is valence or arousal."""
+    if "dimension" in names:
+        return "dimension"
+    if any(sheet.says(name, headings.USUAL) for name in sheet.columns):
+        return None
+    worded = (name for name in names if _holds_words(sheet.columns[name]))
+    return next((name for name in worded if set(map(heading, sheet.columns[name].texts)) & {*USUAL_DIMENSIONS}), None)
+
+
+def refuse_hidden_dimension(
+    sheet: Sheet, names: Sequence[str], judged: Array, participant: str | None, *, pairs: bool
+) -> None:
+    """Raise if one of these columns may say what was judged, so that ignoring it would merge dimensions.
+
+    `judged` numbers each row's track and time, or with `pairs` its two tracks.
+    """
+    for name in names:
+        column, spelt = sheet.columns[name], sheet.spelling[name]
+        suggestive = sheet.says(name, headings.DIMENSION)
+        if not _holds_words(column, codes=suggestive) or _is_bookkeeping(sheet, name):
+            continue
+        column = column.map(heading)
+        if len(kinds := [text for text in column.texts if text]) < 2:
+            continue
+        once = judged if suggestive or not participant else combine([judged, sheet.columns[participant].codes])
+        cause = f'column "{spelt}" may say what was judged ("{kinds[0]}", "{kinds[1]}")'
+        if (suggestive and pairs) or combine([once, column.codes]).max() > once.max():
+            raise sheet.unclear(cause, f"dimension={spelt}, participant={spelt}, or dimension= to ignore it")
+        if pairs and 2 * len(kinds) <= len(sheet.rows):
+            warnings.warn(f"{sheet.path}: {cause}, but is ignored; if so, say --column dimension={spelt}", stacklevel=2)
+
+
+def value_columns(sheet: Sheet, names: Sequence[str], *, track: str, guessed: bool, long: bool) -> dict[str, str]:
+    """The columns to learn, by their dimension. Text, times, indices and measures of spread are left out.
+
+    `guessed` says that the column of tracks has no usual name, and `long` that another column gives the dimension.
+    """
+    if steps := {name: name for name in names if DEAM_STEP.fullmatch(name)}:
+        return steps
+    if means := {match[1]: name for name in names if (match := deam_mean(track, name))}:
+        return means
+    kept, left_out = {}, {}
+    for name, dimension in _without_statistics(sheet, names).items():
+        column = sheet.columns[name]
+        if column.holds_text():
+            left_out[name] = "text"
+        elif _is_bookkeeping(sheet, name) or (len(names) > 1 and _counts_rows(sheet, name)):
+            left_out[name] = "times or indices"
+        elif not column.is_empty():
+            kept[dimension] = name
+    if long:
+        kept = {dimension: name for dimension, name in kept.items() if dimension in _VALUE} or kept
+    logged = any(sheet.says(name, headings.TRIAL) for name in names)
+    if guessed and logged and not long and not kept.keys() <= {*USUAL_DIMENSIONS}:
+        cause = "this looks like the log of an experiment, which does not say what was rated"
+        raise sheet.unclear(cause, f"track={sheet.spelling[track]} and valence=NAME")
+    for name, content in left_out.items() if kept else ():
+        if name != "mood":  # the words in our own tables
+            warnings.warn(f'{sheet.path}: column "{name}" holds {content}, and is left out', stacklevel=2)
+    return kept
+
+
+def deam_mean(track: str, name: str) -> re.Match[str] | None:
+    """Whether these are the headings of the tracks and of a mean in DEAM's static files."""
+    return _DEAM_MEAN.fullmatch(name) if headings.identifier(track) == "song_id" else None
+
+
+def _holds_words(column: Column, *, codes: bool = False) -> bool:
+    """Whether most rows have one of a few words or phrases. With `codes`, those may have digits, as Q1 has."""
+    if len(column.texts) > _MOST_DIMENSIONS or not column.holds_text() or column.where(bool).mean() <= 0.5:
+        return False
+    return codes or not re.search(r"\d", "".join(column.texts))
+
+
+def _without_statistics(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
+    """The dimension of each column, but for those such as `valence_sd`. That of `Arousal(mean)` is arousal."""
+    parts = {name: words(sheet.spelling[name]).split("_") for name in names}
+    subject = {name: "_".join(word for word in parts[name] if word not in MEAN | STATISTICS) for name in names}
+    plain = [name for name in names if STATISTICS.isdisjoint(parts[name])]
+    subjects = [subject[name] for name in plain]
+    spreads = [name for name in names if name not in plain and subject[name] in ("", *USUAL_DIMENSIONS, *subjects)]
+    spreads += [name for name in names if name.endswith("_se") and name[:-3] in names]
+    renamed = {*USUAL_DIMENSIONS, *(subject[name] for name in spreads)} - {""}
+
+    def dimension(name: str) -> str:
+        marked = subject[name] in USUAL_DIMENSIONS or not MEAN.isdisjoint(parts[name])
+        return subject[name] if marked and subject[name] in renamed and subjects.count(subject[name]) == 1 else name
+
+    return {name: dimension(name) for name in names if name not in spreads}
+
+
+def _is_bookkeeping(sheet: Sheet, name: str) -> bool:
+    if sheet.says(name, headings.TRIAL, headings.ANY_TIME):
+        return True
+    numbering = sheet.says(name, headings.INDEX, headings.IDENTIFIER, headings.PARTICIPANT)
+    return (numbering or name in headings.TRACK_COLUMNS) and not sheet.says(name, headings.USUAL)
+
+
+def _counts_rows(sheet: Sheet, name: str) -> bool:
+    texts, count = sheet.columns[name].texts, len(sheet.rows)
+    if not len(texts) == count > _LONGEST_SCALE or texts[0] not in ("0", "1") or sheet.says(name, headings.USUAL):
+        return False
+    return texts == [str(int(texts[0]) + row) for row in range(count)]

@@ -1,0 +1,79 @@
+"""Reading the table that gives each track its group."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from .._types import Array, StrPath
+from .frames import Frame
+from .names import FileIndex, loose_name
+from .roles import Columns, check_columns, header_rank
+from .sheet import Sheet, read_sheet
+from .tracks import count_audio, track_column
+
+_GROUP_COLUMNS = ("group", "artist", "fold")
+
+
+def read_groups(table: StrPath | Frame, paths: Sequence[StrPath], columns: Columns | None = None) -> Array:
+    """A number for the group of each file, (len(paths),), from a table of tracks and their groups.
+
+    The group is the column that `columns` gives the role `group`, or the one named `group`, `artist` or `fold`,
+    or else the only other column. Groups that differ only by case are one, and they are numbered from 0 in sorted
+    order. Raises ValueError for a file with no group or with two.
+    """
+    named = {role: name for role, name in check_columns(columns).items() if role in ("track", "group") and name}
+    sheet = read_sheet(table, partial(header_rank, named=named), name="<groups>")
+    if sheet is None:
+        raise ValueError(f"{table}: no header was found; it must be track and a group, such as track,artist")
+    files = list(dict.fromkeys(map(Path, paths)))
+    index = FileIndex(files, _common_folder(files))
+    tracks, groups = (sheet.columns[name] for name in _group_columns(sheet, named, index))
+    groups = groups.map(loose_name)
+    rows: dict[bool, dict[Path | None, list[int]]] = {True: {}, False: {}}
+    for row in np.flatnonzero(tracks.where(bool) & groups.where(bool)).tolist():
+        file, exact = index.find_at(tracks[row], sheet.place(row))
+        rows[exact].setdefault(file, []).append(row)
+    naming = rows[False] | rows[True]
+    if lacking := [file for file in files if file not in naming]:
+        more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
+        raise ValueError(f"{sheet.path}: no group for {lacking[0]}{more}; every labelled track needs one")
+    for file in files:
+        first, *others = naming[file]
+        for row in others:
+            if groups[row] != groups[first]:
+                raise ValueError(f"{sheet.place(row)}: {file} is in another group in row {sheet.rows[first]}")
+    names = [groups[naming[Path(file)][0]] for file in paths]
+    order = sorted(set(names), key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
+    number = {name: i for i, name in enumerate(order)}
+    return np.array([number[name] for name in names], np.intp)
+
+
+def label_columns(columns: Columns | None, grouped: bool) -> dict[str, str]:
+    """The roles that are meant for the labels: all but `group`, if there is a table of groups."""
+    return {role: name for role, name in check_columns(columns).items() if role != "group" or not grouped}
+
+
+def _group_columns(sheet: Sheet, named: Columns, index: FileIndex) -> tuple[str, str]:
+    group = named.get("group") or next((name for name in _GROUP_COLUMNS if name in sheet.columns), None)
+    if group and group not in sheet.columns:
+        raise sheet.unclear(f'there is no column "{group}"', "group=NAME")
+    others = [name for name in sheet.columns if name != group]
+    if named.get("track") in others and "track" not in others:
+        track = named["track"]
+    elif sheet.header is None or len(others) == 1:
+        track = max(others, key=lambda name: count_audio(sheet.columns[name], index))
+    else:
+        track = track_column(sheet, others, lambda: index)
+    others.remove(track)
+    if not group and len(others) != 1:
+        raise sheet.unclear("it is not clear which column holds the groups", "group=NAME")
+    return track, group or others[0]
+
+
+def _common_folder(files: list[Path]) -> Path | None:
+    """The deepest folder that holds all the files, if they are written alike."""
+    folders = {file.parent for file in files}
+    candidates = files[0].parents if files else ()
+    return next((root for root in candidates if all(f.is_relative_to(root) for f in folders)), None)
