@@ -80,6 +80,7 @@ def test_whole_ratings_are_not_taken_for_numbered_files(table):
         ("".join(f"{track},{track % 5 + 1}\n" for track in NUMBERED), NUMBERED, "no header"),
         ("worse,better\nx,y\ny,z\nz,x", "xyz", 'both "worse" and "better" name audio'),
         ("left,right,rating\nx,y,1\ny,z,2", "xyz", 'both "left" and "right" name audio'),
+        ("winner,looser,weight\nx,y,1\nz,y,2", None, "need winner and loser"),
         ("id,musicId,joy\n1,7,0.5\n2,9,0.1", NUMBERED, 'both "id" and "musicId" name audio'),
         ("valence,arousal\n1,2\n3,4", NUMBERED, "which column names the tracks"),
         ("musicId,Arousal(std)\n1,0.1\n2,0.2", None, "no column of ratings"),

@@ -62,7 +62,8 @@ def assign_roles(sheet: Sheet, named: Columns, audio: Audio) -> Sheet:
     own = {identifier(name): name for name in free}
     if "track" not in roles and compares([role for role, name in (own | roles).items() if name]):
         return _comparison_roles(sheet, roles, free)
-    if roles.keys() & {"winner", "loser", "choice"}:
+    tracked = "track" in roles or headings.usual_track_column(free)
+    if (roles if tracked else own | roles).keys() & {"winner", "loser", "choice"}:
         raise sheet.unclear("comparisons need winner and loser, or a, b and choice", "winner=NAME and loser=NAME")
     return _value_roles(sheet, roles, free, audio, only_named=any(named[r] for r in named.keys() - _VALUE_ROLES))
 
@@ -117,7 +118,7 @@ def _find_participant_and_dimension(sheet: Sheet, roles: dict[str, str], free: l
     """Move these two from `free` to `roles`, unless they are there."""
     people = [name for name in free if sheet.says(name, headings.PARTICIPANT)]
     found = {"participant": "participant" if "participant" in people else next(iter(people), None)}
-    found["dimension"] = dimension_column(sheet, free)
+    found["dimension"] = dimension_column(sheet, [name for name in free if name not in people])
     for role, name in found.items():
         if name and role not in roles:
             roles[role] = name
@@ -155,5 +156,5 @@ def _time_column(sheet: Sheet, free: list[str], keys: list[str]) -> str | None:
 def _rises_evenly(sheet: Sheet, name: str, series: Array) -> bool:
     column, order = sheet.columns[name], np.argsort(series, kind="stable")
     values = np.array([parse_number(text, clock=True) for text in column.texts], float)[column.codes]
-    rises = np.diff(values[order])[np.diff(series[order]) == 0]
+    rises = np.diff(values[order].clip(-1e300, 1e300))[np.diff(series[order]) == 0]
     return len(rises) > 1 and bool((rises > 0).all()) and np.isclose(rises, np.median(rises), 0.25, 0).mean() > 0.8

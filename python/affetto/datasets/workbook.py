@@ -33,13 +33,16 @@ def worksheets(path: StrPath, data: bytes) -> list[Iterator[Row]]:
         sheet.reset_dimensions()  # the stored size is often wrong
         yield from enumerate(sheet.iter_rows())
 
+    def lacks_value(cell: Any) -> bool:
+        """A formula that gave empty text has another type."""
+        return cell is not EMPTY_CELL and cell.value is None and cell.data_type == "n"
+
     def rows(title: str) -> Iterator[Row]:
         formulas = cells(title, values=False)  # a second pass, which goes only as far as cells lack a value
         with _workbook_errors(path):
             for number, row in cells(title, values=True):
-                texts = list(map(_text, row))
-                blank = [i for i, c in enumerate(row) if c.value is None and c.data_type == "n" and c is not EMPTY_CELL]
-                if blank:
+                texts = [_clock(c) if c.data_type == "d" else "" if (v := c.value) is None else str(v) for c in row]
+                if "" in texts and (blank := [i for i, cell in enumerate(row) if lacks_value(cell)]):
                     written = next(written for at, written in formulas if at == number)
                     for i in blank:
                         texts[i] = UNCOMPUTED if written[i].data_type == "f" else ""
@@ -49,7 +52,7 @@ def worksheets(path: StrPath, data: bytes) -> list[Iterator[Row]]:
         return [rows(sheet.title) for sheet in book(True).worksheets if sheet.sheet_state == "visible"]
 
 
-def _text(cell: Any) -> str:
+def _clock(cell: Any) -> str:
     """Excel stores a typed 0:30 as half an hour. It is given as it is shown, and so reads as it does from CSV."""
     value = cell.value
     if isinstance(value, datetime.time):

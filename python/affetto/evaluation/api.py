@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..datasets.frames import Frame, is_frame
 from ..datasets.groups import label_columns, read_groups
-from ..datasets.headings import heading, usual_track_column
+from ..datasets.headings import heading
 from ..datasets.join import Joined, join
 from ..datasets.labels import Comparisons, Curves, Labels, Ratings, Tables, as_labels
 from ..datasets.roles import Columns
@@ -52,8 +52,8 @@ def evaluate(
         `LowRank`, a dict of kernels to choose among, `Candidates`, or a function that returns one of these.
     labels
         One or more label tables (files, data frames or dicts of columns), or what `read_labels` made of them.
-        With kernels, also an (M, 2) array of winner and loser, or (N,) ratings. A data frame of just two columns
-        of integers, neither named as a column of tracks, is then such an array.
+        With kernels, also an (M, 2) array of winner and loser, or (N,) ratings. A data frame of only `winner` and
+        `loser`, as numbers, is then such an array.
     columns
         Which column is which, such as {"track": "stimulus", "valence": "response"}; see `read_labels`. The role
         "group" is for the table of groups.
@@ -167,7 +167,7 @@ def _table(labels: Any, columns: Columns, audio: StrPath | None) -> Comparisons 
 def _index_pairs(labels: Any) -> Any:
     """A data frame of winners and losers that are indices into the kernels, as an array. Others are unchanged."""
     names = [heading(str(name)) for name in getattr(labels, "columns", ())]
-    if len(names) != 2 or usual_track_column(names) or (array := np.asarray(labels)).dtype.kind not in "iu":
+    if sorted(names) not in (["loser", "winner"], ["0", "1"]) or (array := np.asarray(labels)).dtype.kind not in "iuf":
         return labels
     return array[:, ::-1] if names == ["loser", "winner"] else array
 
