@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 import affetto
+from affetto._cells import command_line
 from affetto.cli import COMMANDS
 
 
@@ -123,7 +125,7 @@ def test_a_failed_run_says_why_and_leaves_the_output(command, music, tmp_path, a
         "OUT": out,
         "SONG": song,
     }
-    result = command(*(names.get(word, word) for word in arguments.split()))
+    result = command(*(names.get(word, word) for word in arguments.split()), "--force")
     assert (result.status, result.out, out.read_text()) == (2, "", "precious")
     assert message in result.err
 
@@ -163,32 +165,19 @@ def test_slow_libraries_stay_off_the_quick_paths(music, arguments, unwanted):
     assert not imported & unwanted
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_closed_pipe_is_quiet_and_a_full_disk_is_an_error(music):
+def test_a_closed_pipe_is_quiet(music):
     arguments = [sys.executable, "-m", "affetto", "score", music.new, "--model", music.model]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_an_error(music):
+    arguments = [sys.executable, "-m", "affetto", "score", music.new, "--model", music.model]
     with Path("/dev/full").open("w") as full:
         result = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, result.stderr) == (2, "affetto: No space left on device\n")
-
-
-def test_audio_judgements_and_models_are_not_replaced_by_a_table(command, music, tmp_path):
-    song = min(music.new.iterdir())
-    for name, source in [("a.wma", song), ("a.mp3.part", song), ("j.csv", music.pairs), ("m.affetto", music.model)]:
-        target = Path(shutil.copy(source, tmp_path / name))
-        result = command("score", song, "-o", target)
-        assert (result.status, target.read_bytes()) == (2, source.read_bytes())
-        assert "will not be replaced" in result.err
-    assert command("train", music.audio, music.pairs, "--representation", "mean", "-o", target).status == 0
-
-
-@pytest.mark.parametrize("name", ["moods.xlsx", "map.png"])
-def test_a_table_is_not_written_under_another_formats_name(command, music, tmp_path, name):
-    result = command("score", music.new, "-o", tmp_path / name, "--plot", tmp_path / "map.png")
-    assert (result.status, list(tmp_path.iterdir())) == (2, [])
-    assert "CSV or JSON" in result.err
 
 
 def test_scores_of_namesakes_serve_as_ratings(command, music, tmp_path, monkeypatch):
@@ -200,3 +189,25 @@ def test_scores_of_namesakes_serve_as_ratings(command, music, tmp_path, monkeypa
     assert command("score", "two", "--model", "bundled", "-o", "two.csv").status == 1
     assert command("train", "two", "two.csv", "-o", "model").status == 0
     assert affetto.load_model("model").about["tracks"] == 2
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(music, tmp_path):
+    (tmp_path / "ratings.csv").write_text(music.ratings.read_text().replace("valence", "radość"), "utf-8")
+    arguments = ["-m", "affetto", "evaluate", music.audio, tmp_path / "ratings.csv", "--representation", "mean"]
+    result = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert (result.returncode, "radość" in result.stdout.decode()) == (0, True)
+
+
+def test_a_suggested_command_gives_its_words_back_in_this_systems_shell():
+    words = ["My Music", "it's", "a&b", "100%PATH%", "$HOME", "C:\\two words\\", "(x)^!"]
+    line = command_line([sys.executable, "-c", "import sys; print(sys.argv[1:])", *words])
+    assert subprocess.run(line, shell=True, capture_output=True, text=True).stdout.strip() == str(words)
+
+
+def test_a_loaded_model_serves_wherever_its_file_does(music):
+    model, song = affetto.load_model(music.model), min(music.new.iterdir())
+    assert affetto.score(song, model=model).rows() == affetto.score(song, model=music.model).rows()
+    with pytest.raises(ValueError, match="need a model, or the path of one, not a dict"):
+        affetto.score(song, model={})

@@ -219,8 +219,11 @@ def test_untidy_labels_are_handled_or_named(preset, corpus, tmp_path):
 def test_two_tracks_of_one_group_with_constant_labels(preset, corpus):
     two = corpus.curves.keep([0, 3])
     flat = replace(two, values=[np.full_like(v, 7.0) for v in two.values])
-    model, _ = affetto.train_curves([corpus.paths[0], corpus.paths[3]], flat, preset=preset, groups=["x", "x"])
-    np.testing.assert_allclose(values(model.curve(corpus.unseen_path)), 7)
+    paths, options = [corpus.paths[0], corpus.paths[3]], {"preset": preset, "groups": ["x", "x"]}
+    with pytest.raises(ValueError, match="nothing to learn"):
+        affetto.train_curves(paths, flat, **options)
+    model, _ = affetto.train_curves(paths, replace(flat, values=[flat.values[0], flat.values[1] + 1]), **options)
+    np.testing.assert_allclose(values(model.curve(corpus.unseen_path)), 7.5, atol=0.51)
 
 
 def test_impossible_training_is_refused(corpus):

@@ -1,13 +1,14 @@
 """Cross-validate representations on your comparisons, ratings or curves."""
 
 import argparse
-import shlex
 from dataclasses import replace
 
+from .._cells import command_line
 from ..evaluation.settings import LEAVE_OUT, PAPER_FRACTIONS, PROTOCOLS, UNSEEN, Settings
 from .columns import add_columns, column_words
 from .console import progress_bars, report_skipped, say
-from .options import add_densities, add_scheduler, check_output
+from .guard import REPORT, add_force, check_output
+from .options import add_densities, add_scheduler
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="fixes the folds, draws and intervals (default: 0)")
     add("--report", metavar="OUT.html", help="also write a self-contained page with tables and plots")
     add("--json", action="store_true", help="print JSON instead of tables")
+    add_force(parser)
     add_densities(parser)
     add_scheduler(parser)
 
@@ -68,7 +70,7 @@ def run(options: argparse.Namespace) -> int:
         per_participant=not options.pooled_only,
         seed=options.seed,
     )
-    check_output(options.report, [*options.labels, options.groups])
+    check_output(options.report, REPORT, options.force, [*options.labels, options.groups])
     columns = label_columns(options.columns, bool(options.groups))
     labels = read_labels(options.labels, columns=columns, audio=options.audio)
     if isinstance(labels, Curves):
@@ -123,4 +125,4 @@ def _command(options: argparse.Namespace, settings: Settings) -> str:
         words += ["--fractions", percentages, "--repetitions", settings.repetitions]
     if options.pooled_only:
         words.append("--pooled-only")
-    return shlex.join(map(str, [*words, "--seed", settings.seed]))
+    return command_line([*words, "--seed", settings.seed])

@@ -1,9 +1,9 @@
 """What `evaluate` does when the labels are curves."""
 
 import argparse
-import shlex
 from dataclasses import replace
 
+from .._cells import command_line
 from ..datasets.groups import read_groups
 from ..datasets.join import Joined
 from ..datasets.kinds import Curves
@@ -40,4 +40,4 @@ def _command(options: argparse.Namespace) -> str:
         words += ["--representation", name]
     if options.groups:
         words += ["--groups", options.groups]
-    return shlex.join(map(str, [*words, "--folds", options.folds, "--seed", options.seed]))
+    return command_line([*words, "--folds", options.folds, "--seed", options.seed])

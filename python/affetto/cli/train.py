@@ -4,7 +4,8 @@ import argparse
 
 from .columns import add_columns
 from .console import progress_bars, report_skipped, say
-from .options import MODEL, add_densities, add_scheduler, check_output
+from .guard import MODEL, add_force, check_output
+from .options import add_densities, add_scheduler
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--groups", metavar="FILE", help="a table of track and group, such as artist; tuning never splits a group")
     add("--gamma", type=float, help="the penalty, for comparisons (default: cross-validated over tracks)")
     add("--landmarks", metavar="N", type=int, help="training windows to keep (default: all up to 2048, else 1024)")
+    add_force(parser)
     add_densities(parser)
     add_scheduler(parser)
 
@@ -32,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     from .._cluster import connected
     from ..models.train import train
 
-    check_output(options.output, [*options.labels, options.groups, options.start_from], writes=MODEL)
+    check_output(options.output, MODEL, options.force, [*options.labels, options.groups, options.start_from])
     problems: list[str] = []
     try:
         with connected(options.scheduler) as client, progress_bars() as progress:
