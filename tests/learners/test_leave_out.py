@@ -54,3 +54,13 @@ def test_variances_are_those_of_the_posterior_without_the_track(rng):
     for row, side in ((0, 0), (5, 1), (33, 0)):
         C = score_covariance(K, pairs, (pairs != pairs[row, side]).all(axis=1), scores, 0.3, pairs[row])
         assert variances[row, side] == pytest.approx(C[0, 0] + C[1, 1] - 2 * C[0, 1])
+
+
+@pytest.mark.parametrize("case", ["usual", "identity"])
+def test_a_short_step_does_not_pass_for_the_optimum_of_a_nearly_flat_objective(case):
+    """Rounding decides which problems show it, so there are many."""
+    for seed in range(25):
+        features, pairs = hard_case(np.random.default_rng(seed), case, 24)
+        margins = affetto.leave_one_excerpt_out(features @ features.T, pairs, gamma=1e-6)
+        expected = refit_each_fold(features, pairs, np.ones(len(pairs)), 1e-6, range(24))
+        np.testing.assert_allclose(margins, expected, atol=1e-5, rtol=0)

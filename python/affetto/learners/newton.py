@@ -24,6 +24,7 @@ _EPSILON = np.finfo(np.float64).eps
 _NEWTON_STEPS = 150
 _BATCH_STEPS = 40
 _BATCH_PATIENCE = 150
+_SLACK = 10  # tolerances that the bound on the error may reach: it is seldom tight
 
 
 class Solver:
@@ -55,7 +56,8 @@ class Solver:
         """β and Kβ, both (N, B), for each column of the (M, B) `weight`.
 
         `gamma` is one number or (B,), and `start` an (N, B) guess of β. A column is done when a Newton step
-        moves no margin by more than `tolerance`, which leaves an error well below that.
+        moves no margin by more than `tolerance`, which leaves an error well below that. A rough step may be short
+        only because it missed the directions in which the objective is nearly flat, so its residual is checked too.
         """
         count = weight.shape[1]
         ridge = np.broadcast_to(2.0 * np.asarray(gamma), count)
@@ -63,7 +65,9 @@ class Solver:
         scores = np.zeros_like(beta) if start is None else self.K @ beta
         alone = count == 1
         columns, forcing = np.arange(count), np.full(count, 0.1)
-        rebuild = False
+        # A residual r leaves an error of about √(rᵀKr · size) / ridge in the scores, at most.
+        enough = (_SLACK * tolerance * ridge) ** 2 / (self._size or 1.0)
+        goal, rebuild = np.full(count, np.inf), False
         for _ in range(_NEWTON_STEPS if alone else _BATCH_STEPS):
             w, b, f, r = (array.take(columns, axis=-1) for array in (weight, beta, scores, ridge))
             margin = self.margins(f)
@@ -73,11 +77,12 @@ class Solver:
                 self._preconditioner = _inverse_hessian(self.K, laplacian(self.differences, bend[:, 0]), r[0])
             precondition = self._preconditioner if alone and self._preconditioner else preconditioner
             condition = self._size * bend.sum(axis=0) / r  # the worse, the less a small residual proves
-            step, change, solved = self._newton_step(
+            step, change, solved, left = self._newton_step(
                 self._sums @ pull - r * b,
                 bend,
                 r,
                 forcing / np.maximum(np.sqrt(condition) / 1000, 1),
+                goal=goal[columns],
                 rounding=(16 * _EPSILON) ** 2 * _dot(pull, pull),
                 precondition=precondition,
                 columns=columns,
@@ -95,7 +100,9 @@ class Solver:
             if rebuild and not solved[0]:
                 self._patience = min(2 * self._patience, max(self._patience, _BATCH_PATIENCE))
             rebuild = alone and not solved[0]
-            going = ~solved | (reach > tolerance)
+            short = solved & (reach <= tolerance)
+            going = ~short | (left > enough[columns])
+            goal[columns[short]] = enough[columns[short]]
             columns, forcing = columns[going], np.clip(reach[going], 0.02, 0.1)
             if not len(columns):
                 return beta, scores
@@ -121,12 +128,16 @@ class Solver:
         ridge: Array,
         forcing: Array,
         *,
+        goal: Array,
         rounding: Array,
         precondition: Preconditioner | None,
         columns: Array,
         patience: int,
-    ) -> tuple[Array, Array, Array]:
-        """d, Kd, and which columns shrank their residual by `forcing`, or down to rounding error."""
+    ) -> tuple[Array, Array, Array, Array]:
+        """d, Kd, which columns were solved, and the rᵀKr of their residual r, or 0 where r is rounding error.
+
+        A column is solved once r has shrunk by `forcing` and rᵀKr is under `goal`.
+        """
         step, change = np.zeros_like(residual), np.zeros_like(residual)
         direction, image = np.zeros_like(residual), np.zeros_like(residual)
         going, previous = np.ones(len(ridge), bool), np.ones(len(ridge))
@@ -141,9 +152,10 @@ class Solver:
                 if (_dot(search, search_image) < negative * _dot(search, search)).any():
                     raise ValueError(NOT_A_KERNEL)
                 misled |= going & (size < negative * lengths)  # K is sound, and the preconditioner is not
+            left = np.where((size > self._noise() * lengths) & (squared > rounding), size, 0)
             if iteration == 0:
-                goal = forcing**2 * size
-            going &= (size > goal) & (size > self._noise() * lengths) & (squared > rounding)
+                goal = np.minimum(goal, forcing**2 * left)
+            going &= left > goal
             if iteration == patience or not going.any():
                 break
             momentum = _ratio(size, previous, going)
@@ -155,7 +167,7 @@ class Solver:
             step += rate * direction
             change += rate * image
             residual = residual - rate * product
-        return step, change, ~going & ~misled
+        return step, change, ~going & ~misled, np.minimum(left, goal)
 
 
 def _inverse_hessian(K: LowRank, hessian: sparse.csr_array, ridge: float) -> Preconditioner:
