@@ -1,27 +1,33 @@
 """Simulated listeners on DEAM: active against random pairs, and a few answers with and without a prior.
 
-python -m benchmarks.accuracy.active DATA [selection] [large] [prior] [--densities FOLDER]
+python -m benchmarks.accuracy.active DATA [selection] [large] [prior] [contrary] [--densities FOLDER]
 
 A listener has a true value for each track, and prefers a to b with the chance 1 / (1 + exp(−sharpness · (a − b))),
 with the values in standard deviations. The library is one fold of folds.csv. The model that guides the page and
 serves as the prior is trained on the ratings of the other folds, so it has heard none of the library's artists.
 Errors are shares of pairs in the wrong order, against the listener's true values.
+
+`contrary` instead adjusts the bundled model, on other corpora, with a few answers that all contradict it.
 """
 
 import argparse
 from collections import defaultdict
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+import affetto
 from affetto._parallel import one_blas_thread
 from affetto.annotate.guide import Guide
+from affetto.audio.scan import find_audio
 from affetto.datasets.join import join, read_groups
 from affetto.datasets.labels import Comparisons, read_labels
 from affetto.learners.active import next_pair
 from affetto.models.adapting import GAMMA, adapt
 from affetto.models.corpus import Corpus
+from affetto.models.moods import mood_words
 from affetto.models.plan import COMBINED, Plan
 from affetto.models.training import fit_score_model
 
@@ -50,10 +56,7 @@ class Deam:
 
     def from_answers(self, library, dimension, pairs, base=None):
         """What `affetto train` makes of the answers, which knows only the tracks that they name."""
-        heard, pairs = np.unique(pairs, return_inverse=True)
-        zeros, count = np.zeros(len(pairs), int), len(heard)
-        columns = pairs, zeros + 1.0, zeros, zeros, [""], np.arange(len(pairs)), [None] * count
-        labels = Comparisons(list(map(str, heard)), [dimension], *columns)
+        heard, labels = as_labels(dimension, pairs)
         if base is None:
             return self.train(library[heard], labels)
         return adapt(base, self.corpus.tracks.take(library[heard]), labels)
@@ -68,6 +71,14 @@ class Deam:
         guide = Guide(base)
         values = guide.measure(self.corpus.tracks.take(library))
         return lambda dimension: guide.problem(dimension, values)
+
+
+def as_labels(dimension, pairs):
+    """The tracks that `pairs` name, and the comparisons among those."""
+    heard, pairs = np.unique(pairs, return_inverse=True)
+    zeros = np.zeros(len(pairs), int)
+    columns = pairs, zeros + 1.0, zeros, zeros, [""], np.arange(len(pairs)), [None] * len(heard)
+    return heard, Comparisons(list(map(str, heard)), [dimension], *columns)
 
 
 def standardised(values):
@@ -153,19 +164,48 @@ def prior(deam):
                 models = {
                     "the prior alone": base,
                     "50 answers from nothing": deam.from_answers(library, "valence", pairs),
-                    "50 answers from the prior": deam.from_answers(library, "valence", pairs, base),
                 }
+                for count in (10, 20, 50):
+                    models[f"{count} answers from the prior"] = deam.from_answers(
+                        library, "valence", pairs[:count], base
+                    )
                 for kind, model in models.items():
                     errors[kind].append([deam.error(model, "valence", t, truth) for t in (library, unheard)])
         show(f"{name}: error in the library, and on its unheard tracks", errors, "50 answers from the prior")
 
 
+def contrary(data):
+    """The lower track wins each pair: the most distant pairs, random pairs, or the lowest track against the highest."""
+    model, rng, kept = affetto.load_model(), np.random.default_rng(0), defaultdict(list)
+    for corpus in ("emotify", "moods", "quadrants", "sonancia", "soundtracks"):
+        paths = find_audio(data / corpus)[0]
+        tracks = Corpus([paths[i] for i in rng.permutation(len(paths))[:100]], front_end=model.front_end).tracks
+        before = model.predict(tracks)[0]
+        for (column, dimension), count in product(enumerate(model.dimensions), (1, 2, 5, 10)):
+            order = before[:, column].argsort()
+            distant = np.column_stack([order, order[::-1]])[:count]
+            drawn = order[np.sort(rng.choice(len(order), (count, 2), replace=False))]
+            star = np.column_stack([order[[0] * count], distant[:, 1]])
+            for pairs in (distant, drawn, star):
+                heard, labels = as_labels(dimension, pairs)
+                after = adapt(model, tracks.take(heard), labels).predict(tracks)[0]
+                spread = after[:, column].std() / before[:, column].std()
+                kept[count].append([spread, np.mean(mood_words(*after.T) == mood_words(*before.T))])
+    print("\nContrary answers: the share of the spread and of the mood words that remains, median and least\n")
+    for count, rows in kept.items():
+        cells = map("{:.2f}, {:.2f}".format, np.median(rows, axis=0), np.min(rows, axis=0))
+        print(f"| {count} | {' | '.join(cells)} |")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["selection", "large", "prior"])
+    parser.add_argument("parts", nargs="*", default=["selection", "large", "prior", "contrary"])
     parser.add_argument("--densities")
     options = parser.parse_args()
-    deam = Deam(options.data, options.densities)
+    deam = cache(lambda: Deam(options.data, options.densities))
     for part in options.parts:
-        {"selection": selection, "large": large, "prior": prior}[part](deam)
+        if part == "contrary":
+            contrary(options.data)
+        else:
+            {"selection": selection, "large": large, "prior": prior}[part](deam())

@@ -5,8 +5,10 @@ import pytest
 from scipy.optimize import minimize
 
 import affetto
+from affetto.annotate.guide import Guide
 from affetto.cli import main
 from affetto.datasets.synthetic import compare, write_music
+from affetto.learners.active import Belief
 from affetto.models import adapting
 from affetto.models.adapting import as_tracks, scores_and_rows
 from affetto.models.corpus import Corpus
@@ -82,6 +84,44 @@ def test_the_flat_model_is_the_optimum_of_the_stated_problem(root, base, moods, 
     if name == "valence":
         found *= expected.std() / found.std()
     assert found - found.mean() == pytest.approx(expected - expected.mean(), abs=5e-3)
+
+
+@pytest.mark.parametrize("name", ["valence", "arousal"])
+@pytest.mark.parametrize(("count", "most"), [(1, 0.1), (2, 0.15), (5, 0.25)])
+def test_a_few_contrary_answers_make_a_small_change(root, base, moods, name, count, most):
+    before = base.score(root / "new")
+    order = before["track"][before[name].argsort()]
+    answers = {"winner": order[:count], "loser": order[::-1][:count], "dimension": np.array([name] * count)}
+    Table(answers).write(root / "contrary.csv")
+    after = affetto.train(root / "new", root / "contrary.csv", start_from=base).score(root / "new")
+    assert 0 < np.std(after[name] - before[name]) < most * before[name].std()
+
+
+def test_answers_about_one_track_move_that_track_in_the_model_and_on_the_page(root, base, moods):
+    before = base.score(root / "new")
+    order = before["arousal"].argsort()
+    pairs = np.column_stack([order[[0] * 4], order[-4:]])
+    winner, loser = before["track"][pairs.T]
+    Table({"winner": winner, "loser": loser, "dimension": np.array(["arousal"] * 4)}).write(root / "one-track.csv")
+    after = affetto.train(root / "new", root / "one-track.csv", start_from=base).score(root / "new")["arousal"]
+    moved = (after - before["arousal"])[order] / before["arousal"].std()
+    assert moved[0] > 1 and np.median(np.abs(moved[1:])) < 0.15
+
+    guide = Guide(base)
+    kernel, prior = guide.problem("arousal", guide.measure(Corpus(before["path"], front_end=base.front_end).tracks))
+    fitted = Belief(kernel, pairs, np.ones(4), prior, adapting.GAMMA).scores
+    assert np.corrcoef(guide.trusted("arousal", prior, fitted, pairs, np.ones(4)), after)[0, 1] > 0.97
+
+
+def test_one_contrary_answer_leaves_real_music_its_spread_and_its_words(data, tmp_path):
+    files = sorted((data / "soundtracks" / "excerpts").iterdir())[::12]
+    before = affetto.load_model().score(files)
+    ends = [before["arousal"].argmin(), before["arousal"].argmax()]
+    (tmp_path / "one.csv").write_text("winner,loser,dimension\n{},{},arousal\n".format(*before["track"][ends]))
+    after = affetto.train(files[0].parent, tmp_path / "one.csv", start_from="bundled").score(files)
+    assert np.ptp(after["arousal"][ends]) < np.ptp(before["arousal"][ends])
+    assert after["arousal"].std() > 0.9 * before["arousal"].std()
+    assert np.mean(after["mood"] == before["mood"]) >= 0.9
 
 
 def test_an_adapted_model_adapts_again_and_keeps_its_curves(root, adapted):

@@ -10,7 +10,7 @@ from ..audio.errors import AudioError
 from ..datasets.kinds import Excerpt
 from ..kernels.lowrank import Kernel, LowRank
 from ..kernels.nystrom import draw_landmarks, feature_basis
-from ..models.adapting import Base, as_tracks, kernel_mix, scores_and_rows
+from ..models.adapting import Base, as_tracks, kernel_mix, local_change, scores_and_rows, share
 from ..models.file import digest
 from ..models.front_end import Described
 from ..models.score_model import ScoreModel
@@ -52,3 +52,9 @@ class Guide:
         features = features.astype(float)
         missed = np.maximum(self._weights.sum() - np.square(own).sum(axis=1), 0.01)
         return features @ features.T + np.diag(missed), prior
+
+    def trusted(self, dimension: str, prior: Array, fitted: Array, pairs: Array, weight: Array) -> Array:
+        """The (N,) log odds that `train` keeps of those `fitted` to the answers: near the `prior` after a few."""
+        if dimension not in self._model.heads:
+            return fitted
+        return prior + share(weight) * (fitted - prior) + local_change(fitted - prior, pairs, weight)

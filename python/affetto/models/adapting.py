@@ -7,6 +7,10 @@ With z a track's standardised scores in the base model, the listener's log odds 
 where the first term is absent if the base lacks that dimension. The weights a, over all the base's dimensions,
 and the kernel expansion g are one kGLM. All three terms are linear in kernel rows, so the result is a plain
 `ScoreModel` whose landmarks are the base's followed by the listener's windows.
+
+The prior on a and g is wide, for a listener whose taste is far from the base. One slip would turn such a fit round,
+so a dimension that the base has takes only a `share` of a and g, which grows with the number of answers.
+The judged tracks get more of it, by their own number of answers, as a `local_change` that leaves other music alone.
 """
 
 from dataclasses import dataclass, replace
@@ -34,6 +38,11 @@ GAMMA = 0.18
 """The penalty, under which a margin may depart from the prior's by about 3. It is not tuned on the answers: a few
 cannot tell it, and holding out tracks would give no credit for getting the judged ones right."""
 
+FULL_ANSWERS = 40
+"""From this many answers in a dimension on, their fit counts in full."""
+
+_FULL_TRACK_ANSWERS = 4  # from this many answers about one track on, their fit counts in full for that track
+_LEAST_SPREAD = SLOPE / 10  # log odds that spread less over the landmarks are not stretched any further
 _LINEAR = 0.7  # the prior deviation of a weight in a, where that of g is 1
 _CHUNK = 1024
 
@@ -62,6 +71,18 @@ class Base:
         return np.hstack([features, _LINEAR * standardised], dtype=features.dtype), standardised @ self.slopes(
             dimension
         )
+
+
+def share(weight: Array) -> float:
+    """How far to go from the prior to the fit, from 0 to 1, after answers with these weights."""
+    return min(1.0, float(weight.sum()) / FULL_ANSWERS)
+
+
+def local_change(change: Array, pairs: Array, weight: Array) -> Array:
+    """What each track gets beyond the `share` of the fit's (N,) `change` from the prior: 0 unless it was judged."""
+    answers = np.bincount(pairs.ravel(), weight.repeat(2), len(change))
+    own_share = np.minimum(answers / _FULL_TRACK_ANSWERS, 1) ** 2
+    return (own_share - share(weight)).clip(0) * (change - change[pairs].sum() / max(pairs.size, 1))
 
 
 def kernel_mix(model: ScoreModel, dimension: str | None = None) -> Array:
@@ -102,34 +123,41 @@ def adapt(
 ) -> ScoreModel:
     """`model` adjusted to `labels`, whose tracks its front end described as `tracks`.
 
-    A known dimension keeps its mean, and at most its spread, over the model's landmarks; a new one is in log
+    A known dimension keeps its mean and its spread over the model's landmarks; a new one is in log
     odds. Dimensions without comparisons, and the curves, stay as they are.
     """
-    own = _own_landmarks(model, tracks, n_landmarks)
+    own, track_of_own = _own_landmarks(model, tracks, n_landmarks)
     added = len(own)
     heads = {name: _padded(head, added) for name, head in model.heads.items()}
     densities = {view: batch + own.densities[view] for view, batch in model.landmarks.densities.items()}
     wide = replace(model, landmarks=Landmarks(densities, own.terms), heads=heads)
 
-    def measure(weights: Array, described: Described) -> tuple[Array, Array]:
+    def measure(weights: Array, described: Described, columns: int) -> tuple[Array, Array]:
         parts = (chunk for _, chunk in described.chunks(_CHUNK))
-        scores, rows = zip(*parallel_map(partial(_own_rows, wide, weights, added), parts, client), strict=True)
+        scores, rows = zip(*parallel_map(partial(_last_rows, wide, weights, columns), parts, client), strict=True)
         return np.concatenate(scores), np.concatenate(rows)
 
     adjusted, about = {}, {}
     for done, name in enumerate(labels.dimensions):
         progress("learning", done, len(labels.dimensions))
         weights, answers = kernel_mix(model, name), labels.of(name)
-        landmark_scores, landmark_rows = measure(weights, as_tracks(wide.landmarks))
+        few = name in model.heads and share(answers.weight) < 1
+        landmark_scores, gram = measure(weights, as_tracks(wide.landmarks), len(wide.landmarks) if few else added)
+        landmark_rows = gram[:, -added:]
         base, basis = Base.of(wide, landmark_scores[:-added]), feature_basis(landmark_rows[-added:])
-        scores, rows = measure(weights, tracks)
+        scores, rows = measure(weights, tracks, added)
         features, prior = base.problem(name, scores, rows @ basis)
         kernel = LowRank(features)
         mean = kernel.project(fit_kglm(kernel, answers.pairs, answers.weight, gamma=gamma, prior=prior))
         covariance = posterior_covariance(features, answers.pairs, answers.weight, prior + features @ mean, gamma)
+        local = np.zeros(len(gram))
+        if few:
+            local[-added:] = local_change(features @ mean, answers.pairs, answers.weight)[track_of_own]
+            whole = feature_basis(gram)  # the expansion takes these values, and 0 at the base's landmarks
+            local, mean = whole @ (local @ whole), share(answers.weight) * mean
         if name in model.heads:
             features, prior = base.problem(name, landmark_scores[:-added], landmark_rows[:-added] @ basis)
-        adjusted[name] = _head(base, name, basis, _Posterior(mean, covariance, 1 / (2 * gamma)), features, prior)
+        adjusted[name] = _head(base, name, basis, _Posterior(mean, covariance, 1 / (2 * gamma), local), features, prior)
         about[name] = {"gamma": gamma, "comparisons": float(answers.weight.sum())}
     history = {"tracks": len(tracks), "dimensions": about, "started_from": model.about}
     return replace(wide, heads=heads | adjusted, about=history)
@@ -137,11 +165,15 @@ def adapt(
 
 @dataclass(frozen=True)
 class _Posterior:
-    """Of the R weights of g followed by the D of a, each of which had `prior_variance`."""
+    """Of the R weights of g followed by the D of a, each of which had `prior_variance`.
+
+    `local` holds the coefficients of the local change, one for each landmark.
+    """
 
     mean: Array
     covariance: Array
     prior_variance: float
+    local: Array
 
 
 def _head(base: Base, name: str, basis: Array, posterior: _Posterior, features: Array, prior: Array) -> Head:
@@ -151,7 +183,7 @@ def _head(base: Base, name: str, basis: Array, posterior: _Posterior, features: 
     if name in heads:
         d = list(heads).index(name)
         scale, level, unit = heads[name].scale, base.mean[d], base.spread[d]
-        unit /= max(np.std(prior + features @ posterior.mean), SLOPE)  # answers that cancel the prior leave little
+        unit /= max(np.std(prior + features @ posterior.mean), _LEAST_SPREAD)
     centre = features.mean(axis=0)
     linear = features[:, rank:] - centre[rank:]
     head = Head.from_posterior(
@@ -167,25 +199,27 @@ def _head(base: Base, name: str, basis: Array, posterior: _Posterior, features: 
     )
     mix = unit * (base.slopes(name) + _LINEAR * posterior.mean[rank:]) / base.spread
     typical = base.mean + base.spread * centre[rank:] / _LINEAR
+    own = head.coefficients + unit * np.outer(head.weights, posterior.local)
     return replace(
         head,
-        coefficients=head.coefficients + np.tensordot(mix, [other.coefficients for other in heads.values()], 1),
+        coefficients=own + np.tensordot(mix, [other.coefficients for other in heads.values()], 1),
         intercept=float(head.intercept + level + mix @ ([other.intercept for other in heads.values()] - typical)),
     )
 
 
-def _own_landmarks(model: ScoreModel, tracks: Described, count: int | None) -> Landmarks:
+def _own_landmarks(model: ScoreModel, tracks: Described, count: int | None) -> tuple[Landmarks, Array]:
+    """Windows of `tracks` as landmarks, and the track of each."""
     total = int(tracks.counts.sum())
     windows = draw_landmarks(total, landmark_count(total, count))
     size = (32 * len(tracks) + 64 * len(windows)) * len(windows)
     require_memory(size, f"learning with {len(windows):,} landmarks", "use fewer")
     stored = {view: as_stored(tracks.densities[view][windows]) for view in model.landmarks.densities}
-    return Landmarks(stored, model.landmarks.terms)
+    return Landmarks(stored, model.landmarks.terms), tracks.track_of_window[windows]
 
 
-def _own_rows(model: ScoreModel, weights: Array, added: int, tracks: Described) -> tuple[Array, Array]:
+def _last_rows(model: ScoreModel, weights: Array, columns: int, tracks: Described) -> tuple[Array, Array]:
     scores, rows = scores_and_rows(model, weights, tracks)
-    return scores, rows[:, -added:].copy()
+    return scores, rows[:, -columns:].copy()
 
 
 def _padded(head: Head, added: int) -> Head:
