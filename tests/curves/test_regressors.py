@@ -39,9 +39,9 @@ def test_linear_svr_reaches_the_objective_of_libsvm(shape, C, epsilon, dtype, rn
 def test_kernel_svr_predicts_as_libsvm(kernel, rng):
     X, y = problem(rng)
     exact = sklearn.svm.SVR(kernel=kernel, gamma=0.1, coef0=1, tol=1e-5).fit(X[:200] - 2, y[:200]).predict(X[200:] - 2)
-    ours = affetto.SVR(kernel, gamma=0.1).fit(X[:200] - 2, y[:200])
+    ours = affetto.SVR(kernel, 1.0, 0.1, gamma=0.1).fit(X[:200] - 2, y[:200])
     np.testing.assert_allclose(ours.predict(X[200:] - 2), exact, atol=0.02)
-    sampled = affetto.SVR(kernel, gamma=0.1, n_landmarks=100).fit(X[:200] - 2, y[:200])
+    sampled = affetto.SVR(kernel, 1.0, 0.1, gamma=0.1, n_landmarks=100).fit(X[:200] - 2, y[:200])
     assert np.std(sampled.predict(X[200:] - 2) - exact) < 0.1 * y.std()
 
 

@@ -1,17 +1,23 @@
 """A kernel matrix held as explicit features, for sizes where N × N does not fit."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .._names import Names, column_names, row_names
 from .._types import Array
+from .._units import imbalance
 
 NOT_A_KERNEL = "K is not positive semi-definite; drop the negative part of its spectrum"
 
 
 @dataclass(frozen=True)
 class LowRank:
-    """The kernel `features @ features.T`, never formed. `features` is (N, R), float32 or float64."""
+    """The kernel `features @ features.T`, never formed. `features` is (N, R), float32 or float64.
+
+    It may be a data frame, whose index then names the tracks.
+    """
 
     features: Array
 
@@ -58,6 +64,13 @@ class LowRank:
         """`features @ weights` as float64, with no float64 copy of the features."""
         return (self.features @ weights.astype(self.features.dtype)).astype(np.float64)
 
+    def is_raw(self) -> bool:
+        """Whether a few columns dwarf the rest, as measurements in their own units do.
+
+        No one penalty suits such columns, so whatever tunes a penalty standardises them first.
+        """
+        return imbalance(self.features) > 1
+
     def diagonal(self) -> Array:
         return np.einsum("nr,nr->n", self.features, self.features).astype(np.float64)
 
@@ -69,3 +82,14 @@ Kernel = Array | LowRank
 def restrict(K: Kernel, tracks: Array) -> Kernel:
     """The kernel among `tracks`, an index array."""
     return LowRank(K.features[tracks]) if isinstance(K, LowRank) else K[tracks].take(tracks, axis=1)
+
+
+def table_of(K: Any) -> Any:
+    """What holds a row for each track: the features of a `LowRank`, or else `K` itself."""
+    return K.features if isinstance(K, LowRank) else K
+
+
+def track_names(K: Any) -> Names:
+    """The names of the tracks of a kernel that was given as a data frame."""
+    names = row_names(table_of(K))
+    return names if isinstance(K, LowRank) or isinstance(names, np.ndarray) else column_names(K)

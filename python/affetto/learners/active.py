@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from .._checks import check_pairs, positive_number
 from .._parallel import one_blas_thread
 from .._types import Array
-from ..kernels.lowrank import Kernel, LowRank, restrict
+from ..kernels.lowrank import Kernel, LowRank, restrict, track_names
 from .laplace import moderate, score_covariance
 from .newton import Solver
 from .pairs import check_comparisons, check_kernel, check_vector, curvature
@@ -61,10 +61,10 @@ def next_pair(
     """
     if strategy not in STRATEGIES:
         raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)}; got {strategy!r}")
-    K = check_kernel(K)
-    pairs, skipped = check_pairs(pairs, len(K)), check_pairs(skipped, len(K))
-    pairs, weight = check_comparisons(pairs, weight, len(K)) if len(pairs) else (pairs, np.empty(0))
-    prior = np.zeros(len(K)) if prior is None else check_vector(prior, len(K), "prior")
+    tracks, K = track_names(K), check_kernel(K)
+    answered, skipped = check_pairs(pairs, len(K)), check_pairs(skipped, len(K))
+    pairs, weight = check_comparisons(pairs, weight, len(K)) if len(answered) else (answered, np.empty(0))
+    prior = np.zeros(len(K)) if prior is None else check_vector(prior, len(K), "prior", tracks)
     gamma = None if gamma is None else positive_number(gamma, "gamma")
     if len(K) < 2:
         return None

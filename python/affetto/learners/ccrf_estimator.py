@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._names import Names, column_names, match_columns
 from .._types import Array
+from .._units import Units
 from .ccrf import distances, fit_ccrf, predict_ccrf
 
 MAX_SIMILARITY_STEPS = 4000
@@ -23,7 +25,8 @@ class CCRF(BaseEstimator):
     Args:
         alpha_penalty, beta_penalty: Positive strengths of the squared penalties on the weights. These are
             measured against the targets' variance, so the units of the targets do not matter.
-        sigma: The distance at which similarity falls to 1/e; "mean" is the mean within training tracks.
+        sigma: The distance at which similarity falls to 1/e, in the features' units. "mean" is the mean within
+            training tracks, after standardising the features if they differ in size.
 
     Attributes: `alpha_` (K,), the weight of each base prediction; `beta_`, that of the neighbour edges and
     then of the similarity edges; `sigma_`, None without features.
@@ -51,13 +54,19 @@ class CCRF(BaseEstimator):
             raise ValueError(f"alpha_penalty and beta_penalty must be positive, not {penalties}")
         if self.sigma != "mean" and (isinstance(self.sigma, str) or not self.sigma > 0):
             raise ValueError(f'sigma must be positive or "mean", not {self.sigma!r}')
-        X = _tracks("predictions", predictions)
-        if not X:
+        predictions = list(predictions)
+        if not predictions:
             raise ValueError("the CCRF needs at least one track to fit")
+        self._prediction_names = column_names(predictions[0])
+        X = _tracks("predictions", predictions, names=self._prediction_names)
         y = [column[:, 0] for column in _tracks("targets", targets, like=X, columns=1)]
         self.sigma_, self.n_features_, scaled = None, None, None
         if features is not None:
-            F = _features(features, X, None)
+            features = list(features)
+            self._feature_names = column_names(features[0]) if features else None
+            F = _features(features, X, None, self._feature_names)
+            self._units = Units.for_distances(np.concatenate(F)) if self.sigma == "mean" else Units.none(F[0])
+            F = list(map(self._units, F))
             sigma = _mean_distance(F) if self.sigma == "mean" else self.sigma
             self.sigma_, self.n_features_, scaled = sigma, F[0].shape[1], [f / sigma for f in F]
         weights = fit_ccrf(X, y, scaled, penalties=penalties)
@@ -73,10 +82,12 @@ class CCRF(BaseEstimator):
     ) -> list[Array] | tuple[list[Array], list[Array]]:
         """A (T_i,) curve for each track, and with `return_variance` a second list of each step's variance."""
         check_is_fitted(self)
-        X = _tracks("predictions", predictions, columns=len(self.alpha_))
+        X = _tracks("predictions", predictions, columns=len(self.alpha_), names=self._prediction_names)
         scaled: Sequence[Array | None] = [None] * len(X)
         if features is not None and self.sigma_ is not None:
-            scaled = [f / self.sigma_ for f in _features(features, X, self.n_features_)]
+            scaled = [
+                self._units(f) / self.sigma_ for f in _features(features, X, self.n_features_, self._feature_names)
+            ]
         elif features is not None or self.sigma_ is not None:
             raise ValueError(f"this CCRF was fitted {'with' if features is None else 'without'} features")
         weights = np.concatenate([self.alpha_, self.beta_])
@@ -86,10 +97,15 @@ class CCRF(BaseEstimator):
 
 
 def _tracks(
-    name: str, tracks: Sequence[ArrayLike], *, like: list[Array] | None = None, columns: int | None = None
+    name: str,
+    tracks: Sequence[ArrayLike],
+    *,
+    like: list[Array] | None = None,
+    columns: int | None = None,
+    names: Names = None,
 ) -> list[Array]:
     """Finite (T_i, columns) arrays with the lengths of `like`; a (T_i,) array is one column."""
-    arrays = [np.asarray(track, float) for track in tracks]
+    arrays = [np.asarray(match_columns(track, names, f"{name}[{i}]"), float) for i, track in enumerate(tracks)]
     if like is not None and len(arrays) != len(like):
         raise ValueError(f"there are {name} for {len(arrays)} tracks, but predictions for {len(like)}")
     for i, array in enumerate(arrays):
@@ -104,8 +120,8 @@ def _tracks(
     return arrays
 
 
-def _features(features: Sequence[ArrayLike], like: list[Array], columns: int | None) -> list[Array]:
-    arrays = _tracks("features", features, like=like, columns=columns)
+def _features(features: Sequence[ArrayLike], like: list[Array], columns: int | None, names: Names) -> list[Array]:
+    arrays = _tracks("features", features, like=like, columns=columns, names=names)
     for i, array in enumerate(arrays):
         if len(array) > MAX_SIMILARITY_STEPS:
             raise ValueError(

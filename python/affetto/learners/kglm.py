@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import positive_number
+from .._names import match_rows
 from .._types import Array
-from ..kernels.lowrank import Kernel, LowRank
+from ..kernels.lowrank import Kernel, LowRank, track_names
 from .folds import assign_folds
 from .newton import Solver
 from .pairs import check_comparisons, check_kernel, check_vector, log_loss
@@ -38,10 +39,10 @@ def fit_kglm(
     `prior` (N,) holds the scores that the penalty pulls towards, in place of 0. `start` (N,) is a guess of
     β, such as the last fit's, which changes the time taken and not the result.
     """
-    K = check_kernel(K)
+    tracks, K = track_names(K), check_kernel(K)
     pairs, weight = check_comparisons(pairs, weight, len(K))
-    solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior"))
-    start = None if start is None else check_vector(start, len(K), "start")[:, None]
+    solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior", tracks))
+    start = None if start is None else check_vector(start, len(K), "start", tracks)[:, None]
     return solver.solve(weight[:, None], positive_number(gamma, "gamma"), start)[0][:, 0]
 
 
@@ -64,9 +65,10 @@ def choose_gamma(
     Pairs that were chosen for being close, as `next_pair` chooses them, are coin tosses by design, and held out
     they would pass for noise. With those, γ is not let above the natural one.
     """
-    K = check_kernel(K)
+    tracks, K = track_names(K), check_kernel(K)
     pairs, weight = check_comparisons(pairs, weight, len(K))
-    solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior"))
+    solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior", tracks))
+    groups = match_rows(groups, tracks, "groups")
     held_out = _held_out_tracks(pairs, len(K), groups, known_rival, np.random.default_rng(seed))
     ends = held_out[pairs[:, 0]].astype(np.int8) + held_out[pairs[:, 1]]
     train, test = weight[:, None] * (ends == 0), weight[:, None] * (ends == (1 if known_rival else 2))

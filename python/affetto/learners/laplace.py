@@ -38,9 +38,18 @@ def posterior_covariance(features: Array, pairs: Array, weight: Array | None, sc
     A track with features x has the score variance `x @ covariance @ x`. Comparisons say nothing about a
     shift of all scores, so subtract a reference, such as the mean features, from x first.
     """
-    values, vectors = np.linalg.eigh(weight_hessian(features, loss_hessian(pairs, weight, scores)))
-    root = vectors / np.sqrt(np.maximum(values, 0) + 2 * gamma)
+    root = posterior_root(features, pairs, weight, scores, gamma)
     return root @ root.T
+
+
+def posterior_root(features: Array, pairs: Array, weight: Array | None, scores: Array, gamma: float) -> Array:
+    """A square root of `posterior_covariance`, which is the inverse of the objective's Hessian."""
+    hessian = weight_hessian(features, loss_hessian(pairs, weight, scores))
+    np.fill_diagonal(hessian, diagonal := np.maximum(hessian.diagonal(), 0) + 2 * gamma)
+    size = np.sqrt(diagonal)  # divided out, or the rounding of one large column would drown the others
+    values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
+    least = max(2 * gamma / diagonal.max(), np.finfo(float).eps * values[-1])
+    return vectors / np.outer(size, np.sqrt(np.maximum(values, least)))
 
 
 def score_covariance(

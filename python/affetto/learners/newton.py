@@ -20,8 +20,10 @@ from .pairs import curvature, incidence, laplacian, log_loss, win_chance
 Preconditioner = Callable[[Array, Array], Array]
 """Takes (N, B) residuals and their (B,) column numbers; approximates (LK + 2γI)⁻¹ of each, up to scale."""
 
+NEWTON_STEPS = 150
+NOT_CONVERGED = "the kGLM did not converge; use a larger gamma"
+
 _EPSILON = np.finfo(np.float64).eps
-_NEWTON_STEPS = 150
 _BATCH_STEPS = 40
 _BATCH_PATIENCE = 150
 _SLACK = 10  # tolerances that the bound on the error may reach: it is seldom tight
@@ -68,7 +70,7 @@ class Solver:
         # A residual r leaves an error of about √(rᵀKr · size) / ridge in the scores, at most.
         enough = (_SLACK * tolerance * ridge) ** 2 / (self._size or 1.0)
         goal, rebuild = np.full(count, np.inf), False
-        for _ in range(_NEWTON_STEPS if alone else _BATCH_STEPS):
+        for _ in range(NEWTON_STEPS if alone else _BATCH_STEPS):
             w, b, f, r = (array.take(columns, axis=-1) for array in (weight, beta, scores, ridge))
             margin = self.margins(f)
             pull, bend = w * win_chance(-margin), w * curvature(margin)
@@ -90,7 +92,7 @@ class Solver:
             )
             shift = self.differences @ change
             reach = np.abs(shift.T, order="C").max(axis=1)
-            length = _step_length(margin, shift, reach, w, pull, r * _dot(b, change), r * _dot(step, change))
+            length = step_length(margin, shift, reach, w, pull, r * _dot(b, change), r * _dot(step, change))
             beta[:, columns] += length * step
             scores[:, columns] += length * change
             # A step longer than any optimum lies in K's null space, and leaves rounding error in `change`.
@@ -107,7 +109,7 @@ class Solver:
             if not len(columns):
                 return beta, scores
         if alone:
-            warnings.warn("the kGLM did not converge; use a larger gamma", RuntimeWarning, stacklevel=3)
+            warnings.warn(NOT_CONVERGED, RuntimeWarning, stacklevel=3)
         else:  # the ill-conditioned few each get a preconditioner of their own
             for one in columns[:, None]:
                 beta[:, one], scores[:, one] = self.solve(
@@ -181,7 +183,7 @@ def _inverse_hessian(K: LowRank, hessian: sparse.csr_array, ridge: float) -> Pre
     )
 
 
-def _step_length(
+def step_length(
     margin: Array, shift: Array, reach: Array, weight: Array, pull: Array, linear: Array, quadratic: Array
 ) -> Array:
     """Halve each step until it lowers the objective, whose penalty grows by linear t + quadratic t² / 2.

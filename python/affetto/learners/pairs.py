@@ -5,10 +5,13 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._checks import check_pairs
+from .._names import Names, match_columns, match_rows, row_names
 from .._types import Array
+from .._units import imbalance
 from ..kernels.lowrank import Kernel, LowRank
 
 _BLOCK = 256
+_MOST_IMBALANCE = 1e6  # beyond it, coefficients of tracks are too coarse to weigh the small columns
 _SMALL = 2**21  # float32 features up to this size are cheap to copy, and a small γ needs the precision
 
 
@@ -42,11 +45,11 @@ def curvature(margin: Array) -> Array:
 
 def check_comparisons(pairs: ArrayLike, weight: ArrayLike | None, n_tracks: int) -> tuple[Array, Array]:
     """The (M, 2) pairs and their (M,) weights, fit to learn from."""
-    pairs = check_pairs(pairs, n_tracks)
+    rows, pairs = row_names(pairs), check_pairs(pairs, n_tracks)
     if (same := pairs[:, 0] == pairs[:, 1]).any():
         row = same.argmax()
         raise ValueError(f"pairs, row {row}: track {pairs[row, 0]} is compared with itself")
-    weight = np.ones(len(pairs)) if weight is None else check_vector(weight, len(pairs), "weight")
+    weight = np.ones(len(pairs)) if weight is None else check_vector(weight, len(pairs), "weight", rows)
     if (weight < 0).any():
         raise ValueError(f"weight, row {weight.argmin()}: {weight.min()} is negative")
     if not weight.any():
@@ -54,9 +57,9 @@ def check_comparisons(pairs: ArrayLike, weight: ArrayLike | None, n_tracks: int)
     return pairs, weight
 
 
-def check_vector(values: ArrayLike, length: int, name: str) -> Array:
-    """`values` as a finite float64 array of shape (length,)."""
-    values = np.asarray(values, np.float64)
+def check_vector(values: ArrayLike, length: int, name: str, rows: Names = None) -> Array:
+    """`values` as a finite float64 array of shape (length,), in the order of `rows` if it has names too."""
+    values = np.asarray(match_rows(values, rows, name), np.float64)
     if values.shape != (length,):
         raise ValueError(f"{name} must have shape ({length},); got {values.shape}")
     if not (finite := np.isfinite(values)).all():
@@ -83,8 +86,10 @@ def check_kernel(K: ArrayLike | LowRank) -> Kernel:
     """`K` as a finite, symmetric float64 matrix or a finite `LowRank`."""
     if isinstance(K, LowRank):
         features = check_rows(K.features, "features")
+        if (factor := imbalance(features)) > _MOST_IMBALANCE:
+            raise ValueError(f"features: some columns are {factor:.0e} times larger than the rest; standardise them")
         return LowRank(features if features.size > _SMALL else features.astype(np.float64, copy=False))
-    K = check_rows(K, "K").astype(np.float64, copy=False)
+    K = check_rows(match_columns(K, row_names(K), "K"), "K").astype(np.float64, copy=False)
     if K.shape[0] != K.shape[1] or not K.size:
         raise ValueError(f"K must be a square (N, N) kernel matrix of at least two tracks; got {K.shape}")
     if not K.diagonal().any() and K.min() < 0:

@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._names import column_names, match_columns, match_rows, row_names
 from .._types import Array
-from ..kernels.lowrank import Kernel, LowRank
+from .._units import Units
+from ..kernels.lowrank import Kernel, LowRank, table_of, track_names
 from ..kernels.shaping import positive_spectrum
 from .ratings import fit_ratings
 
@@ -28,17 +30,29 @@ class KernelRatings(RegressorMixin, BaseEstimator):
     def fit(self, X: Kernel, y: Array, sample_weight: Array | None = None, groups: Array | None = None) -> Self:
         """Fit ratings `y` (N,) to `X`, an (N, N) kernel or a `LowRank`; each of `groups` is held out whole."""
         self.projection_: Array | None = None
+        self._units, tracks = None, track_names(X)
+        y, groups = match_rows(y, tracks, "y"), match_rows(groups, tracks, "groups")
+        sample_weight = match_rows(sample_weight, tracks, "sample_weight")
         if isinstance(X, LowRank):
+            self._columns = column_names(X.features)
             features, y = validate_data(self, X.features, y, y_numeric=True, ensure_min_samples=2)
+            if LowRank(features).is_raw():
+                self._units = Units.of(features := features.astype(np.float64))
+                features = self._units(features)
         else:
+            X = match_columns(X, row_names(X), "the kernel")
+            self._columns = tracks
             kernel, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-            if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5):
+            if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5 * kernel.max()):
                 raise ValueError(f"the kernel must be square and symmetric; this one has shape {kernel.shape}")
             spectrum, basis = positive_spectrum(kernel)
             self.projection_, features = basis / np.sqrt(spectrum), basis * np.sqrt(spectrum)
         fit = fit_ratings(features, y, sample_weight, groups=groups)
         self.dual_coef_ = fit.weights if self.projection_ is None else self.projection_ @ fit.weights
         self.intercept_, self.noise_, self.loss_ = fit.intercept, fit.noise, fit.loss
+        if self._units is not None:
+            self.dual_coef_ = self.dual_coef_ / self._units.size
+            self.intercept_ -= float(self._units.origin @ self.dual_coef_)
         self.covariance_, self.prior_variance_ = fit.covariance, fit.prior_variance
         self.diagonal_ = LowRank(features).diagonal().mean()
         return self
@@ -50,10 +64,11 @@ class KernelRatings(RegressorMixin, BaseEstimator):
         itself to be the training tracks' mean, as it is for a normalised kernel.
         """
         check_is_fitted(self)
-        rows = validate_data(self, X.features if isinstance(X, LowRank) else X, reset=False)
+        rows = validate_data(self, match_columns(table_of(X), self._columns, "X"), reset=False)
         scores = rows @ self.dual_coef_ + self.intercept_
         if not return_std:
             return scores
+        rows = rows if self._units is None else self._units(rows)
         features = rows if self.projection_ is None else rows @ self.projection_
         unseen = (self.diagonal_ - (features**2).sum(axis=1)).clip(0)
         seen = (features @ self.covariance_ * features).sum(axis=1)

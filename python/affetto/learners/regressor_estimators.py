@@ -1,34 +1,56 @@
 """The scikit-learn estimators for the base regressors of curves."""
 
+from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._names import column_names, match_columns, match_rows, row_names
 from .._parallel import one_blas_thread
 from .._types import Array
+from .._units import Units
 from .feature_map import FeatureMap
 from .folds import assign_folds
 from .knn import Neighbours, search_count
-from .svr import search_cost, solve_svr
+from .svr import COSTS, search_cost, solve_svr
 
 _FLOATS = [np.float64, np.float32]
+_EPSILON = 0.15  # of the targets' median absolute deviation: a tenth of a normal's deviation, whatever the outliers
 
 
-class SVR(RegressorMixin, BaseEstimator):
-    """Support vector regression, in time linear in the rows. Standardise the features first.
+class _Regressor(RegressorMixin, BaseEstimator):
+    """Checks rows and targets, matches data frames by name, and takes the units out of the columns."""
+
+    def _training_rows(self, X: ArrayLike, y: Any, units: Callable[[Array], Units]) -> tuple[Array, Array]:
+        self._columns, y = column_names(X), match_rows(y, row_names(X), "y")
+        rows, target = validate_data(self, X, y, dtype=_FLOATS, order="C", y_numeric=True)
+        self._units = units(rows)
+        return self._units(rows), target.astype(float)
+
+    def _rows(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return self._units(validate_data(self, match_columns(X, self._columns, "X"), dtype=_FLOATS, reset=False))
+
+
+class SVR(_Regressor):
+    """Support vector regression, in time linear in the rows.
+
+    The defaults suit features and targets in any units. A number that you give is in their own units: a given
+    `gamma`, or with the linear kernel a given `C`, takes the features as they are.
 
     Args:
         kernel: "linear", "rbf" for exp(−gamma |x − x'|²), or "poly" for (gamma x·x' + 1)³.
-        C: The cost of errors; "cv" searches 2⁻¹⁵ to 2⁶ by 4-fold validation on squared error.
-        epsilon: Errors up to this size are free.
+        C: The cost of errors; by default the targets' deviation. "cv" searches 2⁻¹⁵ to 2⁶ times that, by 4-fold
+            validation on squared error.
+        epsilon: Errors up to this size are free; by default 0.15 of the targets' median absolute deviation.
         gamma: By default, one over the features' total variance.
         n_landmarks: A kernel is exact up to this many rows, and Nyström's approximation beyond.
 
-    Attributes: `C_` and `intercept_`; `coef_`, one for each feature, or with a kernel for each landmark.
+    Attributes: `C_`, `epsilon_` and `intercept_`; `coef_`, one for each feature, or with a kernel for each landmark.
 
     >>> affetto.SVR(C="cv").fit(X, y, groups=track_of_each_row).predict(new_X)
     """
@@ -36,8 +58,8 @@ class SVR(RegressorMixin, BaseEstimator):
     def __init__(
         self,
         kernel: str = "linear",
-        C: float | Literal["cv"] = 1.0,
-        epsilon: float = 0.1,
+        C: float | Literal["cv"] | None = None,
+        epsilon: float | None = None,
         gamma: float | None = None,
         n_landmarks: int = 512,
     ) -> None:
@@ -49,59 +71,67 @@ class SVR(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit y (N,) to X (N, F). The search for C keeps the rows of each of `groups` in one fold."""
-        if self.C != "cv" and not (isinstance(self.C, Real) and 0 < self.C < np.inf):
+        if self.C not in ("cv", None) and not (isinstance(self.C, Real) and 0 < self.C < np.inf):
             raise ValueError(f'C must be positive or "cv", not {self.C!r}')
-        if not 0 <= self.epsilon < np.inf:
+        if not (self.epsilon is None or 0 <= self.epsilon < np.inf):
             raise ValueError(f"epsilon must be 0 or more, not {self.epsilon}")
         if self.n_landmarks < 1 or not (self.gamma is None or 0 < self.gamma < np.inf):
             raise ValueError(f"n_landmarks and gamma must be positive, not {self.n_landmarks} and {self.gamma}")
-        rows, target = validate_data(self, X, y, dtype=_FLOATS, order="C", y_numeric=True)
-        target = target.astype(float)
+        linear = self.kernel == "linear"
+        given, units = (self.C, Units.of) if linear else (self.gamma, Units.for_distances)
+        rows, target = self._training_rows(X, y, Units.none if isinstance(given, Real) else units)
+        spread, typical = float(target.std()) or 1.0, float(np.median(np.abs(target - np.median(target))))
+        self.epsilon_ = _EPSILON * typical if self.epsilon is None else self.epsilon
         mapped = FeatureMap(rows, self.kernel, n_landmarks=self.n_landmarks, gamma=self.gamma)
         with one_blas_thread():
             if self.C == "cv":
-                self.C_, _ = search_cost(mapped.features, target, _folds(groups, len(rows)), epsilon=self.epsilon)
+                folds, costs = _folds(groups, X, len(rows)), [spread * cost for cost in COSTS]
+                self.C_, _ = search_cost(mapped.features, target, folds, epsilon=self.epsilon_, costs=costs)
             else:
-                self.C_ = float(self.C)
-            weights, self.intercept_ = solve_svr(mapped.features, target, C=self.C_, epsilon=self.epsilon)
+                self.C_ = float(self.C or spread)
+            weights, self.intercept_ = solve_svr(mapped.features, target, C=self.C_, epsilon=self.epsilon_)
         self.expansion_ = mapped.expansion(weights, np.array(self.intercept_))
         self.coef_ = self.expansion_.weights
+        if linear:
+            self.coef_ = self.coef_ / self._units.size
+            self.intercept_ -= float(self._units.origin @ self.coef_)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         """(n,) for the (n, F) `X`."""
-        check_is_fitted(self)
-        return self.expansion_.predict(validate_data(self, X, dtype=_FLOATS, reset=False))
+        rows = self._rows(X)
+        return self.expansion_.predict(rows)
 
 
-class KNN(RegressorMixin, BaseEstimator):
-    """The mean target of the nearest training rows. Standardise the features first.
+class KNN(_Regressor):
+    """The mean target of the nearest training rows. With `standardize`, features that differ in size are standardised.
 
     `n_neighbours="cv"` searches 1 to 300 by 4-fold validation on squared error, and sets `n_neighbours_`.
     """
 
-    def __init__(self, n_neighbours: int | Literal["cv"] = "cv") -> None:
+    def __init__(self, n_neighbours: int | Literal["cv"] = "cv", *, standardize: bool = True) -> None:
         self.n_neighbours = n_neighbours
+        self.standardize = standardize
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit y (N,) to X (N, F). The search keeps the rows of each of `groups` in one fold."""
         count = self.n_neighbours
         if count != "cv" and not (isinstance(count, Integral) and count > 0):
             raise ValueError(f'n_neighbours must be a positive integer or "cv", not {count!r}')
-        rows, target = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True, copy=True)
-        targets = target.astype(float)[:, None]
-        counts = search_count(rows, targets, _folds(groups, len(rows)))[0] if count == "cv" else np.array([count])
+        rows, target = self._training_rows(X, y, Units.for_distances if self.standardize else Units.none)
+        targets = target[:, None]
+        counts = search_count(rows, targets, _folds(groups, X, len(rows)))[0] if count == "cv" else np.array([count])
         self.n_neighbours_, self.neighbours_ = int(counts[0]), Neighbours(rows, targets, counts)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         """(n,) for the (n, F) `X`."""
-        check_is_fitted(self)
-        return self.neighbours_.predict(validate_data(self, X, dtype=_FLOATS, reset=False))[:, 0]
+        rows = self._rows(X)
+        return self.neighbours_.predict(rows)[:, 0]
 
 
-def _folds(groups: ArrayLike | None, rows: int) -> Array:
-    labels = np.arange(rows) if groups is None else np.asarray(groups)
+def _folds(groups: ArrayLike | None, X: ArrayLike, rows: int) -> Array:
+    labels = np.arange(rows) if groups is None else np.asarray(match_rows(groups, row_names(X), "groups"))
     if labels.shape != (rows,):
         raise ValueError(f"groups has shape {labels.shape}; it needs one entry for each of the {rows} rows")
     if len(np.unique(labels)) < 2:

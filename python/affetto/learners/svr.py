@@ -27,6 +27,7 @@ def solve_svr(X: Array, y: Array, *, C: float, epsilon: float, tolerance: float 
     """
     centre = (np.ones(len(X), X.dtype) @ X) / len(X)
     X = X - centre
+    squares = np.square(X[:: 1 + len(X) // 256], dtype=float).mean(axis=0)
     weights, intercept = np.zeros(X.shape[1]), float(np.median(y))
     residual = y - intercept
     width = 4 * float(np.abs(residual).mean()) or 1.0
@@ -38,7 +39,7 @@ def solve_svr(X: Array, y: Array, *, C: float, epsilon: float, tolerance: float 
         allowed = tolerance * (weights @ weights / 2 + C * loss) + negligible
         rounding_gap = C * (loss - slope @ residual + epsilon * np.abs(slope).sum())
         descent = np.append(pull - weights, C * slope.sum())
-        step = np.linalg.solve(_hessian(X, bend, C / width), descent)
+        step = np.linalg.solve(_hessian(X, bend, C / width, squares), descent)
         if descent @ step < max(rounding_gap, allowed) / 2:  # near enough to this width's optimum
             if rounding_gap > allowed / 2:
                 width /= _SHRINK
@@ -60,15 +61,18 @@ def _loss_derivatives(residual: Array, epsilon: float, width: float) -> tuple[Ar
     return above - below, ((above > 0) & (above < 1)).astype(np.int8) + ((below > 0) & (below < 1))
 
 
-def _hessian(X: Array, bend: Array, stiffness: float) -> Array:
-    """Over the weights and the intercept. Where rows are plenty, an even sample stands for them."""
+def _hessian(X: Array, bend: Array, stiffness: float, squares: Array) -> Array:
+    """Over the weights and the intercept. Where rows are plenty, an even sample stands for them.
+
+    The penalty hardly holds the weight of a huge column, so that is damped by the column's mean of `squares`.
+    """
     inside = np.flatnonzero(bend)
     sample = inside[:: max(1, len(inside) // (16 * X.shape[1] + 256))]
     rows = np.ones((len(sample), X.shape[1] + 1))
     rows[:, :-1] = X[sample]
     rows *= np.sqrt(bend[sample, None] * (stiffness * len(inside) / max(len(sample), 1)))
     hessian = rows.T @ rows
-    diagonal = np.append(np.ones(X.shape[1]), 1e-3 * stiffness) + 1e-12 * hessian.diagonal()
+    diagonal = np.append(np.maximum(1e-9 * stiffness * squares, 1), 1e-3 * stiffness) + 1e-12 * hessian.diagonal()
     return hessian + np.diag(diagonal)
 
 
