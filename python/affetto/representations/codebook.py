@@ -14,8 +14,11 @@ SAMPLE_FRAMES = 100_000
 _NOT_FINITE = "its frames have a NaN or an infinity"
 
 
-def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0) -> Array:
-    """The centres, (V, D), of mini-batch k-means on at most `SAMPLE_FRAMES` frames, shared out among the tracks."""
+def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes: Array | float = 1.0) -> Array:
+    """The centres, (V, D), of mini-batch k-means on at most `SAMPLE_FRAMES` frames, shared out among the tracks.
+
+    Distances are measured with each column divided by its entry in `sizes`.
+    """
     from sklearn.cluster import MiniBatchKMeans
     from threadpoolctl import threadpool_limits
 
@@ -32,14 +35,14 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0) -> Ar
     centre = np.median(sample, axis=0)  # k-means loses the distances under a large offset
     kmeans = MiniBatchKMeans(n_codewords, batch_size=2048, n_init=1, compute_labels=False, random_state=seed)
     with threadpool_limits(1, "openmp"):  # its sums, and so where it stops, depend on the thread count
-        return kmeans.fit(sample - centre).cluster_centers_ + centre
+        return kmeans.fit((sample - centre) / sizes).cluster_centers_ * sizes + centre
 
 
-def encode(tracks: Sequence[Array], codebook: Array) -> list[Array]:
-    """The nearest codeword to each frame, as one int32 sequence a track."""
+def encode(tracks: Sequence[Array], codebook: Array, sizes: Array | float = 1.0) -> list[Array]:
+    """The nearest codeword to each frame, as one int32 sequence a track. `sizes` as in `fit_codebook`."""
     centre = np.median(codebook, axis=0)
-    words = codebook - centre
-    affine = np.column_stack([words, -0.5 * (words**2).sum(1)]).T.copy()
+    words = (codebook - centre) / sizes
+    affine = np.column_stack([words / sizes, -0.5 * (words**2).sum(1)]).T.copy()
     chunk = 1 + (1 << 15) // len(codebook)  # so that the products stay in cache
 
     def nearest(index: int) -> Array:

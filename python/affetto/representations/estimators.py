@@ -1,19 +1,21 @@
 """The representations as scikit-learn transformers: a list of (T_i, D) arrays in, a batch of densities out.
 
-`fit` learns only what the tracks share (the scale of the variance floor, or the codebook). Each track's own
-model is fitted by `transform`, and does not depend on the other tracks in the call.
+An (N, T) array, or a list of 1-D series, is one column. `fit` learns only what the tracks share (the columns' sizes,
+or the codebook). Each track's own model is fitted by `transform`, and does not depend on the other tracks in the call.
 """
 
 import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import positive_number, whole_number
+from .._names import column_names
 from .._types import Array
 from ..densities import (
     Autoregressions,
@@ -27,9 +29,10 @@ from ..densities import (
 from .codebook import encode, fit_codebook
 from .discrete import fit_histograms, fit_hmms, fit_markov_chains
 from .em import Convergence, Size
-from .frames import FLOOR, as_tracks, data_scale
+from .frames import FLOOR, data_scale, frame_sizes
 from .gaussian import fit_autoregressions, fit_gaussians, fit_means
 from .mixture import fit_mixtures
+from .series import as_collection, as_tracks, check_layout
 
 Tracks = Iterable[ArrayLike]
 Covariance = Literal["full", "diag"]
@@ -38,21 +41,33 @@ Covariance = Literal["full", "diag"]
 class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def fit(self, X: Tracks, y: object = None) -> Self:
         """Learn what the tracks share. `y` is ignored."""
-        tracks = as_tracks(X)
-        self.scale_ = data_scale(tracks)
-        self.n_features_in_ = len(self.scale_)
+        X = as_collection(X)
+        if not len(X):
+            raise ValueError("need at least one track to fit")
+        self._columns = column_names(X[0])
+        tracks = as_tracks(X, names=self._columns)
+        check_layout(tracks, stacked=isinstance(X, np.ndarray) and X.ndim == 3, order=self._order())
+        self._learn(tracks)
+        self.n_features_in_ = tracks[0].shape[1]
         return self
 
     def fit_transform(self, X: Tracks, y: object = None, **options: Any) -> Batch:
-        tracks = list(X)
+        tracks = as_collection(X)
         return self.fit(tracks).transform(tracks, **options)
 
     def transform(self, X: Tracks) -> Batch:
         raise NotImplementedError
 
+    def _learn(self, tracks: list[Array]) -> None:
+        self.scale_ = data_scale(tracks)
+
+    def _order(self) -> int | None:
+        """The frames that the model looks back over, or None if a single frame is a fit track for it."""
+        return 0
+
     def _tracks(self, X: Tracks) -> list[Array]:
         check_is_fitted(self)
-        return as_tracks(X, self.n_features_in_)
+        return as_tracks(X, self.n_features_in_, self._columns)
 
     def _report(self, convergence: Convergence, tol: float) -> None:
         self.objective_, self.converged_ = convergence.objective, convergence.converged
@@ -73,14 +88,22 @@ class Mean(_Representation):
     """Each track's mean frame, as a Gaussian with the covariance `length_scale`² I.
 
     Under `PPK(q=1, shaping=None)` this is the squared exponential exp(−|m − m'|² / (4 length_scale²)).
-    Shaping cancels the length scale.
+    Shaping cancels the length scale. By default it is 1; or, where the columns differ in size, each column's
+    deviation over the training frames.
     """
 
-    def __init__(self, length_scale: float = 1.0) -> None:
+    def __init__(self, length_scale: float | None = None) -> None:
         self.length_scale = length_scale
 
     def transform(self, X: Tracks) -> Gaussians:
-        return fit_means(self._tracks(X), self.n_features_in_, positive_number(self.length_scale, "length_scale"))
+        return fit_means(self._tracks(X), self.n_features_in_, self.length_scale_)
+
+    def _learn(self, tracks: list[Array]) -> None:
+        given = self.length_scale
+        self.length_scale_ = frame_sizes(tracks) if given is None else positive_number(given, "length_scale")
+
+    def _order(self) -> None:
+        return None
 
 
 class Gaussian(_Representation):
@@ -101,8 +124,11 @@ class _Autoregression(_Representation):
     _diagonal: bool
 
     def transform(self, X: Tracks) -> Autoregressions:
-        order, floor = whole_number(self.order, "order", 0, 4096), positive_number(self.floor, "floor")
-        return fit_autoregressions(self._tracks(X), self.scale_, order, self._diagonal, floor)
+        floor = positive_number(self.floor, "floor")
+        return fit_autoregressions(self._tracks(X), self.scale_, self._order(), self._diagonal, floor)
+
+    def _order(self) -> int:
+        return whole_number(self.order, "order", 0, 4096)
 
 
 class DAR(_Autoregression):
@@ -166,47 +192,61 @@ class GMM(_Representation):
             floor=positive_number(self.floor, "floor"),
             seed=self.random_state,
             init=init,
+            sizes=self._sizes,
         )
         self._report(convergence, self.tol)
         return batch
 
+    def _learn(self, tracks: list[Array]) -> None:
+        self.scale_, self._sizes = data_scale(tracks), frame_sizes(tracks)
+
 
 class _Quantized(_Representation):
-    def __init__(self, n_codewords: int, smoothing: float, random_state: int) -> None:
+    def __init__(self, n_codewords: int, smoothing: float, standardize: bool, random_state: int) -> None:
         self.n_codewords = n_codewords
         self.smoothing = smoothing
+        self.standardize = standardize
         self.random_state = random_state
 
-    def fit(self, X: Tracks, y: object = None) -> Self:
-        """Learn `codebook_`, (n_codewords, D). `y` is ignored."""
+    def _learn(self, tracks: list[Array]) -> None:
         seed = whole_number(self.random_state, "random_state", 0, 2**32 - 1)
-        self.codebook_ = fit_codebook(as_tracks(X), self.n_codewords, seed)
-        self.n_features_in_ = self.codebook_.shape[1]
-        return self
+        self._sizes = frame_sizes(tracks) if self.standardize else 1.0
+        self.codebook_ = fit_codebook(tracks, self.n_codewords, seed, self._sizes)
 
     def encode(self, X: Tracks) -> list[Array]:
         """Each track as its sequence of nearest codewords."""
-        return encode(self._tracks(X), self.codebook_)
+        return encode(self._tracks(X), self.codebook_, self._sizes)
 
     def _smoothing(self) -> float:
         return positive_number(self.smoothing, "smoothing")
 
 
 class VQ(_Quantized):
-    """A histogram of a track's codewords, with `smoothing` pseudo-counts spread over it."""
+    """A histogram of a track's codewords, with `smoothing` pseudo-counts spread over it.
 
-    def __init__(self, n_codewords: int = 256, *, smoothing: float = 1.0, random_state: int = 0) -> None:
-        super().__init__(n_codewords, smoothing, random_state)
+    `fit` learns `codebook_`, (n_codewords, D). With `standardize`, columns that differ in size count in their own
+    deviations in the distance to a codeword, so that no large one decides alone.
+    """
+
+    def __init__(
+        self, n_codewords: int = 256, *, smoothing: float = 1.0, standardize: bool = True, random_state: int = 0
+    ) -> None:
+        super().__init__(n_codewords, smoothing, standardize, random_state)
 
     def transform(self, X: Tracks) -> Histograms:
         return fit_histograms(self.encode(X), len(self.codebook_), self._smoothing())
 
 
 class Markov(_Quantized):
-    """A Markov chain over a track's codewords, with `smoothing` pseudo-counts spread over each row."""
+    """A Markov chain over a track's codewords, with `smoothing` pseudo-counts spread over each row.
 
-    def __init__(self, n_codewords: int = 16, *, smoothing: float = 1.0, random_state: int = 0) -> None:
-        super().__init__(n_codewords, smoothing, random_state)
+    The codewords are as in `VQ`.
+    """
+
+    def __init__(
+        self, n_codewords: int = 16, *, smoothing: float = 1.0, standardize: bool = True, random_state: int = 0
+    ) -> None:
+        super().__init__(n_codewords, smoothing, standardize, random_state)
 
     def transform(self, X: Tracks) -> MarkovChains:
         return fit_markov_chains(self.encode(X), len(self.codebook_), self._smoothing())
@@ -216,7 +256,7 @@ class HMM(_Quantized):
     """A hidden Markov model over a track's codewords, fitted by Baum-Welch.
 
     `n_states`, `max_states`, `tol` and the attributes set by `transform` are as in `GMM`. The objective
-    includes the Dirichlet prior that `smoothing` stands for.
+    includes the Dirichlet prior that `smoothing` stands for. The codewords are as in `VQ`.
     """
 
     def __init__(
@@ -228,9 +268,10 @@ class HMM(_Quantized):
         max_iter: int = 100,
         tol: float = 1e-3,
         smoothing: float = 1.0,
+        standardize: bool = True,
         random_state: int = 0,
     ) -> None:
-        super().__init__(n_codewords, smoothing, random_state)
+        super().__init__(n_codewords, smoothing, standardize, random_state)
         self.n_states = n_states
         self.max_states = max_states
         self.max_iter = max_iter

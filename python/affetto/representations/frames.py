@@ -1,35 +1,20 @@
-"""Checking frames, and the moments that the continuous representations are made from."""
+"""The moments of frames, which the continuous representations are made from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .._checks import real_array, require_tracks
+from .._checks import require_tracks
 from .._native import core
 from .._parallel import thread_count
 from .._resources import require_memory
 from .._types import Array
+from .._units import Units
 
 FLOOR = 1e-6
 """The least variance of a fitted model, as a share of the data's."""
 
-
-def as_tracks(frames: Iterable[ArrayLike], dimension: int | None = None) -> list[Array]:
-    """Each track as a contiguous (T, D) array of float32 or float64, with one D throughout."""
-    tracks = []
-    for index, track in enumerate(frames):
-        track = real_array(track, f"track {index}: its frames")
-        if track.ndim != 2 or 0 in track.shape:
-            raise ValueError(
-                f"track {index}: its frames have shape {track.shape}; need a list of (T, D) arrays, T and D above 0"
-            )
-        dimension = dimension or track.shape[1]
-        if track.shape[1] != dimension:
-            raise ValueError(f"track {index}: its frames have {track.shape[1]} columns, not {dimension}")
-        usable = track.dtype.char in "fd" and track.dtype.isnative and track.flags.c_contiguous and track.flags.aligned
-        tracks.append(track if usable else np.array(track, float, order="C"))
-    return tracks
+_SIZE_FRAMES = 200_000  # about this many, in whole tracks, tell the sizes of the columns
 
 
 def moments(tracks: Sequence[Array], dimension: int, order: int = 0, diagonal: bool = True) -> tuple[Array, Array]:
@@ -52,12 +37,19 @@ def data_scale(tracks: Sequence[Array]) -> Array:
 
     A column that is constant within most tracks gets its variance between tracks, or else 1.
     """
-    if not tracks:
-        raise ValueError("need at least one track to fit")
     mean, variance = moments([track[:48] for track in tracks], tracks[0].shape[1])
     require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
     within, overall = np.median(variance[:, 0], axis=0), variance[:, 0].mean(0) + (mean - mean[0]).var(0)
     return np.where(within > 0, within, np.where(overall > 0, overall, 1.0))
+
+
+def frame_sizes(tracks: Sequence[Array]) -> Array:
+    """What to divide each column by, (D,), for a fair say in distances. Every track counts alike."""
+    step = 1 + sum(map(len, tracks)) // _SIZE_FRAMES
+    cut = [track[:1] if index % step else track for index, track in enumerate(tracks)]  # errors keep their track
+    mean, variance = (array[::step] for array in moments(cut, tracks[0].shape[1]))
+    require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
+    return Units.for_distances(mean, variance[:, 0].mean(axis=0)).size
 
 
 def variance_floor(variance: Array, scale: Array, floor: float) -> Array:

@@ -12,8 +12,8 @@ from ..densities import Autoregressions, Gaussians
 from .frames import FLOOR, moments, variance_floor
 
 
-def fit_means(tracks: Sequence[Array], dimension: int, length_scale: float = 1.0) -> Gaussians:
-    """Gaussians at each track's mean frame that share the covariance `length_scale`² I."""
+def fit_means(tracks: Sequence[Array], dimension: int, length_scale: Array | float = 1.0) -> Gaussians:
+    """Gaussians at each track's mean frame that share the deviation `length_scale`, one or (D,)."""
     mean, _ = moments(tracks, dimension)
     return Gaussians.unchecked(mean, np.full(mean.shape, length_scale**2))
 

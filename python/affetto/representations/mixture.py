@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from .._checks import require_tracks
 from .._native import core
 from .._parallel import thread_count
@@ -23,15 +25,27 @@ def fit_mixtures(
     floor: float = FLOOR,
     seed: int = 0,
     init: Mixtures | None = None,
+    sizes: Array | None = None,
 ) -> tuple[Mixtures, Convergence]:
-    """A mixture for each track; see `affetto.GMM`. `init`, with one mixture a track, sets the start and size."""
+    """A mixture for each track; see `affetto.GMM`. `init`, with one mixture a track, sets the start and size.
+
+    Otherwise the start is drawn by distances between frames, with each column divided by its entry in `sizes`.
+    """
     if init is not None:
         require_tracks(init.weight > 0, "its starting mixture has a component of weight 0")
         n_components = init.sizes["L"]
+    if init is not None or sizes is None or (sizes == 1).all():
+        sizes = np.ones(len(scale))
+    else:
+        tracks, scale = [track / sizes.astype(track.dtype) for track in tracks], scale / sizes**2
     options = em_options(n_components, max_components, max_iter, tol, seed)
     mean, variance = moments(tracks, len(scale))
     least = variance_floor(variance[:, 0], scale, floor)
     start = None if init is None else init.arrays
     arrays, objective, converged = core.fit_mixtures(tracks, mean, least, diagonal, options, start, thread_count())
     size = (arrays[0] > 0).sum(1).max(initial=1)
-    return Mixtures.unchecked(*(array[:, :size].copy() for array in arrays)), Convergence(objective, converged)
+    weight, mean, covariance = (array[:, :size] for array in arrays)
+    covariance = covariance * (sizes**2 if diagonal else np.outer(sizes, sizes))
+    volume = float(np.log(sizes).sum())
+    objective = [[value - volume for value in values] for values in objective]
+    return Mixtures.unchecked(weight.copy(), mean * sizes, covariance), Convergence(objective, converged)
