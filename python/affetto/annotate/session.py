@@ -61,7 +61,7 @@ class Session:
         if ready.guide is not None and len(index) >= 2:
             kernel, prior = ready.guide.problem(study.dimension, ready.values)
             belief = Belief(kernel, pairs, weight, prior, GAMMA)
-            ranking = _ranking(belief.scores, ready)
+            ranking = _ranking(ready.guide.trusted(study.dimension, prior, belief.scores, pairs, weight), ready)
             if choose and (chosen := self._choose(belief, skipped, participant, ready, index)):
                 pair = self._pair(*chosen)
         skips = sum(answer.choice == "skip" for answer in own)

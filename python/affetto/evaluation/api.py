@@ -17,9 +17,9 @@ from ..datasets.headings import heading
 from ..datasets.join import Joined, join
 from ..datasets.labels import Comparisons, Curves, Labels, Ratings, Tables, as_labels
 from ..datasets.roles import Columns
-from ..densities import Batch
 from ..learners.pairs import check_comparisons
 from .candidates import Candidates
+from .given import TrackOrder
 from .results import Evaluation
 from .run import Experiment
 from .settings import UNSEEN, Settings
@@ -89,15 +89,22 @@ def evaluate(
         if _is_table(groups):
             groups = read_groups(groups, joined.paths, columns)
         elif groups is not None:
-            group_of = dict(zip(table.tracks, _groups(groups, table.tracks, columns), strict=True))
+            ordered = _groups(TrackOrder(table.tracks).groups(groups), table.tracks)
+            group_of = dict(zip(table.tracks, ordered, strict=True))
             groups = [group_of[name] for name in joined.labels.tracks]
         return evaluate_audio(joined, expand_specs(representations), groups, settings, progress, densities, client)
     if representations is not None:
         raise ValueError("representations are for audio; kernels are evaluated as they are")
-    models = {str(name): partial(_candidates, model) for name, model in source.items()}
     labels = labels if named else _index_pairs(labels)
-    table = _table(labels, named, None) or _from_array(np.asarray(labels), models)
-    grouping = None if groups is None else _groups(groups, table.tracks, columns)
+    table = _table(labels, named, None)
+    order = TrackOrder(None if table is None else table.tracks, labels)
+    models = {str(name): partial(order.candidates, name, model) for name, model in source.items()}
+    table = table or _from_array(labels, models)
+    grouping = (
+        None
+        if groups is None
+        else _groups(groups if _is_table(groups) else order.groups(groups), table.tracks, columns)
+    )
     return Experiment(table, grouping, settings).run(models, progress)
 
 
@@ -172,7 +179,8 @@ def _index_pairs(labels: Any) -> Any:
     return array[:, ::-1] if names == ["loser", "winner"] else array
 
 
-def _from_array(array: Array, models: Mapping[str, Callable[[], Candidates]]) -> Comparisons | Ratings:
+def _from_array(labels: Any, models: Mapping[str, Callable[[], Candidates]]) -> Comparisons | Ratings:
+    array = np.asarray(labels)
     if array.ndim == 1 and array.size:
         if np.isinf(values := array.astype(np.float64)).any():
             raise ValueError("ratings must be finite, or NaN where they are missing")
@@ -180,7 +188,7 @@ def _from_array(array: Array, models: Mapping[str, Callable[[], Candidates]]) ->
     count = next((len(K) for make in models.values() for K in make().kernels.values()), 0)
     if not count:
         raise ValueError("give at least one kernel")
-    pairs, weight = check_comparisons(array, None, count)
+    pairs, weight = check_comparisons(labels, None, count)
     first = np.zeros(len(pairs), np.intp)
     tracks = [str(track) for track in range(count)]
     return Comparisons(tracks, ["score"], pairs, weight, first, first, [""], np.arange(len(pairs)), [None] * count)
@@ -192,12 +200,3 @@ def _groups(groups: Any, tracks: list[str], columns: Columns | None = None) -> A
     if np.shape(groups) != (len(tracks),):
         raise ValueError(f"groups must have shape ({len(tracks)},), one for each track; got {np.shape(groups)}")
     return np.asarray(groups)
-
-
-def _candidates(model: Any) -> Candidates:
-    model = model() if callable(model) else model
-    if isinstance(model, Batch):
-        raise ValueError("a model is a kernel, not densities; PPK().fit_transform makes one")
-    if isinstance(model, Candidates):
-        return model
-    return Candidates(model if isinstance(model, Mapping) else {"": model})
