@@ -14,10 +14,11 @@ from .._cells import escape_text
 from .._types import Array, StrPath
 from ..audio.errors import AudioError
 from ..audio.scan import find_audio
+from ..audio.state import file_state
 from ..datasets.names import FileIndex
 from ..datasets.rows import clean
 from ..models.front_end import Described
-from ..models.score_cache import ScoreCache, default_folder, file_state
+from ..models.score_cache import ScoreCache, default_folder
 from .excerpts import choose_start
 from .guide import Guide
 from .study import Study

@@ -8,12 +8,16 @@ import numpy as np
 import soxr
 
 from .._types import Array, StrPath
-from .codecs import Block, read_blocks
+from .bitstreams import Block
+from .codecs import read_blocks
 from .errors import AudioError
 
 __all__ = ["RATE", "AudioError", "cut", "load", "load_excerpt", "stream"]
 
 RATE = 22050
+REVISION = 2
+"""Raise this when any file is decoded or cut into windows differently, so that caches forget what they hold."""
+
 _LOWEST_RATE, _HIGHEST_RATE = 1000, 6_144_000
 _LONGEST = 1e9  # seconds
 _CANCELLING = 0.4  # of the energy that unrelated channels would mix to: a stereo correlation of −0.6
@@ -71,7 +75,7 @@ def cut(blocks: Iterable[Array], spans: Sequence[tuple[int, int]]) -> list[Array
 
 
 def _mono_blocks(path: StrPath) -> Iterator[Block]:
-    """Average the channels, restoring inverted ones while the file so far cancels."""
+    """Average the channels, restoring inverted ones while the file so far cancels. Offsets do not count."""
     mixed_energy = channel_energy = 0.0
     for block, rate in read_blocks(path):
         energy = _energy(block.ravel())
@@ -84,14 +88,22 @@ def _mono_blocks(path: StrPath) -> Iterator[Block]:
         weights = np.full(channels, 1 / channels, np.float32)
         mono = np.add(*block.T) if channels == 2 else np.dot(block, np.ones_like(weights))  # half the time for stereo
         mono *= weights[0]
-        mixed_energy += _energy(mono)
-        channel_energy += energy / channels**2
+        offsets = _offsets(block)
+        mixed_energy += _energy(mono) - len(block) * offsets.mean() ** 2
+        channel_energy += (energy - len(block) * _energy(offsets)) / channels**2
         if mixed_energy < _CANCELLING * channel_energy:
-            products = block.T @ block
+            centred = block - block.mean(axis=0, dtype=np.float64)
+            products = centred.T @ centred
             power = products.diagonal()
             inverted = products[np.argmax(power >= power.max() / 4)] < 0  # against the first strong one
             mono = np.dot(block, np.where(inverted, -weights, weights))
         yield mono, rate
+
+
+def _offsets(block: Array) -> Array:
+    """Each channel's mean. For stereo, `mean(axis=0)` takes many times as long."""
+    sums = block.view(np.complex64).sum(axis=0).view(np.float32) if block.shape[1] == 2 else block.sum(axis=0)
+    return sums.astype(np.float64) / len(block)
 
 
 def _energy(samples: Array) -> float:

@@ -1,8 +1,17 @@
 """The error for a file that gives no usable audio."""
 
+import errno
 from pathlib import Path
 
 from .._types import StrPath
+
+_CAUSES = {
+    errno.ENOENT: "no such file or directory",
+    errno.ENOTDIR: "no such file or directory",
+    errno.EACCES: "permission denied",
+    errno.EPERM: "permission denied",
+    errno.ELOOP: "is a link that leads round in a loop",
+}
 
 
 class AudioError(ValueError):
@@ -18,5 +27,5 @@ class AudioError(ValueError):
 
 
 def system_cause(error: OSError) -> str:
-    """The operating system's reason, as the cause of an `AudioError`."""
-    return (error.strerror or str(error)).lower()
+    """The cause for an `AudioError`. The common ones have the same words on every system and in every language."""
+    return _CAUSES.get(error.errno or 0) or (error.strerror or str(error)).lower()

@@ -1,5 +1,6 @@
 """Decoding with FFmpeg, through PyAV: M4A, rare formats and damaged files. Its import is slow."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import groupby
@@ -9,27 +10,34 @@ import av
 import av.filter
 import numpy as np
 
-from .._types import Array
-from .headers import UntaggedFile
+from .._types import Array, StrPath
+from .headers import Part
 
 _BLOCK_FRAMES = 1 << 16
 # Containers that hold their own audio: a playlist would make FFmpeg open other files and addresses.
-_CONTAINERS = "aac,ac3,aiff,ape,asf,au,caf,dsf,eac3,flac,matroska,mov,mp3,mpc,mpc8,ogg,tta,w64,wav,wv"
+_CONTAINERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,"
+    "mpegts,ogg,oma,rm,shn,spdif,tak,truehd,tta,w64,wav,wv"
+)
 # Before PyAV 19, a tag that is not UTF-8 fails the whole file unless this is passed; since then it is no option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-def graph_blocks(file: UntaggedFile) -> Generator[tuple[Array, int], None, bool]:
+def graph_blocks(path: StrPath) -> Generator[tuple[Array, int], None, bool]:
     """Yield the blocks of an undamaged M4A or WebM file, and return whether its end was reached.
 
     A filter graph decodes a whole block without the GIL. Going packet by packet takes it so often
-    that a second thread gains nothing.
+    that a second thread gains nothing. The graph opens the file by name, because on Windows FFmpeg
+    has a C runtime of its own, which does not know Python's descriptors.
     """
-    options = f"fd={file.fileno()}:protocol_whitelist=fd:format_whitelist=mov,matroska"
+    # A MOV file can name other files that hold its samples; `enable_drefs` would follow those names.
+    options = "protocol_whitelist=file:format_whitelist=mov,matroska:enable_drefs=0"
     graph = av.filter.Graph()
     try:
+        # With the prefix no name is taken for an address. A name that is not UTF-8 raises a ValueError.
+        name = "file:" + os.fsencode(path).decode()
         graph.link_nodes(
-            graph.add("amovie", filename="fd:", streams="da", dec_threads="1", format_opts=options),
+            graph.add("amovie", filename=name, streams="da", dec_threads="1", format_opts=options),
             graph.add("asetnsamples", n=str(_BLOCK_FRAMES), p="0"),
             graph.add("aformat", sample_fmts="flt"),
             graph.add("abuffersink"),
@@ -40,19 +48,17 @@ def graph_blocks(file: UntaggedFile) -> Generator[tuple[Array, int], None, bool]
         return isinstance(error, av.EOFError)
 
 
-def packet_blocks(file: UntaggedFile, *, past_length: bool) -> Generator[tuple[Array, int], None, bool]:
+def packet_blocks(
+    file: Any, *, container: str | None = None, past_length: bool = False
+) -> Generator[tuple[Array, int], None, bool]:
     """Yield the blocks of any file, passing over damage and following changes of format.
 
-    With `past_length`, a WAV is read to its last byte: a crashed recorder leaves too small a size.
+    `container` is found from the content unless it is given. With `past_length`, a WAV is read to its
+    last byte: a crashed recorder leaves too small a size.
     """
-    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
-    if past_length and file.is_wav():
-        options["ignore_length"] = "1"
-    with (
-        suppress(av.FFmpegError),
-        av.open(file, "r", container_options=options, **_ANY_TAGS) as container,
-    ):
-        for _, frames in groupby(_frames(container), lambda f: (f.format.name, f.layout.name, f.sample_rate)):
+    options = {"ignore_length": "1"} if past_length and file.is_wav() else {}
+    with suppress(av.FFmpegError), _open(file, container, **options) as opened:
+        for _, frames in groupby(_frames(opened), lambda f: (f.format.name, f.layout.name, f.sample_rate)):
             queue: Any = av.AudioFifo()
             for frame in frames:
                 frame.pts = None
@@ -62,6 +68,20 @@ def packet_blocks(file: UntaggedFile, *, past_length: bool) -> Generator[tuple[A
             if queue.samples:
                 yield _block(queue.read())
     return True
+
+
+def why_no_audio(file: Part) -> str:
+    """The cause, for a file of which nothing could be decoded."""
+    file.seek(0)
+    with suppress(av.FFmpegError), _open(file) as opened:
+        if opened.streams.video and not opened.streams.audio:
+            return "is a video with no audio track"
+    return "no audio could be decoded: the file is damaged, copy-protected, or in a format that Affetto does not read"
+
+
+def _open(file: Any, container: str | None = None, **options: str) -> Any:
+    options |= {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    return av.open(file, "r", format=container, container_options=options, **_ANY_TAGS)
 
 
 def _frames(container: Any) -> Iterator[Any]:

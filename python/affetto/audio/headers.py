@@ -3,36 +3,71 @@
 import io
 import os
 import re
+from collections.abc import Iterator
+from typing import Any
 
 _XING = re.compile(rb"\xff[\xe0-\xff].{11,36}?(?:Xing|Info)\0\0\0[\3\7\x0b\x0f]....(....)", re.DOTALL)
 _CHUNK = re.compile(rb"\0?(?:TAG|ID3|APETAGEX|[ -~]{4}(....))", re.DOTALL)
+# How a file begins, in the formats whose decoders cannot go on into a second file.
+_BEGINNINGS = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (rb"R(?:IFF|F64)....WAVE", rb"FORM....AIF[FC]", rb'fLaC[\0\x80]\0\0"', rb"OggS\0\x02\0{8}")
+]
+_BEGINNING_BYTES = 14
+_FIRST_PAGE_BYTES = 283  # at most. An Ogg file with several streams has a first page for each, one after another.
+_READ_AHEAD_BYTES = 8192
+_SEARCH_BYTES = 1 << 20
 
 
-class UntaggedFile(io.FileIO):
-    """An open file as if it began after its ID3v2 tags, and had no name to guess its format from.
+class Part(io.FileIO):
+    """The bytes of an open file from `start` to `stop`, as a file with no name to guess its format from."""
 
-    The MP3 decoder reports harmless flaws of tags on standard error, and FFmpeg gives up looking
-    for the format behind a large picture.
-    """
-
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, start: int, stop: int) -> None:
         super().__init__(descriptor, closefd=False)
-        self._origin = 0
-        while len(header := self.read(10)) == 10 and header.startswith(b"ID3"):
-            footer = 10 if header[5] & 0x10 else 0
-            self._origin += 10 + footer + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
-            self.seek(0)
-        self.seek(0)
-        if self._origin and (padding := re.match(rb"\0+(?=\xff)", self.read(1 << 16))):
-            self._origin += padding.end()
-        self.size = self.seek(0, os.SEEK_END)
+        self.start, self.size = start, stop - start
         self.seek(0)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return super().seek(offset + (self._origin if whence == os.SEEK_SET else 0), whence) - self._origin
+        """Stops at the ends, since a damaged header may point anywhere."""
+        position = offset + (0 if whence == os.SEEK_SET else self.tell() if whence == os.SEEK_CUR else self.size)
+        return super().seek(self.start + max(0, min(position, self.size))) - self.start
 
     def tell(self) -> int:
-        return super().tell() - self._origin
+        return super().tell() - self.start
+
+    def read(self, size: int | None = -1) -> bytes:
+        left = max(0, self.size - self.tell())
+        return super().read(left if size is None or size < 0 else min(size, left))
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[: max(0, self.size - self.tell())])
+
+    def untagged(self) -> "Part":
+        """What follows the ID3v2 tags.
+
+        The MP3 decoder reports harmless flaws of tags on standard error, and FFmpeg gives up looking
+        for the format behind a large picture.
+        """
+        start = 0
+        while len(header := self._read_at(start, 10)) == 10 and header.startswith(b"ID3"):
+            footer = 10 if header[5] & 0x10 else 0
+            start += 10 + footer + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
+        if start and (padding := re.match(rb"\0+(?=\xff)", self._read_at(start, 1 << 16))):
+            start += padding.end()
+        return self._between(min(start, self.size), self.size)
+
+    def joined_files(self) -> Iterator["Part"]:
+        """The files that were joined end to end to make this one, such as the links of an Ogg chain; or itself."""
+        start = 0
+        for next_start in self._mp4_starts() if self._read_at(4, 4) == b"ftyp" else self._starts(0):
+            if next_start > start + _FIRST_PAGE_BYTES:
+                yield self._between(start, next_start)
+                start = next_start
+        yield self._between(start, self.size) if start else self
+
+    def is_before_another(self) -> bool:
+        """Whether a second file begins in what a decoder has left unread, or has only read ahead."""
+        return any(self._starts(max(_FIRST_PAGE_BYTES, self.tell() - _READ_AHEAD_BYTES)))
 
     def is_mp3_of_wrong_size(self) -> bool:
         """Whether an MP3's own header gives another size, as after a cut-off download or a join."""
@@ -47,6 +82,30 @@ class UntaggedFile(io.FileIO):
         """Whether a tag or a RIFF chunk begins here, and not more samples."""
         chunk = _CHUNK.match(self._peek(9))
         return chunk is not None and int.from_bytes(chunk[1] or b"", "little") <= self.size - self.tell()
+
+    def _starts(self, first: int) -> Iterator[int]:
+        """Each place from `first` on that has the signature that the file begins with."""
+        head = self._read_at(0, _BEGINNING_BYTES)
+        for beginning in (pattern for pattern in _BEGINNINGS if pattern.match(head)):
+            for offset in range(first, self.size, _SEARCH_BYTES):
+                for found in beginning.finditer(self._read_at(offset, _SEARCH_BYTES + _BEGINNING_BYTES)):
+                    yield offset + found.start()
+
+    def _mp4_starts(self) -> Iterator[int]:
+        """Where each `ftyp` box lies. Stepping from box to box saves reading a whole film."""
+        position = 0
+        while len(box := self._read_at(position, 16)) == 16:
+            if box[4:8] == b"ftyp":
+                yield position
+            size = int.from_bytes(box[8:] if box.startswith(b"\0\0\0\1") else box[:4])
+            position += size if size >= 8 else self.size
+
+    def _between(self, start: int, stop: int) -> "Part":
+        return Part(self.fileno(), self.start + start, self.start + stop)
+
+    def _read_at(self, position: int, count: int) -> bytes:
+        self.seek(position)
+        return self.read(count)
 
     def _peek(self, count: int) -> bytes:
         data = self.read(count)

@@ -12,18 +12,19 @@ from .._types import StrPath
 from .errors import AudioError, system_cause
 
 _AUDIO_NAME = re.compile(
-    r".\.(aac|ac3|aif[cf]?|ape|au|caf|dsf|flac|m4[abpr]|mka|mp[234c]|og[ag]|opus|rf64|tta|w64|wave?|web[am]|wma|wv)\Z",
+    r".\.(aa[3cx]?|e?ac3|ec3|aif[cf]?|alac|amr|ape|au|caf|d[fs]f|dts|dtshd|flac|m4[abpr]|mka|mlp|mp[1234ac]|ofr"
+    r"|og[ag]|oma|opus|ra|rf64|shn|spx|tak|thd|tta|w64|wave?|web[am]|wma|wv)\Z",
     re.IGNORECASE | re.DOTALL,
 )
 _AUDIO_START = re.compile(
-    rb"(RIFF|RF64)....WAVE|FORM....AIF[FC]|fLaC|OggS|ID3[\2-\4]|....ftypM4[AB]|\xff[\xfb\xfa\xf3\xf2\xe3]",
+    rb"(RIFF|RF64)....WAVE|FORM....AIF[FC]|fLaC|OggS|ID3[\2-\4]|....ftypM4[AB]|\xff[\xfb\xfa\xf3\xf2\xe3]"
+    rb"|FRM8|DSD \x1c\0|\x7f\xfe\x80\x01|DTSHDHDR|MAC .[\x0e-\x10]|wvpk|TTA1|tBaK|MPCK|caff\0|#!AMR",
     re.DOTALL,
 )
 # What systems leave among music: resource forks, bins and version control.
 _LITTER = re.compile(r"\._|\.AppleDouble$|\.Trash|\$RECYCLE\.BIN$|@eaDir$|\.git$")
-_LOOP = "is a link that leads round in a loop"
 
-_Identity = tuple[int, int]
+_Identity = tuple[int, int] | Path
 
 
 def find_audio(paths: StrPath | Iterable[StrPath]) -> tuple[list[Path], list[AudioError]]:
@@ -39,7 +40,7 @@ def find_audio(paths: StrPath | Iterable[StrPath]) -> tuple[list[Path], list[Aud
         try:
             if stat.S_ISDIR(path.stat().st_mode):
                 files += map(Path, sorted(search.walk(str(path)), key=lambda name: name.split(os.sep)))  # noqa: PTH206
-            elif search.is_new(_identity(path.parent), path.name):
+            elif search.is_new(identity(path.parent), path.name):
                 files.append(path)
         except OSError as error:
             search.report(path, error)
@@ -58,7 +59,7 @@ class _Search:
         return len(self._files) > known
 
     def report(self, path: StrPath, error: OSError) -> None:
-        cause = _LOOP if error.errno == errno.ELOOP else system_cause(error)
+        cause = system_cause(error)
         if error.errno == errno.ENOENT and Path(path).is_symlink():
             cause = "is a broken link"
         self.problems[Path(path)] = AudioError(path, cause)
@@ -69,10 +70,10 @@ class _Search:
         while pending:
             folder = pending.pop()
             try:
-                identity = _identity(folder)
-                if identity in self._folders:
+                here = identity(folder)
+                if here in self._folders:
                     continue
-                self._folders.add(identity)
+                self._folders.add(here)
                 with os.scandir(folder) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)
             except OSError as error:
@@ -80,7 +81,7 @@ class _Search:
                 continue
             for entry in entries:
                 try:
-                    if not _LITTER.match(entry.name) and self._visit(entry, identity, pending):
+                    if not _LITTER.match(entry.name) and self._visit(entry, here, pending):
                         yield entry.path
                 except OSError as error:
                     self.report(entry.path, error)
@@ -91,7 +92,7 @@ class _Search:
             if stat.S_ISDIR(entry.stat().st_mode):
                 link = Path(entry.path)
                 if link.parent.resolve().is_relative_to(link.resolve()):
-                    raise OSError(errno.ELOOP, _LOOP)
+                    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
                 pending.appendleft(entry.path)
                 return False
         elif entry.is_dir():
@@ -100,9 +101,10 @@ class _Search:
         return is_audio(entry) and self.is_new(folder, entry.name)
 
 
-def _identity(folder: StrPath) -> _Identity:
-    status = Path(folder).stat()
-    return status.st_dev, status.st_ino
+def identity(path: StrPath) -> _Identity:
+    """Equal for two paths that lead to one file or folder. WebDAV and some cloud drives number every file 0."""
+    status = Path(path).stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
 
 
 def is_audio(entry: os.DirEntry[str] | Path) -> bool:

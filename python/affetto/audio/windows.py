@@ -10,6 +10,7 @@ import numpy as np
 from .._checks import positive_number, whole_number
 from .._types import Array, StrPath
 from .decode import RATE, AudioError, cut, load_excerpt, stream
+from .hiss import hiss_hops, silenced
 from .loudness import HOP, STANDARD_LEVEL, Loudness, loudness_gain, moments
 
 __all__ = ["Loudness", "loudness_gain", "track_windows"]
@@ -25,13 +26,16 @@ _PROCESS_BYTES = 128 << 20
 _kept_bytes = 0
 _kept_lock = threading.Lock()
 
+_Reader = Callable[[], Iterable[Array]]
+
 
 def track_windows(path: StrPath, seconds: float, limit: int, excerpt: tuple[float, float] | None = None) -> list[Array]:
     """At most `limit` float32 windows of `seconds` each, spread evenly over a track or its excerpt.
 
     Silence at the ends is trimmed to the sample, the whole track is brought to the standard level,
-    and each window loses its constant offset. Windows that fall in a silent gap are left out, and a
-    track shorter than `seconds` is one shorter window. `excerpt` is (start, duration) in seconds.
+    and each window loses its constant offset. A gap of hiss is silenced, windows that fall in a
+    silent gap are left out, and a track shorter than `seconds` is one shorter window. `excerpt` is
+    (start, duration) in seconds.
     Raises `AudioError` for a track that is unreadable, silent or under 1 s.
     """
     width = max(1, round(positive_number(seconds, "seconds") * RATE))
@@ -40,21 +44,21 @@ def track_windows(path: StrPath, seconds: float, limit: int, excerpt: tuple[floa
     def decode() -> Iterable[Array]:
         return stream(path) if excerpt is None else [load_excerpt(path, *excerpt)]
 
-    with _measured(decode) as (loudness, blocks):
+    with _measured(decode) as (loudness, read):
         if loudness.samples < RATE:
             length = math.floor(100 * loudness.samples / RATE) / 100
             raise AudioError(path, f"too short: {length:.2f} s, and at least 1 s is needed")
         if loudness.is_silent():
             raise AudioError(path, "silent")
-        windows = _cut_windows(blocks, loudness, width, limit)
+        windows = _cut_windows(read, loudness, width, limit)
     if len(windows[0]) < 0.9 * min(1, seconds) * RATE:
         raise AudioError(path, "too short: silent but for less than 1 s of sound")
     return windows
 
 
 @contextmanager
-def _measured(decode: Callable[[], Iterable[Array]]) -> Iterator[tuple[Loudness, Iterable[Array]]]:
-    """Yield a track's loudness, and its blocks once more: from memory if they fitted."""
+def _measured(decode: _Reader) -> Iterator[tuple[Loudness, _Reader]]:
+    """Yield a track's loudness, and what gives its blocks again: from memory if they fitted."""
     loudness = Loudness()
     kept: list[Array] | None = []
     size = 0
@@ -67,7 +71,7 @@ def _measured(decode: Callable[[], Iterable[Array]]) -> Iterator[tuple[Loudness,
                 if _count_kept(block.nbytes) > _PROCESS_BYTES or size > _TRACK_BYTES:
                     _count_kept(-size)
                     kept, size = None, 0
-        yield loudness, decode() if kept is None else kept
+        yield loudness, decode if kept is None else kept.copy
     finally:
         _count_kept(-size)
 
@@ -79,18 +83,20 @@ def _count_kept(change: int) -> int:
         return _kept_bytes
 
 
-def _cut_windows(blocks: Iterable[Array], loudness: Loudness, width: int, limit: int) -> list[Array]:
+def _cut_windows(read: _Reader, loudness: Loudness, width: int, limit: int) -> list[Array]:
     """Place the windows roughly from the hops' powers, read them with margins, then cut them exactly."""
     gain = loudness.gain()
     level = (STANDARD_LEVEL / gain) ** 2
     powers = loudness.powers()
+    hiss = hiss_hops(np.where(_between_loud(powers > _TRIM * level), powers, 0), level, read)
+    powers[hiss] = 0
     loud = np.flatnonzero(powers > _TRIM * level)
     first, last = HOP * int(loud[0]), min(HOP * int(loud[-1] + 1), loudness.samples)
     centres = _centres(moments(powers) > _GAP * level, first, last, width, limit)
 
     spans = [(max(0, first - _SEARCH), first + HOP), (max(0, last - HOP), last + _SEARCH)]
     spans += [(max(0, s - _SEARCH), s + width + _SEARCH) for s in _starts(centres, first, last, width)]
-    head, tail, *pieces = cut(blocks, spans)
+    head, tail, *pieces = cut(silenced(read(), hiss), spans)
     first = spans[0][0] + _onset(head, _TRIM * level)
     last = spans[1][0] + len(tail) - _onset(tail[::-1], _TRIM * level)
 
@@ -101,6 +107,11 @@ def _cut_windows(blocks: Iterable[Array], loudness: Loudness, width: int, limit:
         window *= gain
         windows.append(window)
     return windows
+
+
+def _between_loud(loud: Array) -> Array:
+    """Mark the hops from the first loud one to the last."""
+    return np.logical_or.accumulate(loud) & np.logical_or.accumulate(loud[::-1])[::-1]
 
 
 def _centres(sounding: Array, first: int, last: int, width: int, limit: int) -> Array:

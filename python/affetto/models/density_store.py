@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from .._types import StrPath
+from ..audio.state import file_state
 from ..densities import load_densities, save_densities
 from .file import digest, read_model, write_model
 from .front_end import Described, FrontEnd, Source
-from .score_cache import file_state
 
 _Stored = tuple[FrontEnd, Described, dict[int, str]]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .._types import Array, StrPath
+from ..audio.state import file_state as file_state
 
 _MODELS_KEPT = 8
 _SCHEMA = """
@@ -24,15 +25,6 @@ def default_folder() -> Path:
     import platformdirs
 
     return Path(os.environ.get("AFFETTO_CACHE") or platformdirs.user_cache_dir("affetto"))
-
-
-def file_state(path: Path) -> str:
-    """Changes whenever the file does, even if its size and modification time are put back."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 class ScoreCache:

@@ -1,0 +1,78 @@
+"""Finding the gaps in a track that hold nothing but hiss, such as the one before a hidden track."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .._types import Array
+from .loudness import HOP
+
+_SEGMENT = 22  # hops, about 1 s: what is judged at a time
+_SHORTEST = 4  # segments; a shorter pause is part of the music
+_QUIET = 10 ** (-25 / 10)  # power, relative to the track's, that no hop of a gap reaches
+_STEADY = 2.0  # the most that a gap's power varies from segment to segment, as a ratio
+_BAND = slice(7, 160)  # bins from 150 Hz, above mains hum, to 3.4 kHz, which every codec keeps
+_NEIGHBOURS = 15  # bins, 320 Hz, over which the spectrum of noise is smooth
+_EXCESS = 1.25  # the most that the power of noise is measured to be over its own floor, as a ratio
+
+
+def hiss_hops(powers: Array, level: float, read: Callable[[], Iterable[Array]]) -> Array:
+    """Mark the hops that lie in a gap of hiss: quiet and steady for seconds, with no tones or beats in it.
+
+    `powers` are the hops' and `level` is the track's. `read` gives the track's blocks, and is called only
+    if the powers leave some place in doubt.
+    """
+    hiss = np.zeros(len(powers), bool)
+    segments = powers[: len(powers) // _SEGMENT * _SEGMENT].reshape(-1, _SEGMENT)
+    if len(segments) < _SHORTEST:
+        return hiss
+    runs = sliding_window_view(segments.mean(axis=1), _SHORTEST)
+    quiet = sliding_window_view(segments.max(axis=1) < _QUIET * level, _SHORTEST).all(axis=1)
+    doubtful = _covered(quiet & (runs.max(axis=1) < _STEADY * runs.min(axis=1)))
+    if not doubtful.any():
+        return hiss
+    noise = np.zeros_like(doubtful)
+    for i, samples in zip(range(np.flatnonzero(doubtful)[-1] + 1), _segments(read()), strict=False):
+        noise[i] = doubtful[i] and _is_noise(samples)
+    for i in np.flatnonzero(_covered(sliding_window_view(noise, _SHORTEST).all(axis=1))):
+        near = slice(max(0, i - 1) * _SEGMENT, (i + 2) * _SEGMENT)  # a gap's ends lie inside the next segments
+        hiss[near] |= powers[near] <= _STEADY * segments[i].max()
+    return hiss
+
+
+def silenced(blocks: Iterable[Array], hiss: Array) -> Iterator[Array]:
+    """The blocks, with nothing but their offset left in the hops that `hiss` marks."""
+    start = 0
+    for block in blocks:
+        if len(block) and hiss[start // HOP : (start + len(block) - 1) // HOP + 1].any():
+            marked = hiss[np.arange(start, start + len(block)) // HOP]
+            block = np.where(marked, block[marked].mean(), block)
+        yield block
+        start += len(block)
+
+
+def _covered(starts: Array) -> Array:
+    """The segments in the runs of `_SHORTEST` that begin at the marked `starts`."""
+    return np.convolve(starts, np.ones(_SHORTEST)) > 0
+
+
+def _segments(blocks: Iterable[Array]) -> Iterator[Array]:
+    rest = np.empty(0, np.float32)
+    for block in blocks:
+        rest = np.concatenate([rest, block])
+        whole = len(rest) - len(rest) % (_SEGMENT * HOP)
+        yield from rest[:whole].reshape(-1, _SEGMENT, HOP)
+        rest = rest[whole:]
+
+
+def _is_noise(hops: Array) -> bool:
+    """Whether the hops' mean power is no more than their floor accounts for.
+
+    The floor is a median over time and nearby frequencies, which tones and beats hardly raise. In noise a
+    bin's power is exponentially distributed, so its median is ln 2 times its mean.
+    """
+    power = np.abs(np.fft.rfft(hops * np.hanning(HOP))) ** 2
+    near = sliding_window_view(np.pad(np.median(power, axis=0), _NEIGHBOURS // 2, "edge"), _NEIGHBOURS)
+    floor = np.median(near[_BAND], axis=1) / np.log(2)
+    return bool(power[:, _BAND].mean() < _EXCESS * floor.mean())
