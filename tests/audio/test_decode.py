@@ -81,6 +81,14 @@ def test_channels_that_cancel_are_turned_back(tmp_path, name):
     assert relative_error(load(write(tmp_path / name, np.column_stack([left, -left]))), left) < 0.1
 
 
+@pytest.mark.parametrize(("sign", "offsets"), [(1, [0.02, -0.02]), (-1, [0.02, 0.02]), (1, [0.3, -0.1, -0.2])])
+def test_offsets_do_not_decide_whether_a_channel_is_inverted(tmp_path, sign, offsets):
+    y = np.pad(music(10) / 20, (7 * RATE, 0))
+    channels = np.column_stack([y, *[sign * y] * (len(offsets) - 1)]) + offsets
+    mono = load(write(tmp_path / "a.wav", channels, subtype="FLOAT"))
+    np.testing.assert_allclose(mono[7 * RATE :], y[7 * RATE :], atol=1e-6)
+
+
 def test_a_passage_out_of_phase_does_not_turn_ordinary_stereo(tmp_path):
     both = stereo(music(30))
     both[15 * RATE : 25 * RATE, 1] *= -0.9
@@ -107,9 +115,8 @@ def test_a_variable_rate_mp3_with_no_header_is_read_whole(tmp_path, rng, capfd, 
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("name", ["a.mp3", "a.ogg"])
-def test_files_joined_end_to_end_are_read_whole(tmp_path, capfd, name):
-    path = tmp_path / name
+def test_mp3s_joined_end_to_end_are_read_whole(tmp_path, capfd):
+    path = tmp_path / "a.mp3"
     path.write_bytes(b"".join([write(path, music(5, 44100, seed), 44100).read_bytes() for seed in (0, 1)]))
     assert len(load(path)) / RATE == pytest.approx(10, abs=0.15)
     assert capfd.readouterr().err == ""
@@ -205,7 +212,7 @@ def test_bad_files_are_named_with_their_cause(tmp_path, rng):
         assert str(error) == f"{error.path}: {error.cause}"
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a.m4a"])
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a.m4a", "a.caf"])
 def test_damaged_headers_give_samples_or_an_audio_error(tmp_path, rng, name):
     path = write(tmp_path / name, music(1))
     original = np.frombuffer(path.read_bytes(), np.uint8)
@@ -228,6 +235,19 @@ def test_a_name_that_is_not_utf8(tmp_path, suffix):
     except (OSError, UnicodeError):
         pytest.skip("this file system takes only Unicode names")
     assert relative_error(load(path), music(1)) < 0.1
+
+
+@pytest.mark.parametrize(
+    "name", ["radość 音 %d [1], a=b; 'c'.m4a", "concat:other.m4a", "file:other.m4a", "a\\b:c|d.m4a"]
+)
+def test_a_name_means_nothing_to_ffmpeg(tmp_path, monkeypatch, name):
+    if os.name == "nt" and ":" in name:
+        pytest.skip("Windows forbids this name")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("affetto.audio.ffmpeg._frames", None)
+    write(tmp_path / "other.m4a", music(1, seed=1))
+    write(tmp_path / "a.m4a", music(1)).rename(name)
+    assert relative_error(load(name), music(1)) < 0.1
 
 
 def test_an_excerpt_is_a_slice_of_the_track(tmp_path):

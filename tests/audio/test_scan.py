@@ -1,5 +1,7 @@
 import errno
 import os
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -28,18 +30,45 @@ def found(root, *paths):
     )
 
 
-def test_audio_is_listed_in_order_and_the_rest_passed_over(library):
+def test_audio_is_listed_in_order_and_the_rest_passed_over(library, drive):
     assert found(library, ".") == (EXPECTED, {})
     assert find_audio(str(library)) == find_audio([library])
 
 
-def test_named_files_are_always_listed_and_only_once(library):
+def test_named_files_are_always_listed_and_only_once(library, drive):
     files, problems = found(library, "notes", "b/2.MP3", "b", "b/../b", "b/../b/1.flac", "gone")
     assert files == ["notes", "b/2.MP3", "b/1.flac"]
     assert problems == {"gone": "no such file or directory"}
 
 
-def test_links(library, tmp_path_factory):
+def test_rare_formats_are_listed_by_name_or_content(tmp_path):
+    for suffix in ("dff", "dts", "dtshd", "eac3", "mpc", "tak", "shn", "spx", "ofr", "aax"):
+        (tmp_path / f"a.{suffix}").touch()
+    for number, start in enumerate([b"FRM8", b"\x7f\xfe\x80\x01", b"wvpk", b"MAC \x96\x0f"]):
+        (tmp_path / str(number)).write_bytes(start + bytes(99))
+    assert find_audio(tmp_path) == (sorted(tmp_path.iterdir()), [])
+
+
+def link(path, target):
+    with suppress(OSError):
+        path.symlink_to(target, target_is_directory=(path.parent / target).is_dir())
+    if not path.is_symlink():
+        pytest.skip("cannot make symbolic links here")
+
+
+@pytest.fixture(params=["numbered", "unnumbered"])
+def drive(request, monkeypatch):
+    """An ordinary drive, and one that gives every file and folder the number 0, as WebDAV does."""
+
+    def unnumbered(path, real=Path.stat, **options):
+        status = real(path, **options)
+        return os.stat_result((status.st_mode, 0, *status[2:]))
+
+    if request.param == "unnumbered":
+        monkeypatch.setattr(Path, "stat", unnumbered)
+
+
+def test_links(library, drive, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     (elsewhere / "far.wav").touch()
     links = {
@@ -51,7 +80,7 @@ def test_links(library, tmp_path_factory):
         "zz.ogg": "a.ogg",
     }
     for name, target in links.items():
-        (library / name).symlink_to(target)
+        link(library / name, target)
     files, problems = found(library, ".")
     assert files == [*EXPECTED, "zz/far.wav", "zz.ogg"]
     assert problems.keys() == {"b/up", "self", "lost.mp3"}
@@ -61,7 +90,7 @@ def test_links(library, tmp_path_factory):
 def test_an_unreadable_folder_is_reported_and_the_scan_goes_on(library, monkeypatch):
     def scandir(path, real=os.scandir):  # permissions would not stop root
         if path.endswith("b"):
-            raise PermissionError(errno.EACCES, "Permission denied")
+            raise PermissionError(errno.EACCES, "Zugriff verweigert")
         return real(path)
 
     monkeypatch.setattr(os, "scandir", scandir)

@@ -89,6 +89,48 @@ def test_windows_keep_out_of_a_silent_gap(cut, limit):
     assert all(window.std() > 0.05 for window in result)
 
 
+def noise(rng, seconds, slope):
+    """At an RMS of 1, with a power that falls as the frequency to the `slope`."""
+    frequencies = np.fft.rfftfreq(seconds * RATE, 1 / RATE).clip(20)
+    y = np.fft.irfft(np.fft.rfft(rng.normal(size=seconds * RATE)) * frequencies ** (-slope / 2))
+    return y / y.std()
+
+
+@pytest.mark.parametrize(("seconds", "decibels", "slope", "hum"), [(30, -40, 0, 0), (13, -30, 1, 0), (47, -55, 2, 1)])
+def test_a_gap_of_hiss_gives_the_windows_of_a_silent_gap(cut, rng, seconds, decibels, slope, hum):
+    before, after = music(17), music(12, seed=1)
+    hiss = noise(rng, seconds, slope) + hum * np.sin(2 * np.pi * 60 * np.arange(seconds * RATE) / RATE)
+    hiss *= before.std() * 10 ** (decibels / 20)
+    windows, expected = (cut(np.concatenate([before, gap, after]) + 0.1) for gap in (hiss, 0 * hiss))
+    for ours, silent in zip(windows, expected, strict=True):
+        assert relative_error(ours, silent) < 0.01
+        assert np.mean(np.diff(ours) == 0) == pytest.approx(np.mean(np.diff(silent) == 0), abs=0.02)
+
+
+@pytest.mark.parametrize("kind", ["chord", "drums", "notes in hiss", "swell", "loud noise"])
+def test_quiet_music_and_loud_noise_are_no_gap(cut, rng, kind):
+    t, hiss = np.arange(20 * RATE) / RATE, noise(rng, 20, 0)
+    passage = {
+        "chord": sum(np.sin(2 * np.pi * pitch * t) for pitch in (220, 277, 330)) / 1000,
+        "drums": hiss * np.exp(-20 * (t % 0.25)) / 500,
+        "notes in hiss": music(20) / 100 + hiss / 2000,
+        "swell": hiss * np.sin(np.pi * t / 5) ** 2 / 500,
+        "loud noise": hiss / 50,
+    }[kind]
+    result = cut(np.concatenate([music(10), passage, music(10)]))
+    assert len(result) == 4
+    assert all(np.mean(np.diff(window) == 0) < 0.01 for window in result)
+
+
+def test_real_music_is_no_gap_when_it_is_quiet(data, cut):
+    for path in sorted((data / "deam" / "clips").iterdir())[:20]:
+        y = load(path)[5 * RATE : 35 * RATE]
+        y *= loudness_gain(y)
+        quiet = cut(np.concatenate([y[: 10 * RATE], y / 50, y[-10 * RATE :]]))[2]
+        assert 0 < quiet.std() < 0.01
+        assert np.mean(np.diff(quiet) == 0) < 0.01
+
+
 def test_a_quiet_passage_keeps_its_level(cut):
     loud, quiet, _ = cut(np.concatenate([music(10), music(10) / 100, music(10)]))
     assert quiet.std() / loud.std() == pytest.approx(0.01, rel=0.05)

@@ -9,7 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import affetto
+from affetto.audio import state
 from affetto.models import front_end, score_model
+from affetto.models.corpus import Corpus
 from affetto.models.moods import NEUTRAL, WORDS, mood_point, mood_words
 from affetto.playlist import m3u
 
@@ -31,7 +33,19 @@ def decoded(monkeypatch):
     return names
 
 
-def test_a_repeated_scan_reads_only_what_is_new_or_changed(music, library, tmp_path, decoded):
+def overwrite_unnoticed(path, content):
+    before = path.stat()
+    path.write_bytes(content)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+
+
+@pytest.mark.parametrize("keeps_change_time", [True, False])
+def test_a_repeated_scan_reads_only_what_is_new_or_changed(
+    music, library, tmp_path, decoded, monkeypatch, keeps_change_time
+):
+    if not keeps_change_time:  # as on a memory card
+        monkeypatch.setattr(state, "_change_time", lambda path, status: 0)
     options = {"model": music.model, "cache": tmp_path / "cache"}
     first = affetto.score(library, **options)
     decoded.clear()
@@ -39,13 +53,37 @@ def test_a_repeated_scan_reads_only_what_is_new_or_changed(music, library, tmp_p
     assert not decoded
 
     changed, source, *_ = sorted(library.iterdir())
-    before = changed.stat()
-    changed.write_bytes(source.read_bytes())
-    os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
+    overwrite_unnoticed(changed, source.read_bytes())
     shutil.copy(source, library / "added.wav")
     again = affetto.score(library, **options)
     assert sorted(decoded) == ["added.wav", changed.name]
     assert_allclose(again["valence"][:3], first["valence"][1], atol=1e-5)
+
+
+def test_stored_densities_follow_a_change_of_one_byte(library, tmp_path, decoded):
+    paths = sorted(library.iterdir())
+    for _ in range(2):
+        Corpus(paths, ["mean"], store=tmp_path / "densities")
+    assert len(decoded) == len(paths)
+    content = bytearray(paths[0].read_bytes())
+    content[5000] ^= 1
+    overwrite_unnoticed(paths[0], content)
+    Corpus(paths, ["mean"], store=tmp_path / "densities")
+    assert decoded.count(paths[0].name) == 2
+
+
+def test_scores_from_an_earlier_way_of_decoding_are_not_served(music, library, tmp_path, decoded, monkeypatch):
+    def released_state(path):
+        status = path.stat()
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+    with monkeypatch.context() as patch:
+        patch.setattr(score_model, "file_state", released_state)
+        affetto.score(library, model=music.model, cache=tmp_path)
+    affetto.score(library, model=music.model, cache=tmp_path)
+    monkeypatch.setattr(state, "REVISION", state.REVISION + 1)
+    affetto.score(library, model=music.model, cache=tmp_path)
+    assert len(decoded) == 3 * 12
 
 
 def test_another_model_does_not_get_these_scores(music, library, tmp_path):

@@ -12,14 +12,14 @@ from .errors import AudioError
 Block = tuple[Array, int]
 """Float32 samples, (frames, channels), and their rate."""
 
-# What each frame begins with: DTS packed 16 or 14 bits to a sample, in either byte order; or an S/PDIF burst.
+# What each frame begins with: DTS packed 16 or 14 bits to a sample, in either byte order; or Dolby in S/PDIF.
 _SYNC = re.compile(
     rb"\xfe\x7f\x01\x80.[\xfc-\xff]|\x7f\xfe\x80\x01[\xfc-\xff]"
-    rb"|\xff\x1f\x00\xe8[\xf0-\xff]\x07|\x1f\xff\xe8\x00\x07[\xf0-\xff]|\x72\xf8\x1f\x4e[\x01\x15]",
+    rb"|\xff\x1f\x00\xe8[\xf0-\xff]\x07|\x1f\xff\xe8\x00\x07[\xf0-\xff]|\x72\xf8\x1f\x4e\x01",
     re.DOTALL,
 )
 _SPDIF = b"\x72\xf8"
-_FRAME_SAMPLES = 12288  # at most, from one frame's start to the next
+_FRAME_SAMPLES = 4096  # at most, from one frame's start to the next
 
 
 def unwrapped(path: StrPath, blocks: Iterator[Block]) -> Iterator[Block]:
@@ -37,7 +37,7 @@ def unwrapped(path: StrPath, blocks: Iterator[Block]) -> Iterator[Block]:
 def _container(samples: Array) -> str | None:
     """FFmpeg's name for the bitstream that begins after any zeros, if one does."""
     start = np.argmax(samples != 0)
-    opening = samples[start : start + 2 * _FRAME_SAMPLES]
+    opening = samples[start : start + 3 * _FRAME_SAMPLES - 1]  # two whole frames, wherever the first begins
     syncs = _SYNC.findall(_words(opening))
     if len(syncs) < max(1, len(opening) // _FRAME_SAMPLES):
         return None

@@ -21,6 +21,7 @@ REVISION = 2
 _LOWEST_RATE, _HIGHEST_RATE = 1000, 6_144_000
 _LONGEST = 1e9  # seconds
 _CANCELLING = 0.4  # of the energy that unrelated channels would mix to: a stereo correlation of −0.6
+_PROBE_STEP = 31  # frames between those that the correlation is measured on
 
 
 def load(path: StrPath) -> Array:
@@ -78,8 +79,7 @@ def _mono_blocks(path: StrPath) -> Iterator[Block]:
     """Average the channels, restoring inverted ones while the file so far cancels. Offsets do not count."""
     mixed_energy = channel_energy = 0.0
     for block, rate in read_blocks(path):
-        energy = _energy(block.ravel())
-        if not np.isfinite(energy):
+        if not np.isfinite(_energy(block.ravel())):
             raise AudioError(path, "has samples that are not finite (NaN or infinite) or are absurdly large")
         channels = block.shape[1]
         if channels == 1:
@@ -88,22 +88,22 @@ def _mono_blocks(path: StrPath) -> Iterator[Block]:
         weights = np.full(channels, 1 / channels, np.float32)
         mono = np.add(*block.T) if channels == 2 else np.dot(block, np.ones_like(weights))  # half the time for stereo
         mono *= weights[0]
-        offsets = _offsets(block)
-        mixed_energy += _energy(mono) - len(block) * offsets.mean() ** 2
-        channel_energy += (energy - len(block) * _energy(offsets)) / channels**2
+        probe = _centred(block[::_PROBE_STEP])
+        mixed_energy += _energy(probe.sum(axis=0))
+        channel_energy += _energy(probe.ravel())
         if mixed_energy < _CANCELLING * channel_energy:
-            centred = block - block.mean(axis=0, dtype=np.float64)
-            products = centred.T @ centred
+            centred = _centred(block)
+            products = centred @ centred.T
             power = products.diagonal()
             inverted = products[np.argmax(power >= power.max() / 4)] < 0  # against the first strong one
             mono = np.dot(block, np.where(inverted, -weights, weights))
         yield mono, rate
 
 
-def _offsets(block: Array) -> Array:
-    """Each channel's mean. For stereo, `mean(axis=0)` takes many times as long."""
-    sums = block.view(np.complex64).sum(axis=0).view(np.float32) if block.shape[1] == 2 else block.sum(axis=0)
-    return sums.astype(np.float64) / len(block)
+def _centred(block: Array) -> Array:
+    """(channels, frames), with each channel less its mean."""
+    channels = block.T.astype(np.float64, order="C")
+    return channels - channels.mean(axis=1, keepdims=True)
 
 
 def _energy(samples: Array) -> float:

@@ -9,12 +9,12 @@ from .._types import Array
 from .loudness import HOP
 
 _SEGMENT = 22  # hops, about 1 s: what is judged at a time
-_SHORTEST = 4  # segments; a shorter pause is part of the music
+_SHORTEST = 5  # segments; a shorter pause is part of the music
 _QUIET = 10 ** (-25 / 10)  # power, relative to the track's, that no hop of a gap reaches
 _STEADY = 2.0  # the most that a gap's power varies from segment to segment, as a ratio
 _BAND = slice(7, 160)  # bins from 150 Hz, above mains hum, to 3.4 kHz, which every codec keeps
 _NEIGHBOURS = 15  # bins, 320 Hz, over which the spectrum of noise is smooth
-_EXCESS = 1.25  # the most that the power of noise is measured to be over its own floor, as a ratio
+_EXCESS = 1.15  # the most that the power of noise is measured to be over its own floor, as a ratio
 
 
 def hiss_hops(powers: Array, level: float, read: Callable[[], Iterable[Array]]) -> Array:
@@ -24,18 +24,18 @@ def hiss_hops(powers: Array, level: float, read: Callable[[], Iterable[Array]]) 
     if the powers leave some place in doubt.
     """
     hiss = np.zeros(len(powers), bool)
-    segments = powers[: len(powers) // _SEGMENT * _SEGMENT].reshape(-1, _SEGMENT)
-    if len(segments) < _SHORTEST:
+    if np.count_nonzero(powers < _QUIET * level) < _SHORTEST * _SEGMENT:
         return hiss
+    segments = powers[: len(powers) // _SEGMENT * _SEGMENT].reshape(-1, _SEGMENT)
     runs = sliding_window_view(segments.mean(axis=1), _SHORTEST)
-    quiet = sliding_window_view(segments.max(axis=1) < _QUIET * level, _SHORTEST).all(axis=1)
+    quiet = _whole_runs(segments.max(axis=1) < _QUIET * level)
     doubtful = _covered(quiet & (runs.max(axis=1) < _STEADY * runs.min(axis=1)))
     if not doubtful.any():
         return hiss
     noise = np.zeros_like(doubtful)
     for i, samples in zip(range(np.flatnonzero(doubtful)[-1] + 1), _segments(read()), strict=False):
         noise[i] = doubtful[i] and _is_noise(samples)
-    for i in np.flatnonzero(_covered(sliding_window_view(noise, _SHORTEST).all(axis=1))):
+    for i in np.flatnonzero(_covered(_whole_runs(noise))).tolist():
         near = slice(max(0, i - 1) * _SEGMENT, (i + 2) * _SEGMENT)  # a gap's ends lie inside the next segments
         hiss[near] |= powers[near] <= _STEADY * segments[i].max()
     return hiss
@@ -50,6 +50,11 @@ def silenced(blocks: Iterable[Array], hiss: Array) -> Iterator[Array]:
             block = np.where(marked, block[marked].mean(), block)
         yield block
         start += len(block)
+
+
+def _whole_runs(marked: Array) -> Array:
+    """The segments at which a run of `_SHORTEST` marked ones begins."""
+    return np.convolve(marked, np.ones(_SHORTEST), "valid") == _SHORTEST
 
 
 def _covered(starts: Array) -> Array:
