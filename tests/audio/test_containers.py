@@ -217,7 +217,7 @@ def test_a_movie_does_not_open_the_file_that_it_refers_to(tmp_path):
     movie[samples] = bytes(samples.stop - samples.start)
     path = tmp_path / "reference.mov"
     path.write_bytes(movie)
-    with av.open(str(path), container_options={"enable_drefs": "1"}) as following:
+    with av.open(path.as_posix(), container_options={"enable_drefs": "1"}) as following:
         assert next(following.decode(audio=0)).samples
     with pytest.raises(AudioError, match="no audio could be decoded"):
         load(path)

@@ -21,7 +21,7 @@ REVISION = 2
 _LOWEST_RATE, _HIGHEST_RATE = 1000, 6_144_000
 _LONGEST = 1e9  # seconds
 _CANCELLING = 0.4  # of the energy that unrelated channels would mix to: a stereo correlation of −0.6
-_PROBE_STEP = 31  # frames between those that the correlation is measured on
+_PROBE_STEP = 127  # frames between those that the correlation is measured on
 
 
 def load(path: StrPath) -> Array:
@@ -103,7 +103,7 @@ def _mono_blocks(path: StrPath) -> Iterator[Block]:
 def _centred(block: Array) -> Array:
     """(channels, frames), with each channel less its mean."""
     channels = block.T.astype(np.float64, order="C")
-    return channels - channels.mean(axis=1, keepdims=True)
+    return channels - channels.sum(axis=1, keepdims=True) / len(block)
 
 
 def _energy(samples: Array) -> float:
