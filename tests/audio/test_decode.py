@@ -2,6 +2,7 @@ import os
 import pickle
 import struct
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -244,7 +245,8 @@ def test_a_name_means_nothing_to_ffmpeg(tmp_path, monkeypatch, name):
     if os.name == "nt" and ":" in name:
         pytest.skip("Windows forbids this name")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("affetto.audio.ffmpeg._frames", None)
+    if name.isascii() or int(av.__version__.split(".")[0]) >= 18:  # earlier ones may need the slow decoder
+        monkeypatch.setattr("affetto.audio.ffmpeg._frames", None)
     write(tmp_path / "other.m4a", music(1, seed=1))
     write(tmp_path / "a.m4a", music(1)).rename(name)
     assert relative_error(load(name), music(1)) < 0.1

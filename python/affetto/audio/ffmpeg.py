@@ -34,7 +34,7 @@ def graph_blocks(path: StrPath) -> Generator[tuple[Array, int], None, bool]:
     options = "protocol_whitelist=file:format_whitelist=mov,matroska:enable_drefs=0"
     graph = av.filter.Graph()
     try:
-        # With the prefix no name is taken for an address. A name that is not UTF-8 raises a ValueError.
+        # With the prefix no name is taken for an address. One that PyAV cannot pass on raises a ValueError.
         name = "file:" + os.fsencode(path).decode()
         graph.link_nodes(
             graph.add("amovie", filename=name, streams="da", dec_threads="1", format_opts=options),
