@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Run the tests on Windows's Python under Wine, with a core built by MinGW. Needs Debian on x86-64, and micromamba.
 #   tools/test-wine.sh [PYTEST ARGUMENT...]
-# What it downloads and builds is kept in build/wine.
+# What it downloads and builds is kept in build/wine, and Wine's own files in affetto-wine in your cache folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$PWD/build/wine
@@ -16,8 +16,15 @@ install_affetto "$site" .pyd \
     "Python_INCLUDE_DIR=$work/python/include" "Python_LIBRARY=$work/python/libs/python${python_version/./}.lib" \
     CMAKE_MODULE_LINKER_FLAGS=-static "OpenMP_gomp_LIBRARY=$($compiler -print-file-name=libgomp.a)"
 
-export WINEPREFIX=$work/prefix WINEDEBUG=-all
-[ -d "$WINEPREFIX" ] || wine winecfg -v win10
+cat >"$site/sitecustomize.py" <<'END'
+# Windows's clock ticks 64 times a second. On Wine's finer one, Dask waits for ever for two equal readings.
+import functools, time
+time.time = functools.partial(lambda clock: int(64 * clock()) / 64, time.time)
+END
+
+# Wine's folder has a link to the whole file system, so it stays out of the checkout, where builds follow links.
+export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/affetto-wine WINEDEBUG=-all
+[ -d "$WINEPREFIX" ] || { mkdir -p "$WINEPREFIX" && wine winecfg -v win10; }
 # Wine's own C runtime lacks functions that NumPy calls, so Python's copy of Microsoft's is used.
 export WINEDLLOVERRIDES=ucrtbase=native,builtin
 # Under Wine, Python starts only if its standard streams are terminals or pipes.
