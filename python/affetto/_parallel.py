@@ -20,8 +20,22 @@ from ._types import Client
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+
+def fork_safe_lock(in_child: Callable[[], object] = object) -> "threading.Lock":
+    """A lock that no other thread holds during a fork. A child, which has no other threads, calls `in_child`."""
+    lock = threading.Lock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+        os.register_at_fork(after_in_child=in_child)
+    return lock
+
+
+def _forget_other_holders() -> None:
+    _blas_holders[:] = [holder for holder in _blas_holders if holder == threading.get_ident()]
+
+
 _worker = threading.local()
-_blas_lock = threading.Lock()
+_blas_lock = fork_safe_lock(_forget_other_holders)
 _blas_limit = ExitStack()
 _blas_holders: list[int] = []  # their threads
 
@@ -77,18 +91,6 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_holders.remove(holder)
             if not _blas_holders:
                 _blas_limit.close()
-
-
-def _forget_other_threads() -> None:
-    """In a forked child, where they do not exist. The lock was taken for the fork."""
-    _blas_holders[:] = [holder for holder in _blas_holders if holder == threading.get_ident()]
-    _blas_lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_forget_other_threads
-    )
 
 
 @cache

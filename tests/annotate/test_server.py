@@ -1,3 +1,4 @@
+import os
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,8 @@ from affetto.models.corpus import Corpus
 from audio_files import music, write
 
 NAMES = ["x.wav", "deep/x.wav", '=1+1, "<b>".wav', "two\nlines.wav", " é.flac"]
+if os.name == "nt":  # which forbids some of those characters
+    NAMES[2:4] = "=1+1, 'b'.wav", "two\N{NO-BREAK SPACE}lines.wav"
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +144,7 @@ def test_the_analysis_is_remembered_until_a_file_changes(start, folder, guide, t
     monkeypatch.setattr(guide, "describe", lambda path, part: described.append(path.name) or describe(path, part))
     page = start(copy)
     assert sorted(described) == ["two lines.wav", "x.wav"]
-    assert (page.skipped[0].path.name, page.skipped[0].cause[-9:]) == ("two\nlines.wav", "rename it")
+    assert (page.skipped[0].path.name, page.skipped[0].cause[-9:]) == (NAMES[3], "rename it")
     state = page.post("state")
     page.library.tracks[state["pair"][0]["id"]].path.unlink()
     assert page.app.test_client().get(f"/audio/{state['pair'][0]['id']}").status_code == 404

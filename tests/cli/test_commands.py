@@ -185,7 +185,7 @@ def test_scores_of_namesakes_serve_as_ratings(command, music, tmp_path, monkeypa
     for folder, song in zip("ab", sorted(music.new.iterdir()), strict=False):
         Path("two", folder).mkdir(parents=True)
         shutil.copy(song, Path("two", folder, "song.wav"))
-    Path("two/broken.wav").symlink_to("nowhere")
+    Path("two/broken.wav").touch()
     assert command("score", "two", "--model", "bundled", "-o", "two.csv").status == 1
     assert command("train", "two", "two.csv", "-o", "model").status == 0
     assert affetto.load_model("model").about["tracks"] == 2

@@ -162,6 +162,15 @@ def test_silence_is_neutral_and_gets_no_score(bundled, model, corpus, tmp_path):
     np.testing.assert_allclose(scores["arousal"], [expected[4:-2, 1].mean()] * 2, atol=1e-3)
 
 
+def test_a_gap_of_hiss_is_neutral_like_a_silent_one(bundled, tmp_path, rng):
+    y = music(5)
+    gap = rng.normal(0, y.std() / 60, 12 * RATE)
+    curve = values(bundled.curve(write(tmp_path / "a.wav", np.concatenate([y, gap, y]))))
+    first = 2 * len(y) // RATE
+    np.testing.assert_array_equal(curve[first + 2 : first + 22], 0)
+    assert curve[:first].all() and curve[first + 25 :].all()
+
+
 @pytest.mark.filterwarnings("ignore:.* is silent")
 @pytest.mark.parametrize("samples", [2, 200, 5000, 17_000])
 def test_very_short_clips_and_inner_silence_stay_on_the_scale(samples, bundled, tmp_path, rng):

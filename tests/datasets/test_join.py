@@ -52,7 +52,7 @@ def test_a_full_path_finds_its_file(tmp_path, joined):
     [("s", ["a/s.mp3", "b/s.mp3"]), ("s", ["s.flac", "s.mp3"]), ("7", ["007.ogg", "07.ogg"])],
 )
 def test_a_name_that_fits_two_files_names_both(joined, name, files):
-    with pytest.raises(ValueError, match=f"row 2: .* fits both .*{files[0]} and .*{files[1]}"):
+    with pytest.raises(ValueError, match=f"row 2: .* fits both .*{files[0]} and .*{files[1]}".replace("/", ".")):
         joined(f"track,joy\n{name},1\n", *files)
 
 
@@ -106,7 +106,7 @@ def test_groups_ignore_case_and_keep_the_order_of_numbers(groups):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("track,artist\n2,x\na/s,\n", "no group for m/a/s.ogg and 1 more"),
+        ("track,artist\n2,x\na/s,\n", "no group for m.a.s.ogg and 1 more"),
         ("track,artist\n2,x\na/s,x\nb/s,x\n2.ogg,y\n", "row 5: .* another group in row 2"),
         ("track,artist\ns,x\n", "fits both"),
         ("track,genre,year\n2,x,1\n", 'which column holds the groups.*"genre", "year".*group=NAME'),

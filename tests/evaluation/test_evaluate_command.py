@@ -1,5 +1,6 @@
+import importlib
 import json
-import shlex
+import os
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,8 @@ from affetto.evaluation.api import expand_specs
 from audio_files import write
 
 TRACKS = 16
+
+split = importlib.import_module("mslex" if os.name == "nt" else "shlex").split
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +36,7 @@ def folder(tmp_path_factory):
 @pytest.fixture
 def run(folder, capsys, monkeypatch):
     monkeypatch.chdir(folder)
-    return lambda line: (main(["evaluate", *shlex.split(line)]), *capsys.readouterr())
+    return lambda line: (main(["evaluate", *split(line)]), *capsys.readouterr())
 
 
 def test_the_command_in_the_output_and_python_give_the_same_figures(run, tmp_path):

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 
 import distributed
 import numpy as np
@@ -48,7 +49,7 @@ def test_commands_give_the_same_on_a_scheduler(client, music, command, tmp_path,
     assert_array_equal(*grams)
 
 
-@pytest.mark.skipif(not os.access("/proc/self/cwd", os.F_OK), reason="needs a path that differs between processes")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a path that differs between processes")
 def test_workers_that_cannot_see_the_files_are_named(client, music, monkeypatch):
     monkeypatch.chdir(music.audio.parent)
     with pytest.raises(OSError, match=r"worker tcp://127\.0\.0\.1.* cannot see"):

@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,7 +101,7 @@ def test_bad_tables_leave_the_old_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a\n1\n"]
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_disk_is_an_error_that_names_the_file():
     with pytest.raises(OSError, match=r"No space left.*/dev/full"):
         Table({"a": [1]}).write("/dev/full")

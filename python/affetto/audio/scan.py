@@ -11,7 +11,7 @@ from pathlib import Path
 from .._types import StrPath
 from .errors import AudioError, system_cause
 
-_AUDIO_NAME = re.compile(
+AUDIO_NAME = re.compile(
     r".\.(aa[3cx]?|e?ac3|ec3|aif[cf]?|alac|amr|ape|au|caf|d[fs]f|dts|dtshd|flac|m4[abpr]|mka|mlp|mp[1234ac]|ofr"
     r"|og[ag]|oma|opus|ra|rf64|shn|spx|tak|thd|tta|w64|wave?|web[am]|wma|wv)\Z",
     re.IGNORECASE | re.DOTALL,
@@ -109,7 +109,7 @@ def identity(path: StrPath) -> _Identity:
 
 def is_audio(entry: os.DirEntry[str] | Path) -> bool:
     """Whether a file's extension, or else its first bytes, are those of audio."""
-    if _AUDIO_NAME.search(entry.name):
+    if AUDIO_NAME.search(entry.name):
         return True
     if not entry.is_file():
         return False

@@ -1,13 +1,13 @@
 """From a file to the windows that models see: trimmed, at the standard level, spread over the track."""
 
 import math
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from .._checks import positive_number, whole_number
+from .._parallel import fork_safe_lock
 from .._types import Array, StrPath
 from .decode import RATE, AudioError, cut, load_excerpt, stream
 from .hiss import hiss_hops, silenced
@@ -24,7 +24,7 @@ _LEFT_OVER = 0.27  # share of a window that may go unheard; odd, so that round l
 _TRACK_BYTES = 64 << 20  # 12 minutes
 _PROCESS_BYTES = 128 << 20
 _kept_bytes = 0
-_kept_lock = threading.Lock()
+_kept_lock = fork_safe_lock()
 
 _Reader = Callable[[], Iterable[Array]]
 

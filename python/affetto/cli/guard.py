@@ -35,14 +35,14 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 def check_output(output: StrPath | None, result: Result, force: bool, inputs: Iterable[StrPath | None] = ()) -> None:
     """Refuse, before any work, an output that cannot be written, is misnamed, or would cost the user a file."""
-    from ..audio.scan import is_audio
+    from ..audio.scan import identity, is_audio
 
     if output is None or output == "-":
         return
     check_writable(output)
     path = Path(output)
     if path.is_file():
-        if any(source and Path(source).exists() and path.samefile(source) for source in inputs):
+        if any(source and Path(source).exists() and identity(source) == identity(path) for source in inputs):
             raise ValueError(f"{path}: is an input of this command, and will not be replaced; name another output")
         if is_audio(path) or is_audio(path.resolve()):
             raise ValueError(f"{path}: is an audio file, and will not be replaced; name another output")

@@ -10,14 +10,14 @@ from pathlib import Path
 from .._cells import printable
 from .._types import StrPath
 from ..audio.errors import AudioError
-from ..audio.scan import _AUDIO_NAME, find_audio
+from ..audio.scan import AUDIO_NAME, find_audio
 
 _NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,](\d*?)0*)?", re.ASCII)
 
 
 def is_audio_name(text: str) -> bool:
     """Whether a text ends in the extension of an audio file."""
-    return bool(_AUDIO_NAME.search(text))
+    return bool(AUDIO_NAME.search(text))
 
 
 def loose_name(text: str) -> str:

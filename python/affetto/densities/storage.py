@@ -47,7 +47,9 @@ def load_densities(path: StrPath) -> Batch:
     try:
         records = np.lib.format.open_memmap(path, mode="r")
         return batch_from_content({name: records[name] for name in records.dtype.names or ()})
-    except ValueError as error:
+    except (ValueError, OSError) as error:
+        if getattr(error, "filename", None):  # it could not be opened; Windows fails to map a cut-off file without one
+            raise
         raise ValueError(f"{path}: not a file of densities, or a damaged one ({error})") from None
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from .._types import Array, StrPath
-from ..audio.state import file_state as file_state
 
 _MODELS_KEPT = 8
 _SCHEMA = """

@@ -13,13 +13,14 @@ import numpy as np
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..audio.errors import AudioError
 from ..audio.scan import find_audio
+from ..audio.state import file_state
 from ..table import Table
 from .file import digest, write_model
 from .front_end import Described, FrontEnd
 from .heads import BIPOLAR, Head
 from .landmarks import Landmarks
 from .moods import mood_words
-from .score_cache import ScoreCache, default_folder, file_state
+from .score_cache import ScoreCache, default_folder
 
 if TYPE_CHECKING:
     from .curves.model import CurveModel

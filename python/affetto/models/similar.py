@@ -8,6 +8,7 @@ import numpy as np
 
 from .._checks import whole_number
 from .._types import Array, Progress, StrPath, no_progress
+from ..audio.scan import identity
 from ..densities import Batch, Gaussians
 from ..kernels.neighbours import nearest_neighbours
 from ..table import Table
@@ -45,7 +46,7 @@ def similar(
     scorer = load_score_model(model)
     target = _song_point(scorer, Path(to), cache) if to is not None else _mood_point(scorer, mood)
     library = scorer.score(paths, cache=cache, progress=progress)
-    others = np.flatnonzero([to is None or not Path(to).samefile(path) for path in library["path"]])
+    others = np.flatnonzero([to is None or identity(to) != identity(path) for path in library["path"]])
     if not len(others):
         raise ValueError("\n".join(["no usable audio was found to choose from", *map(str, library.skipped)]))
 

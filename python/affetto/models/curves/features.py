@@ -12,6 +12,7 @@ from ...audio.decode import RATE, stream
 from ...audio.descriptors.extract import descriptors, expand_names
 from ...audio.descriptors.series import Series, window_statistics
 from ...audio.descriptors.settings import DescriptorSettings
+from ...audio.hiss import hiss_hops
 from ...audio.loudness import HOP, STANDARD_LEVEL, Loudness
 
 _STEP_SAMPLES = round(STEP * RATE)
@@ -114,7 +115,9 @@ def analyse(path: StrPath, feature_sets: Iterable[FeatureSet]) -> Steps:
     count, gain = max(1, int(loudness.samples / _STEP_SAMPLES + 0.5)), loudness.gain()
     if loudness.is_silent():
         return Steps(count, range(0), {})
-    audible = np.flatnonzero(loudness.powers() * gain**2 > _SILENCE**2) * (HOP / RATE)
+    powers = loudness.powers()
+    powers[hiss_hops(powers, (STANDARD_LEVEL / gain) ** 2, lambda: held or stream(path))] = 0
+    audible = np.flatnonzero(powers * gain**2 > _SILENCE**2) * (HOP / RATE)
     onset, end = audible[[0, -1]]
     breaks = np.flatnonzero(np.diff(audible) > _LONGEST_REST)
     gaps = tuple(slice(int((audible[i] - _SPILL) / STEP) + 1, int((audible[i + 1] + _SPILL) / STEP)) for i in breaks)
