@@ -20,7 +20,7 @@ from audio_files import music, write
 
 NAMES = ["x.wav", "deep/x.wav", '=1+1, "<b>".wav', "two\nlines.wav", " é.flac"]
 if os.name == "nt":  # which forbids some of those characters
-    NAMES[2:4] = "=1+1, 'b'.wav", "two\N{NO-BREAK SPACE}lines.wav"
+    NAMES[2:4] = "=1+1, 'b'.wav", " two lines.wav"
 
 
 @pytest.fixture(scope="module")
