@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ._types import StrPath
+from .audio.scan import is_audio
 
 
 def check_writable(path: StrPath) -> None:
@@ -20,6 +21,8 @@ def check_writable(path: StrPath) -> None:
         raise ValueError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ValueError(f"{path}: no permission to write it")
+    if path.is_file() and (is_audio(path) or is_audio(path.resolve())):
+        raise ValueError(f"{path}: is an audio file, and will not be replaced; name another output")
     if os.name == "nt" and path.is_file():
         try:
             path.rename(path)  # Windows refuses this, as it would the replacement, while the file is in use

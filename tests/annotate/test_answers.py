@@ -184,3 +184,13 @@ def test_a_table_with_no_backup_gets_one_and_rows_can_be_taken_out_for_good(path
     assert (table.read(), table.notice) == ([SECOND], "")
     path.unlink()
     assert AnswerTable(path, 10, restore=True).read() == [SECOND]
+
+
+def test_corrections_by_hand_are_neither_reported_nor_restored(path):
+    table, _ = filled(path, 3)
+    path.write_bytes(path.read_bytes().replace(b"ann", b"Anna"))
+    table.read()
+    path.write_bytes(path.read_bytes().replace(b",a,valence", b",b,valence", 1))
+    corrected = table.read()
+    assert (len(corrected), table.notice) == (3, "")
+    assert AnswerTable(path, 10, restore=True).read() == corrected

@@ -52,6 +52,15 @@ def test_joined_files_with_tags_between_them(tmp_path):
     assert_joins(tmp_path / "a.wav", wav, wav)
     flac = b"ID3\3\0\0\0\0\0\x10" + bytes(16) + write(tmp_path / "a.flac", music(2)).read_bytes()
     assert_joins(tmp_path / "a.flac", flac, flac)
+    m4a = write(tmp_path / "a.m4a", music(2)).read_bytes()
+    for between in (b"TAG" + b"x" * 125, bytes(1000)):
+        assert_joins(tmp_path / "a.m4a", m4a + between, m4a)
+
+
+def test_a_link_that_is_cut_off_does_not_hide_the_next(tmp_path):
+    path = tmp_path / "a.ogg"
+    first, second = (write(path, music(6, 48000, seed), 48000, subtype="OPUS").read_bytes() for seed in (0, 1))
+    assert_joins(path, first[: len(first) // 2], second)
 
 
 def test_a_chain_of_a_codec_that_only_ffmpeg_reads(tmp_path):

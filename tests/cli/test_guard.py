@@ -28,6 +28,8 @@ TABLES = [
     b"track,path,valence,arousal\na,a.wav,1,2\n",
     b"track,path,valence,arousal,valence_se,arousal_se,mood,my rating\na,a.wav,1,2,1,1,sad,5\n",
     "winner,loser\na,b\n".encode("utf-16"),
+    b"track,path,time,valence,arousal\na,a.wav,0.0,3,7\n",
+    b"track,path,valence,valence_se\na,a.wav,0.5,0.1\nwinner,loser\n",
     b"My notes\n",
 ]
 
@@ -82,6 +84,9 @@ def test_scores_of_another_model_are_the_same_kind(run, music):
 def test_audio_is_kept_even_by_force(run, music, name):
     shutil.copy(min(music.new.iterdir()), name)
     assert_kept(run, f"score SONG -o {name}", "--force")
+    for write in (affetto.Table({"a": [1]}).write, affetto.load_model(music.model).save):
+        with pytest.raises(ValueError, match="is an audio file"):
+            write(name)
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,9 @@ def test_the_tracks_are_not_overwritten_by_their_own_matrix(rng, tmp_path):
         with pytest.raises(ValueError, match="holds densities"):
             affetto.log_gram(tracks, out=path)
     assert path.read_bytes() == before
+    (tmp_path / "pairs.csv").write_text("winner,loser")
+    with pytest.raises(ValueError, match="will not be replaced"):
+        affetto.log_gram(tracks, out=tmp_path / "pairs.csv")
     square = np.eye(3)
     with pytest.raises(ValueError, match="own arrays"):
         affetto.log_gram(affetto.Histograms.unchecked(square), out=square)

@@ -96,10 +96,13 @@ class AnswerFile:
         if answers:
             self._append(b"".join(answer.line() + self._newline() for answer in answers))
 
-    def remove(self, answer: Answer) -> None:
-        """Take out the last row that holds `answer`."""
-        for place in [place for other, place in self._rows if other.identity == answer.identity][-1:]:
-            self._replace(self._data[: place.start] + self._data[place.stop :])
+    def remove(self, answers: list[Answer]) -> None:
+        """Take out the last row that holds each of `answers`."""
+        rows, data = {answer.identity: place for answer, place in self._rows}, bytearray(self._data)
+        for place in sorted((rows[answer.identity] for answer in answers), key=lambda place: -place.start):
+            del data[place]
+        if answers:
+            self._replace(bytes(data))
 
     def _bytes(self) -> bytes:
         return self._target.read_bytes() if self._target.exists() else b""

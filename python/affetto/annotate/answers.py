@@ -38,10 +38,12 @@ class AnswerTable:
         self._processes = FileLock(target.with_name(f".{target.name}.lock"), _LOCK_SECONDS)
         self.notice = ""
         """What the user must be told about saved answers that the table has lost."""
+        self.restored: list[Answer] = []
         with self._threads, self._processes:
             answers = self._table.read(mend=True)
             if restore:
-                self._table.append(_lacking(self._backup.read(mend=True), answers))
+                self.restored = _lost(self._backed_up(answers), answers)
+                self._table.append(self.restored)
         self.read()
 
     def read(self) -> list[Answer]:
@@ -60,20 +62,32 @@ class AnswerTable:
             own = [other.identity for other in answers if other.asked_of == answer.asked_of]
             if own[-1:] != [answer.identity]:
                 return answer.identity not in own
-            self._backup.remove(answer)  # first: a failure in between then leaves it simply not undone
-            self._table.remove(answer)
+            self._backup.remove([answer])  # first: a failure in between then leaves it simply not undone
+            self._table.remove([answer])
             return True
 
     @contextmanager
     def _current(self) -> Iterator[tuple[list[Answer], list[Answer]]]:
         """Hold the lock, and yield the answers in the table and in the backup, which then has all of the table's."""
         with self._threads, self._processes:
-            answers, kept = self._table.read(mend=False), self._backup.read(mend=True)
-            if new := _lacking(answers, kept):
-                self._backup.append(new)
-                kept = self._backup.read(mend=True)
-            self._tell(len(_lacking(kept, answers)))
+            answers = self._table.read(mend=False)
+            kept = self._backed_up(answers)
+            self._tell(len(_lost(kept, answers)))
             yield answers, kept
+
+    def _backed_up(self, answers: list[Answer]) -> list[Answer]:
+        """Bring the backup up to date with the table's `answers`, and return its own.
+
+        A row whose participant or dimension was renamed by hand takes the place of the old one.
+        """
+        kept = self._backup.read(mend=True)
+        if not (new := _lacking(answers, kept)):
+            return kept
+        self._backup.append(new)
+        edited = {(answer.a, answer.b, answer.choice) for answer in new}
+        gone = _lacking(self._backup.read(mend=True), answers)
+        self._backup.remove([answer for answer in gone if (answer.a, answer.b, answer.choice) in edited])
+        return self._backup.read(mend=True)
 
     def _tell(self, lost: int) -> None:
         notice = (
@@ -89,3 +103,10 @@ def _lacking(answers: list[Answer], others: list[Answer]) -> list[Answer]:
     """The distinct `answers` that are not among `others`."""
     known = {other.identity for other in others}
     return list({answer.identity: answer for answer in answers if answer.identity not in known}.values())
+
+
+def _lost(kept: list[Answer], answers: list[Answer]) -> list[Answer]:
+    """The `kept` answers to questions that `answers` lack. One whose choice was corrected is not lost."""
+    gone = _lacking(kept, answers)
+    asked = {(answer.a, answer.b, answer.asked_of) for answer in answers} if gone else ()
+    return [answer for answer in gone if (answer.a, answer.b, answer.asked_of) not in asked]

@@ -13,6 +13,7 @@ _BEGINNINGS = [
     re.compile(pattern, re.DOTALL)
     for pattern in (rb"R(?:IFF|F64)....WAVE", rb"FORM....AIF[FC]", rb'fLaC[\0\x80]\0\0"', rb"OggS\0\x02\0{8}")
 ]
+_MP4_BEGINNING = re.compile(rb"\0\0\0[\x10-\xff]ftyp")
 _BEGINNING_BYTES = 14
 _FIRST_PAGE_BYTES = 283  # at most. An Ogg file with several streams has a first page for each, one after another.
 _READ_AHEAD_BYTES = 8192
@@ -67,7 +68,9 @@ class Part(io.FileIO):
 
     def is_before_another(self) -> bool:
         """Whether a second file begins in what a decoder has left unread, or has only read ahead."""
-        return any(self._starts(max(_FIRST_PAGE_BYTES, self.tell() - _READ_AHEAD_BYTES)))
+        unread = self.tell() - _READ_AHEAD_BYTES
+        is_ogg = self._read_at(0, 4) == b"OggS"  # whose decoder goes through the rest when a link is cut off
+        return any(self._starts(_FIRST_PAGE_BYTES if is_ogg else max(_FIRST_PAGE_BYTES, unread)))
 
     def is_mp3_of_wrong_size(self) -> bool:
         """Whether an MP3's own header gives another size, as after a cut-off download or a join."""
@@ -87,9 +90,12 @@ class Part(io.FileIO):
         """Each place from `first` on that has the signature that the file begins with."""
         head = self._read_at(0, _BEGINNING_BYTES)
         for beginning in (pattern for pattern in _BEGINNINGS if pattern.match(head)):
-            for offset in range(first, self.size, _SEARCH_BYTES):
-                for found in beginning.finditer(self._read_at(offset, _SEARCH_BYTES + _BEGINNING_BYTES)):
-                    yield offset + found.start()
+            yield from self._find(beginning, first)
+
+    def _find(self, beginning: re.Pattern[bytes], first: int) -> Iterator[int]:
+        for offset in range(first, self.size, _SEARCH_BYTES):
+            for found in beginning.finditer(self._read_at(offset, _SEARCH_BYTES + _BEGINNING_BYTES)):
+                yield offset + found.start()
 
     def _mp4_starts(self) -> Iterator[int]:
         """Where each `ftyp` box lies. Stepping from box to box saves reading a whole film."""
@@ -98,7 +104,10 @@ class Part(io.FileIO):
             if box[4:8] == b"ftyp":
                 yield position
             size = int.from_bytes(box[8:] if box.startswith(b"\0\0\0\1") else box[:4])
-            position += size if size >= 8 else self.size
+            if size >= 8 and re.fullmatch(rb"[ -~\xa9]{4}", box[4:8]) and position + size <= self.size:
+                position += size
+            else:  # a tag or padding between two files, or a first file that is cut off
+                position = next(self._find(_MP4_BEGINNING, position + 1), self.size)
 
     def _between(self, start: int, stop: int) -> "Part":
         return Part(self.fileno(), self.start + start, self.start + stop)

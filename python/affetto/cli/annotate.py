@@ -46,6 +46,8 @@ def run(options: argparse.Namespace) -> int:
     library = Library(options.audio, study, lambda error: say(f"skipped {error}"))
     with listen(options.port) as listener, one_blas_thread():
         table = AnswerTable(options.output, study.seconds, options.restore)
+        if options.restore:
+            say(f"answers put back into {options.output}: {len(table.restored):,}")
         session = Session(study, library, table)
         answered = {name for answer in table.read() for name in (answer.a, answer.b)}
         with serving(create_app(session), listener) as url, suppress(KeyboardInterrupt):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from .._files import check_writable
 from .._types import StrPath
+from ..audio.scan import identity
 
 _START_BYTES = 1 << 16
 # Names that promise a format. Any other name, such as results.out, takes whatever the command writes.
@@ -18,6 +19,7 @@ _FORMATS = re.compile(
     r"\.(csv|tsv|jsonl?|xls[xm]?|ods|parquet|feather|pkl|mat|rds|sav|db|sqlite|xml|ya?ml|html?|md|tex|docx?|pdf"
     r"|m3u8?|pls|xspf|png|jpe?g|gif|webp|tiff?|svg|eps|np[yz]|zip|gz)"
 )
+_TEXT_COLUMNS = ("track", "path", "mood", "rank", "neighbour", "neighbour_path")
 _TABLES = (".csv", ".json", ".xlsx")
 
 
@@ -35,8 +37,6 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 def check_output(output: StrPath | None, result: Result, force: bool, inputs: Iterable[StrPath | None] = ()) -> None:
     """Refuse, before any work, an output that cannot be written, is misnamed, or would cost the user a file."""
-    from ..audio.scan import identity, is_audio
-
     if output is None or output == "-":
         return
     check_writable(output)
@@ -44,8 +44,6 @@ def check_output(output: StrPath | None, result: Result, force: bool, inputs: It
     if path.is_file():
         if any(source and Path(source).exists() and identity(source) == identity(path) for source in inputs):
             raise ValueError(f"{path}: is an input of this command, and will not be replaced; name another output")
-        if is_audio(path) or is_audio(path.resolve()):
-            raise ValueError(f"{path}: is an audio file, and will not be replaced; name another output")
         if not force and path.stat().st_size and not _holds(path, result):
             raise ValueError(
                 f"{path}: holds something other than {result.name} from Affetto, and will not be replaced; "
@@ -84,6 +82,7 @@ def _table(name: str, fits: Callable[[list[str]], object]) -> Result:
 
 
 def _column_names(path: Path) -> list[str]:
+    """The header; but none if a row of a CSV file is not as Affetto writes it, such as one with a typed rating."""
     start = _start(path)
     if start.startswith(b"PK"):
         import openpyxl
@@ -94,7 +93,14 @@ def _column_names(path: Path) -> list[str]:
     lines = start.split(b"\n")
     if lines[0] == b"[":
         return list(json.loads(lines[1].rstrip(b",")))
-    return next(csv.reader([lines[0].decode()]))
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.reader(file)
+        names = next(rows)
+        numbers = [i for i, name in enumerate(names) if name not in _TEXT_COLUMNS]
+        typed = any(
+            len(row) != len(names) or any(row[i] and row[i] != str(float(row[i])) for i in numbers) for row in rows
+        )
+    return [] if typed else names
 
 
 def _are_scores(names: list[str]) -> bool:
@@ -114,7 +120,7 @@ def _is_matrix(path: Path) -> bool:
     import numpy as np
 
     matrix = np.lib.format.open_memmap(path, mode="r")
-    return matrix.dtype.kind == "f" and matrix.shape == (len(matrix),) * 2
+    return matrix.dtype.kind == "f" and matrix.shape == (len(matrix),) * 2 and path.with_suffix(".tracks.csv").exists()
 
 
 def _is_gram_archive(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .._types import Array
 from . import headings
@@ -16,6 +16,8 @@ DEAM_STEP = re.compile(r"sample[_ ](\d{1,9})ms")
 _DEAM_MEAN = re.compile(r"(valence|arousal)[_ ]mean")
 _VALUE = ("rating", "value", "score", "response")
 _MOST_DIMENSIONS = 50
+_MOST_CODES = 9  # numbers that may stand for dimensions; more of them count the questions
+_TELLING_SHARE = 0.2  # of the rows; fewer may be chance, or a comment
 _LONGEST_SCALE = 11  # points; more rows than this that count up by one are no ratings
 
 
@@ -31,8 +33,10 @@ def dimension_column(sheet: Sheet, names: Sequence[str]) -> str | None:
         return "dimension"
     if any(sheet.says(name, headings.USUAL) for name in sheet.columns):
         return None
-    worded = (name for name in names if _holds_words(sheet.columns[name]))
-    return next((name for name in worded if set(map(heading, sheet.columns[name].texts)) & {*USUAL_DIMENSIONS}), None)
+    worded = (name for name in names if _holds_words(sheet.columns[name]) and all(sheet.columns[name].texts))
+    return next(
+        (name for name in worded if _often(sheet.columns[name], lambda text: heading(text) in USUAL_DIMENSIONS)), None
+    )
 
 
 def refuse_hidden_dimension(
@@ -45,14 +49,19 @@ def refuse_hidden_dimension(
     for name in names:
         column, spelt = sheet.columns[name], sheet.spelling[name]
         suggestive = sheet.says(name, headings.DIMENSION)
-        if not _holds_words(column, codes=suggestive) or _is_bookkeeping(sheet, name):
+        coded = pairs and suggestive and len(column.texts) <= min(_MOST_CODES, len(sheet.rows) / 2)
+        if not (coded or _holds_words(column, codes=suggestive)):
+            continue
+        suggestive = suggestive or _often(column, lambda text: headings.FEELING.fullmatch(words(text)))
+        if not suggestive and _is_bookkeeping(sheet, name):
             continue
         column = column.map(heading)
         if len(kinds := [text for text in column.texts if text]) < 2:
             continue
         once = judged if suggestive or not participant else combine([judged, sheet.columns[participant].codes])
         cause = f'column "{spelt}" may say what was judged ("{kinds[0]}", "{kinds[1]}")'
-        if (suggestive and pairs) or combine([once, column.codes]).max() > once.max():
+        again = combine([once, column.codes]).max() - once.max()  # judgements made under a second value
+        if (suggestive and pairs) or again > pairs * _TELLING_SHARE * len(sheet.rows):
             raise sheet.unclear(cause, f"dimension={spelt}, participant={spelt}, or dimension= to ignore it")
         if pairs and 2 * len(kinds) <= len(sheet.rows):
             warnings.warn(f"{sheet.path}: {cause}, but is ignored; if so, say --column dimension={spelt}", stacklevel=2)
@@ -67,8 +76,9 @@ def value_columns(sheet: Sheet, names: Sequence[str], *, track: str, guessed: bo
         return steps
     if means := {match[1]: name for name in names if (match := deam_mean(track, name))}:
         return means
-    kept, left_out = {}, {}
-    for name, dimension in _without_statistics(sheet, names).items():
+    dimensions, unexplained = _without_statistics(sheet, names)
+    kept, left_out = {}, dict.fromkeys(unexplained, "a count or a measure of spread")
+    for name, dimension in dimensions.items():
         column = sheet.columns[name]
         if column.holds_text():
             left_out[name] = "text"
@@ -93,6 +103,10 @@ def deam_mean(track: str, name: str) -> re.Match[str] | None:
     return _DEAM_MEAN.fullmatch(name) if headings.identifier(track) == "song_id" else None
 
 
+def _often(column: Column, test: Callable[[str], object]) -> bool:
+    return bool(column.where(test).mean() >= _TELLING_SHARE)
+
+
 def _holds_words(column: Column, *, codes: bool = False) -> bool:
     """Whether most rows have one of a few words or phrases. With `codes`, those may have digits, as Q1 has."""
     if len(column.texts) > _MOST_DIMENSIONS or not column.holds_text() or column.where(bool).mean() <= 0.5:
@@ -100,11 +114,16 @@ def _holds_words(column: Column, *, codes: bool = False) -> bool:
     return codes or not re.search(r"\d", "".join(column.texts))
 
 
-def _without_statistics(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
-    """The dimension of each column, but for those such as `valence_sd`. That of `Arousal(mean)` is arousal."""
-    parts = {name: words(sheet.spelling[name]).split("_") for name in names}
+def _without_statistics(sheet: Sheet, names: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The dimension of each column, but for those such as `valence_sd`. That of `Arousal(mean)` is arousal.
+
+    Also returns those of the others that belong to no column that is kept.
+    """
+    parts = {name: re.sub(r"(?<![^_])s_([de])\b", r"s\1", words(sheet.spelling[name])).split("_") for name in names}
     subject = {name: "_".join(word for word in parts[name] if word not in MEAN | STATISTICS) for name in names}
     plain = [name for name in names if STATISTICS.isdisjoint(parts[name])]
+    medians = [name for name in names if STATISTICS.intersection(parts[name]) == {"median"}]
+    plain += [name for name in medians if subject[name] not in map(subject.get, plain)]
     subjects = [subject[name] for name in plain]
     spreads = [name for name in names if name not in plain and subject[name] in ("", *USUAL_DIMENSIONS, *subjects)]
     spreads += [name for name in names if name.endswith("_se") and name[:-3] in names]
@@ -114,7 +133,8 @@ def _without_statistics(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
         marked = subject[name] in USUAL_DIMENSIONS or not MEAN.isdisjoint(parts[name])
         return subject[name] if marked and subject[name] in renamed and subjects.count(subject[name]) == 1 else name
 
-    return {name: dimension(name) for name in names if name not in spreads}
+    unexplained = [name for name in spreads if subject[name] not in subjects and not name.endswith("_se")]
+    return {name: dimension(name) for name in names if name not in spreads}, unexplained
 
 
 def _is_bookkeeping(sheet: Sheet, name: str) -> bool:

@@ -17,21 +17,25 @@ def _with_word(choices: str) -> re.Pattern[str]:
 USUAL = _with_word("|".join(USUAL_DIMENSIONS))
 PARTICIPANT = re.compile(
     r"(participant|rater|annotator|worker|subj(ect)?|listener|user|judge|respondent)_?(id|no|nr|number|name|code)?"
+    r"|(prolific_)?pid"
 )
 DIMENSION = _with_word(
     "dim|dimensions?|emotion|mood|affect|attribute|aspect|axis|criterion|measure|property|quality|question|scale|"
     "task|trait|type|variable"
 )
 """Columns that may say what was judged."""
+FEELING = _with_word(r"valence|arousal|pleasant(ness)?|energy|tension|happ(y|ier|iness)|sad(der|ness)?|liking")
+"""Cells that may."""
 
 IDENTIFIER = re.compile(r"(.*_|song|music|track|clip|file|audio)?(id|no|nr|num|number)")
-INDEX = re.compile(r"(.*_)?(index|idx|order|row|fold|session|block|repetition)|n|count|group|unnamed_\d+")
+INDEX = re.compile(r"(.*_)?(index|idx|order|row|fold|session|block|repetition)|n(_.*)?|count|group|unnamed_\d+")
 TRIAL = _with_word(r"trials?|rt|latency|elapsed|(response|reaction|rating)_?time")
 """What experiment software logs beside each answer."""
 
 _UNITS = {"time_s": "s|secs?|seconds?", "time_ms": "ms|msecs?|millis(econds?)?", "time_min": "mins?|minutes?"}
 _UNIT = "|".join(_UNITS.values())
 TIME_UNITS = {role: re.compile(rf"(.*_|time)?({unit})") for role, unit in _UNITS.items()}
+ELAPSED = _with_word("elapsed")
 TIME = re.compile(rf"time_?({_UNITS['time_s']})?")
 CURVE_TIME = re.compile(
     rf"(((frame|sample|song|track)_?)?time(_?stamp)?|t|onset)(_in)?_?({_UNIT}|(h+_)?m+_ss)?|(position_)?({_UNIT})"
@@ -43,9 +47,10 @@ ANY_TIME = re.compile(
     + _with_word(r"[a-z]*time(stamp)?|duration|onset|offset|started|stopped|date|ms|msec|secs?|seconds").pattern
 )
 
-MEAN = frozenset({"mean", "avg", "average"})
+MEAN = frozenset({"mean", "avg", "average", "m"})
 STATISTICS = frozenset(
-    "std sd stdev stddev standard deviation dev se sem stderr error var variance ci iqr min max median n count".split()  # noqa: SIM905
+    "std sd stdev stddev standard deviation dev se sem stderr error var variance ci ci95 iqr min max median n count "  # noqa: SIM905
+    "lower upper low high".split()
 )
 
 

@@ -144,8 +144,9 @@ def _time_column(sheet: Sheet, free: list[str], keys: list[str]) -> str | None:
     if time := next((name for name in numeric if sheet.says(name, headings.CURVE_TIME)), None):
         return time
     for name in numeric if len(numeric) > 1 else ():
-        if not sheet.says(name, headings.USUAL, headings.TRIAL, headings.INDEX, headings.IDENTIFIER) and (
-            sheet.says(name, headings.MAYBE_CURVE_TIME) or _rises_evenly(sheet, name, series)
+        other = sheet.says(name, headings.USUAL, headings.TRIAL, headings.INDEX, headings.IDENTIFIER)
+        if (not other and sheet.says(name, headings.MAYBE_CURVE_TIME)) or (
+            (not other or sheet.says(name, headings.ELAPSED)) and _rises_evenly(sheet, name, series)
         ):
             spelt = sheet.spelling[name]
             example = f"time={spelt} if it is in seconds, time_ms={spelt}, or time= if these are ratings"

@@ -16,6 +16,7 @@ _LATEST = 1e7  # seconds
 _JITTER = 0.25  # of a curve's own step
 _GAP = 1.5  # rows more than this many of their own steps apart have a gap between them
 _LEAST_ROWS = 4  # for a curve to show a step of its own
+_LEAST_CURVE_ROWS = 3  # fewer, off the steps of 500 ms, are a rating and its repeat
 _LONGEST_STEP = 100  # seconds
 _DOUBTFUL_STEP, _DOUBTFUL_END = 5, 1800  # seconds; such sparse labels of so long a track are likelier milliseconds
 _NOT_CURVES = "time=NAME, or time= if these are ratings"
@@ -76,6 +77,10 @@ class Timeline:
         sheet, step = self._sheet, self._usual_step
         if not step and self._curve.any():
             raise sheet.unclear("every track has one row or one time, so these are not curves", _NOT_CURVES)
+        if self._curve.any() and np.median(np.bincount(self._curve)) < _LEAST_CURVE_ROWS:
+            raise sheet.unclear("most tracks have only one or two times, so these are not curves", _NOT_CURVES)
+        if np.isclose(step, 0.01) and np.ptp(self._time) > 1 and (self._time % 1).max() < 0.595:
+            raise sheet.unclear("the times look like minutes.seconds; write 1.05 as 1:05, or as 65", _NOT_CURVES)
         unitless = "time" in sheet.columns and ":" not in sheet.columns["time"][0]
         if step >= _LONGEST_STEP or (unitless and step >= _DOUBTFUL_STEP and self._time.max() > _DOUBTFUL_END):
             example = "time_ms=NAME if they are milliseconds" + (", or time_s=NAME" if step < _LONGEST_STEP else "")

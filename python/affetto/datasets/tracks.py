@@ -20,7 +20,8 @@ def track_column(sheet: Sheet, names: Collection[str], audio: Audio) -> str:
     texts = [name for name in names if sheet.columns[name].holds_text()]
     numbers = [name for name in names if name not in texts and _may_number_tracks(sheet, name)]
     ids = [name for name in numbers if sheet.says(name, headings.IDENTIFIER)]
-    candidates = list(dict.fromkeys([usual, *texts, *ids] if usual else [*texts, *numbers]))
+    rivals = numbers if usual == "id" and len(names) > 2 else ids
+    candidates = list(dict.fromkeys([usual, *texts, *rivals] if usual else [*texts, *numbers]))
     if candidates == [usual]:
         return candidates[0]
     if audio and (found := _naming_audio(sheet, candidates, texts, ids, audio())):
@@ -57,14 +58,17 @@ def _naming_audio(
     marked = {name: count for name, count in counts.items() if name in texts or name in ids}
     if usual := headings.usual_track_column(counts):
         marked[usual] = counts[usual]
+    if usual == "id":  # it may only number the rows
+        marked |= {name: count for name, count in counts.items() if count >= counts[usual]}
     if not marked and 2 * max(counts.values(), default=0) <= len(index.paths):
         best = list(counts)  # plain numbers, and none of them covers the folder
     else:
         counts = marked or counts
         best = [name for name, count in counts.items() if 2 * count > max(counts.values())]
     if (usual := headings.usual_track_column(best)) and usual != "id":
-        return usual
-    best = sorted([name for name in best if name in texts] or best, key=counts.__getitem__, reverse=True)
+        best = [usual, *(name for name in best if name in texts and name != usual)]
+    else:
+        best = sorted([name for name in best if name in texts] or best, key=counts.__getitem__, reverse=True)
     for other in best[1:]:
         if _disagree(sheet.columns[best[0]], sheet.columns[other], index):
             both = f'"{sheet.spelling[best[0]]}" and "{sheet.spelling[other]}"'

@@ -1,7 +1,6 @@
 """Batches on disk, where they can be memory-mapped, and inside model files."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,11 +50,3 @@ def load_densities(path: StrPath) -> Batch:
         if getattr(error, "filename", None):  # it could not be opened; Windows fails to map a cut-off file without one
             raise
         raise ValueError(f"{path}: not a file of densities, or a damaged one ({error})") from None
-
-
-def holds_densities(path: StrPath) -> bool:
-    """Whether `path` is a file that `save_densities` wrote."""
-    try:
-        return Path(path).is_file() and load_densities(path) is not None
-    except ValueError:
-        return False

@@ -9,7 +9,6 @@ from numpy.typing import DTypeLike
 from .._resources import require_memory
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..densities.batch import Batch, aligned
-from ..densities.storage import holds_densities
 from .gram_file import write_gram
 from .job import evaluate
 from .settings import Device, Precision, Settings
@@ -69,8 +68,6 @@ def log_gram(
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"a Gram matrix is float32 or float64, not {dtype}")
     if isinstance(out, str | os.PathLike):
-        if holds_densities(out):
-            raise ValueError(f"{out}: holds densities, and will not be replaced by a Gram matrix; name another file")
         return write_gram(out, _tiling(batches, settings, client), dtype, progress)
     if out is None:
         require_memory(

@@ -34,6 +34,8 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, progress: Progres
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{path}: a Gram matrix in tiles needs an ordinary file")
+    if target.exists() and target.stat().st_size and not _may_replace(target):
+        raise ValueError(f"{path}: holds densities or other data, and will not be replaced; name another file")
     lock = FileLock(target.with_name(f".{target.name}.lock"))
     try:
         lock.acquire(timeout=0)
@@ -46,6 +48,15 @@ def write_gram(path: StrPath, tiling: Tiling, dtype: np.dtype, progress: Progres
             Path(lock.lock_file).unlink()
         lock.release()
     return np.load(target, mmap_mode="r")
+
+
+def _may_replace(file: Path) -> bool:
+    """Whether it is an earlier matrix, or a .npy file that is too damaged to be anything."""
+    try:
+        held = np.lib.format.open_memmap(file, mode="r")
+    except (ValueError, OSError):
+        return file.suffix == ".npy"
+    return held.ndim == 2 and held.dtype.kind == "f"
 
 
 def _fill(path: StrPath, tiling: Tiling, dtype: np.dtype, progress: Progress) -> None:

@@ -1,0 +1,59 @@
+"""Tables with a column that could pass for another."""
+
+import pytest
+
+NUMBERED = [str(n) for n in range(1, 31)]
+PAIRS = [(f"t{n}", f"t{n + 1}") for n in range(40)]
+
+
+def text(header, rows):
+    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(("header", "ending"), [("id,stimulus", ""), ("track,filename", ".wav")])
+def test_row_numbers_do_not_pass_for_numbered_tracks(table, header, ending):
+    rows = [(n + 1, f"{7 * n % 30 + 1}{ending}", n / 30) for n in range(30)]
+    with pytest.raises(ValueError, match=r"both .* name audio files"):
+        table(text(f"{header},valence", rows), NUMBERED)
+
+
+def test_the_column_that_names_far_more_audio_is_the_track_and_ratings_are_not(table):
+    files = [str(n) for n in range(4, 124, 4)]
+    assert table(text("id,clip,valence", [(n, name, 0.5) for n, name in enumerate(files)]), files).tracks == files
+    assert table(text("id,liking", [(name, 4 + 4 * (n % 2)) for n, name in enumerate(files)]), files).tracks == files
+
+
+@pytest.mark.filterwarnings("ignore:.*is ignored")
+def test_a_comment_or_a_pair_repeated_by_chance_makes_no_dimension(table):
+    rows = [(*pair, "arousal" if n == 7 else "ok" if n % 2 else "hard") for n, pair in enumerate(PAIRS)]
+    assert table(text("winner,loser,comment", [*rows, (*PAIRS[0], "ok")])).dimensions == ["score"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("block", ("valence_block", "arousal_block")), ("block", ("happiness", "tension")), ("question", (1, 2))],
+)
+def test_dimensions_under_another_name_or_code_are_not_merged(table, name, values):
+    with pytest.raises(ValueError, match=f'"{name}" may say what was judged'):
+        table(text(f"winner,loser,{name}", [(*pair, values[n // 20]) for n, pair in enumerate(PAIRS)]))
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "cause"),
+    [
+        ("time", [1, 2], "only one or two times"),
+        ("time", [f"{t // 60}.{t % 60:02}" for t in range(150)], "minutes.seconds"),
+        ("elapsed_time", [0, 0.5, 1, 1.5], "looks like the time of a curve"),
+    ],
+)
+def test_doubtful_times_are_refused(table, name, times, cause):
+    rows = [(who, track, time, n) for who in "ab" for track in "xy" for n, time in enumerate(times)]
+    with pytest.raises(ValueError, match=cause):
+        table(text(f"participant,track,{name},valence", rows))
+
+
+def test_a_median_stands_in_for_a_mean_and_no_column_vanishes_without_a_word(table):
+    names = "Valence M,Valence (S.D.),valence_ci95,valence_lower,valence_median,arousal_median,error"
+    with pytest.warns(UserWarning, match='"error" holds a count or a measure of spread'):
+        labels = table(f"track,{names}\nx,1,2,3,4,5,6,7\n")
+    assert (labels.dimensions, labels.values.tolist()) == (["valence", "arousal"], [[1, 6]])
