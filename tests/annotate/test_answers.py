@@ -186,11 +186,21 @@ def test_a_table_with_no_backup_gets_one_and_rows_can_be_taken_out_for_good(path
     assert AnswerTable(path, 10, restore=True).read() == [SECOND]
 
 
-def test_corrections_by_hand_are_neither_reported_nor_restored(path):
+def test_a_corrected_choice_is_not_lost_and_does_not_come_back(path):
     table, _ = filled(path, 3)
-    path.write_bytes(path.read_bytes().replace(b"ann", b"Anna"))
-    table.read()
     path.write_bytes(path.read_bytes().replace(b",a,valence", b",b,valence", 1))
     corrected = table.read()
     assert (len(corrected), table.notice) == (3, "")
+    path.unlink()
     assert AnswerTable(path, 10, restore=True).read() == corrected
+
+
+@pytest.mark.filterwarnings("ignore:.*no longer holds")
+def test_no_edit_of_the_table_takes_an_answer_out_of_the_backup(path):
+    table, answers = filled(path, 3)
+    stale, bobs = path.read_bytes(), [replace(answer, participant="bob") for answer in answers]
+    for answer in bobs:
+        table.add(answer)
+    path.write_bytes(stale.replace(b"ann", b"Anna"))
+    table.read()
+    assert AnswerTable(path, 10, restore=True).read()[-3:] == bobs

@@ -60,7 +60,11 @@ def test_joined_files_with_tags_between_them(tmp_path):
 def test_a_link_that_is_cut_off_does_not_hide_the_next(tmp_path):
     path = tmp_path / "a.ogg"
     first, second = (write(path, music(6, 48000, seed), 48000, subtype="OPUS").read_bytes() for seed in (0, 1))
-    assert_joins(path, first[: len(first) // 2], second)
+    expected = load(path)
+    path.write_bytes(first[: len(first) // 2] + second)
+    y = load(path)
+    assert len(y) > 7 * RATE
+    assert relative_error(y[-len(expected) :], expected) < 0.2  # it may lie part of a sample off
 
 
 def test_a_chain_of_a_codec_that_only_ffmpeg_reads(tmp_path):

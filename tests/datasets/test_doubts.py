@@ -10,13 +10,23 @@ def text(header, rows):
     return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
-@pytest.mark.parametrize(("header", "ending"), [("id,stimulus", ""), ("track,filename", ".wav")])
+@pytest.mark.parametrize(
+    ("header", "ending"),
+    [("id,stimulus", ""), ("id,x", ""), ("no,stimulus", ""), ("track,file", ""), ("track,filename", ".wav")],
+)
 def test_row_numbers_do_not_pass_for_numbered_tracks(table, header, ending):
     rows = [(n + 1, f"{7 * n % 30 + 1}{ending}", n / 30) for n in range(30)]
     with pytest.raises(ValueError, match=r"both .* name audio files"):
         table(text(f"{header},valence", rows), NUMBERED)
 
 
+def test_nor_do_they_where_a_few_stimuli_are_repeated(table):
+    rows = [(n + 1, n // 5, n % 5 + 1, n / 30) for n in range(30)]
+    with pytest.raises(ValueError, match=r"both .* name audio files"):
+        table(text("id,rater,stimulus,valence", rows), NUMBERED)
+
+
+@pytest.mark.filterwarnings("ignore:.*is left out")
 def test_the_column_that_names_far_more_audio_is_the_track_and_ratings_are_not(table):
     files = [str(n) for n in range(4, 124, 4)]
     assert table(text("id,clip,valence", [(n, name, 0.5) for n, name in enumerate(files)]), files).tracks == files
@@ -25,7 +35,7 @@ def test_the_column_that_names_far_more_audio_is_the_track_and_ratings_are_not(t
 
 @pytest.mark.filterwarnings("ignore:.*is ignored")
 def test_a_comment_or_a_pair_repeated_by_chance_makes_no_dimension(table):
-    rows = [(*pair, "arousal" if n == 7 else "ok" if n % 2 else "hard") for n, pair in enumerate(PAIRS)]
+    rows = [(*pair, "arousal" if n % 4 == 3 else "ok" if n % 2 else "hard") for n, pair in enumerate(PAIRS)]
     assert table(text("winner,loser,comment", [*rows, (*PAIRS[0], "ok")])).dimensions == ["score"]
 
 
@@ -43,6 +53,7 @@ def test_dimensions_under_another_name_or_code_are_not_merged(table, name, value
     [
         ("time", [1, 2], "only one or two times"),
         ("time", [f"{t // 60}.{t % 60:02}" for t in range(150)], "minutes.seconds"),
+        ("time", [f"{t // 60}.{t % 60:02}" for t in range(0, 180, 15)], "minutes.seconds"),
         ("elapsed_time", [0, 0.5, 1, 1.5], "looks like the time of a curve"),
     ],
 )
@@ -53,7 +64,7 @@ def test_doubtful_times_are_refused(table, name, times, cause):
 
 
 def test_a_median_stands_in_for_a_mean_and_no_column_vanishes_without_a_word(table):
-    names = "Valence M,Valence (S.D.),valence_ci95,valence_lower,valence_median,arousal_median,error"
+    names = "Valence M,Valence (S.D.),valence_ci95,valence_ci_lo,valence_median,arousal_median,error,low_arousal"
     with pytest.warns(UserWarning, match='"error" holds a count or a measure of spread'):
-        labels = table(f"track,{names}\nx,1,2,3,4,5,6,7\n")
-    assert (labels.dimensions, labels.values.tolist()) == (["valence", "arousal"], [[1, 6]])
+        labels = table(f"track,{names}\nx,1,2,3,4,5,6,7,8\n")
+    assert (labels.dimensions, labels.values.tolist()) == (["valence", "arousal", "low_arousal"], [[1, 6, 8]])

@@ -40,9 +40,14 @@ class Answer:
         return asked_of(self.dimension, self.participant)
 
     @cached_property
+    def question(self) -> tuple[object, ...]:
+        """All but the choice."""
+        return self.a, self.b, self.asked_of, self.start_a, self.start_b, self.duration
+
+    @cached_property
     def identity(self) -> tuple[object, ...]:
         """Equal for an answer that is sent twice."""
-        return self.a, self.b, self.choice, self.asked_of, self.start_a, self.start_b, self.duration
+        return self.question, self.choice
 
     def line(self) -> bytes:
         texts = map(csv_cell, (self.a, self.b, self.choice, self.dimension, self.participant))
@@ -96,13 +101,10 @@ class AnswerFile:
         if answers:
             self._append(b"".join(answer.line() + self._newline() for answer in answers))
 
-    def remove(self, answers: list[Answer]) -> None:
-        """Take out the last row that holds each of `answers`."""
-        rows, data = {answer.identity: place for answer, place in self._rows}, bytearray(self._data)
-        for place in sorted((rows[answer.identity] for answer in answers), key=lambda place: -place.start):
-            del data[place]
-        if answers:
-            self._replace(bytes(data))
+    def remove(self, answer: Answer) -> None:
+        """Take out the last row that holds `answer`."""
+        for place in [place for other, place in self._rows if other.identity == answer.identity][-1:]:
+            self._replace(self._data[: place.start] + self._data[place.stop :])
 
     def _bytes(self) -> bytes:
         return self._target.read_bytes() if self._target.exists() else b""

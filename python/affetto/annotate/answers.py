@@ -62,8 +62,8 @@ class AnswerTable:
             own = [other.identity for other in answers if other.asked_of == answer.asked_of]
             if own[-1:] != [answer.identity]:
                 return answer.identity not in own
-            self._backup.remove([answer])  # first: a failure in between then leaves it simply not undone
-            self._table.remove([answer])
+            self._backup.remove(answer)  # first: a failure in between then leaves it simply not undone
+            self._table.remove(answer)
             return True
 
     @contextmanager
@@ -76,23 +76,17 @@ class AnswerTable:
             yield answers, kept
 
     def _backed_up(self, answers: list[Answer]) -> list[Answer]:
-        """Bring the backup up to date with the table's `answers`, and return its own.
-
-        A row whose participant or dimension was renamed by hand takes the place of the old one.
-        """
+        """Add the table's `answers` to the backup, and return all of its own."""
         kept = self._backup.read(mend=True)
         if not (new := _lacking(answers, kept)):
             return kept
         self._backup.append(new)
-        edited = {(answer.a, answer.b, answer.choice) for answer in new}
-        gone = _lacking(self._backup.read(mend=True), answers)
-        self._backup.remove([answer for answer in gone if (answer.a, answer.b, answer.choice) in edited])
         return self._backup.read(mend=True)
 
     def _tell(self, lost: int) -> None:
         notice = (
             f"{self.path} no longer holds {lost:,} of the saved answers. They are in {self._backup.path}. Run affetto "
-            "annotate with --restore to put them back, or delete the backup if you took them out on purpose."
+            "annotate with --restore to put them back, or delete the backup if you changed or removed them on purpose."
         ) * bool(lost)
         if notice and notice != self.notice:
             warnings.warn(notice, stacklevel=1)
@@ -106,7 +100,6 @@ def _lacking(answers: list[Answer], others: list[Answer]) -> list[Answer]:
 
 
 def _lost(kept: list[Answer], answers: list[Answer]) -> list[Answer]:
-    """The `kept` answers to questions that `answers` lack. One whose choice was corrected is not lost."""
-    gone = _lacking(kept, answers)
-    asked = {(answer.a, answer.b, answer.asked_of) for answer in answers} if gone else ()
-    return [answer for answer in gone if (answer.a, answer.b, answer.asked_of) not in asked]
+    """The last `kept` answer to each question that `answers` lack. So one whose choice was corrected is not lost."""
+    asked = {answer.question for answer in answers}
+    return list({answer.question: answer for answer in kept if answer.question not in asked}.values())

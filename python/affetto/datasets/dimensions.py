@@ -33,10 +33,18 @@ def dimension_column(sheet: Sheet, names: Sequence[str]) -> str | None:
         return "dimension"
     if any(sheet.says(name, headings.USUAL) for name in sheet.columns):
         return None
-    worded = (name for name in names if _holds_words(sheet.columns[name]) and all(sheet.columns[name].texts))
-    return next(
-        (name for name in worded if _often(sheet.columns[name], lambda text: heading(text) in USUAL_DIMENSIONS)), None
-    )
+    for name in names:
+        column = sheet.columns[name]
+        if _holds_words(column) and all(column.texts):
+            kinds = set(map(heading, column.texts))
+            usual = kinds.intersection(USUAL_DIMENSIONS)
+            if (
+                usual
+                and (usual in (kinds, {*USUAL_DIMENSIONS}) or sheet.says(name, headings.DIMENSION))
+                and _often(column, lambda text: heading(text) in USUAL_DIMENSIONS)
+            ):
+                return name
+    return None
 
 
 def refuse_hidden_dimension(
@@ -49,11 +57,17 @@ def refuse_hidden_dimension(
     for name in names:
         column, spelt = sheet.columns[name], sheet.spelling[name]
         suggestive = sheet.says(name, headings.DIMENSION)
-        coded = pairs and suggestive and len(column.texts) <= min(_MOST_CODES, len(sheet.rows) / 2)
+        coded = (
+            pairs
+            and suggestive
+            and "_" not in words(spelt)
+            and len(column.texts) <= min(_MOST_CODES, len(sheet.rows) / 2)
+        )
         if not (coded or _holds_words(column, codes=suggestive)):
             continue
-        suggestive = suggestive or _often(column, lambda text: headings.FEELING.fullmatch(words(text)))
-        if not suggestive and _is_bookkeeping(sheet, name):
+        feelings = {text for text in column.texts if headings.FEELING.fullmatch(words(text))}
+        suggestive = suggestive or (len(feelings) > 1 and _often(column, feelings.__contains__))
+        if not (suggestive or pairs) and _is_bookkeeping(sheet, name):
             continue
         column = column.map(heading)
         if len(kinds := [text for text in column.texts if text]) < 2:
@@ -119,7 +133,7 @@ def _without_statistics(sheet: Sheet, names: Sequence[str]) -> tuple[dict[str, s
 
     Also returns those of the others that belong to no column that is kept.
     """
-    parts = {name: re.sub(r"(?<![^_])s_([de])\b", r"s\1", words(sheet.spelling[name])).split("_") for name in names}
+    parts = {name: _words_of(sheet.spelling[name]) for name in names}
     subject = {name: "_".join(word for word in parts[name] if word not in MEAN | STATISTICS) for name in names}
     plain = [name for name in names if STATISTICS.isdisjoint(parts[name])]
     medians = [name for name in names if STATISTICS.intersection(parts[name]) == {"median"}]
@@ -137,6 +151,12 @@ def _without_statistics(sheet: Sheet, names: Sequence[str]) -> tuple[dict[str, s
     return {name: dimension(name) for name in names if name not in spreads}, unexplained
 
 
+def _words_of(name: str) -> list[str]:
+    """With `S.D.` as one word, and without those that only qualify a statistic."""
+    parts = words(re.sub(r"\b(\w)\.(?=\w\b)", r"\1", re.sub(r"(?i)\bs\.e\.m\b", "sem", name))).split("_")
+    return parts if STATISTICS.isdisjoint(parts) else [word for word in parts if word not in headings.QUALIFIERS]
+
+
 def _is_bookkeeping(sheet: Sheet, name: str) -> bool:
     if sheet.says(name, headings.TRIAL, headings.ANY_TIME):
         return True
@@ -145,7 +165,6 @@ def _is_bookkeeping(sheet: Sheet, name: str) -> bool:
 
 
 def _counts_rows(sheet: Sheet, name: str) -> bool:
-    texts, count = sheet.columns[name].texts, len(sheet.rows)
-    if not len(texts) == count > _LONGEST_SCALE or texts[0] not in ("0", "1") or sheet.says(name, headings.USUAL):
-        return False
-    return texts == [str(int(texts[0]) + row) for row in range(count)]
+    return (
+        len(sheet.rows) > _LONGEST_SCALE and sheet.columns[name].counts_rows() and not sheet.says(name, headings.USUAL)
+    )

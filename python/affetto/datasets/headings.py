@@ -27,7 +27,8 @@ DIMENSION = _with_word(
 FEELING = _with_word(r"valence|arousal|pleasant(ness)?|energy|tension|happ(y|ier|iness)|sad(der|ness)?|liking")
 """Cells that may."""
 
-IDENTIFIER = re.compile(r"(.*_|song|music|track|clip|file|audio)?(id|no|nr|num|number)")
+STIMULUS = re.compile("(stim(ulus|uli)?|clip|excerpt|song|file|track)(_?id)?")
+IDENTIFIER = re.compile(r"(.*_|song|music|track|clip|file|audio)?(id|no|nr|num|number)|" + STIMULUS.pattern)
 INDEX = re.compile(r"(.*_)?(index|idx|order|row|fold|session|block|repetition)|n(_.*)?|count|group|unnamed_\d+")
 TRIAL = _with_word(r"trials?|rt|latency|elapsed|(response|reaction|rating)_?time")
 """What experiment software logs beside each answer."""
@@ -50,8 +51,10 @@ ANY_TIME = re.compile(
 MEAN = frozenset({"mean", "avg", "average", "m"})
 STATISTICS = frozenset(
     "std sd stdev stddev standard deviation dev se sem stderr error var variance ci ci95 iqr min max median n count "  # noqa: SIM905
-    "lower upper low high".split()
+    "lower upper".split()
 )
+QUALIFIERS = frozenset({"low", "high", "lo", "hi", "bound", "95"})
+"""Words that belong to a statistic, if there is one, as in `ci_low`."""
 
 
 def heading(text: str) -> str:

@@ -45,6 +45,15 @@ class Column:
     def sample(self) -> list[str]:
         return self.texts[:_SAMPLED_TEXTS]
 
+    def counts_rows(self) -> bool:
+        """Whether it goes up by one from row to row, from 0 or 1."""
+        first = self.texts[0]
+        return (
+            first in ("0", "1")
+            and len(self.texts) == len(self.codes)
+            and all(text == str(n) for n, text in enumerate(self.texts, int(first)))
+        )
+
     def is_empty(self) -> bool:
         """Whether every value is missing."""
         return all((value := parse_number(text)) is not None and math.isnan(value) for text in self.texts)

@@ -79,7 +79,8 @@ class Timeline:
             raise sheet.unclear("every track has one row or one time, so these are not curves", _NOT_CURVES)
         if self._curve.any() and np.median(np.bincount(self._curve)) < _LEAST_CURVE_ROWS:
             raise sheet.unclear("most tracks have only one or two times, so these are not curves", _NOT_CURVES)
-        if np.isclose(step, 0.01) and np.ptp(self._time) > 1 and (self._time % 1).max() < 0.595:
+        fraction, whole = np.modf(self._time)
+        if step < 0.9 * STEP and fraction.max() < 0.595 and 1 in np.diff(np.unique(whole)):
             raise sheet.unclear("the times look like minutes.seconds; write 1.05 as 1:05, or as 65", _NOT_CURVES)
         unitless = "time" in sheet.columns and ":" not in sheet.columns["time"][0]
         if step >= _LONGEST_STEP or (unitless and step >= _DOUBTFUL_STEP and self._time.max() > _DOUBTFUL_END):

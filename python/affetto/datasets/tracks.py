@@ -69,6 +69,8 @@ def _naming_audio(
         best = [usual, *(name for name in best if name in texts and name != usual)]
     else:
         best = sorted([name for name in best if name in texts] or best, key=counts.__getitem__, reverse=True)
+    if best and sheet.columns[best[0]].counts_rows():  # which names numbered files by chance
+        best += [name for name in counts if name != best[0] and sheet.says(name, headings.STIMULUS)]
     for other in best[1:]:
         if _disagree(sheet.columns[best[0]], sheet.columns[other], index):
             both = f'"{sheet.spelling[best[0]]}" and "{sheet.spelling[other]}"'
