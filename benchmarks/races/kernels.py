@@ -10,7 +10,7 @@ from affetto._parallel import parallel_map
 from affetto._types import Array
 from affetto.densities import Batch
 
-from ..suite.inputs import SIZES, densities
+from ..suite.inputs import FAMILIES, SIZES, densities
 from . import kernel_baselines as baselines
 from .harness import Race, seconds
 
@@ -71,6 +71,13 @@ def race_shapes() -> Iterator[Race]:
         *(("markov", 768, 0, 8), ("markov", 128, 0, 128), ("hmm", 768, 0, 2), ("hmm", 128, 0, 32)),
     ]:
         yield gram_race(family, count, 1.5, dimension, size)
+
+
+def race_single() -> Iterator[Race]:
+    for family in FAMILIES:
+        batch = densities(family, {"var": 512, "gmm-full": 512}.get(family, 2048))
+        single, double = (partial(affetto.log_gram, batch, precision=precision) for precision in ("single", "double"))
+        yield Race(f"Gram of {len(batch)} × {family}, single", single, "double", double, 0.8)
 
 
 def race_histograms() -> Iterator[Race]:

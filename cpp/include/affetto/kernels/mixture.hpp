@@ -11,7 +11,7 @@ template <class Component>
 struct Mixture {
     AFFETTO_KERNEL_TYPES(typename Component::Layout);
     static constexpr bool kCounted = true;
-    static constexpr int kHeld = 8;  ///< terms that are summed together
+    static constexpr int kHeld = kOnGpu ? 8 : 64;  ///< terms that are summed together
     Index capacity;
     Component component;
 
@@ -24,25 +24,28 @@ struct Mixture {
         const Index stride = 1 + component.record_size();
         const auto rows = static_cast<Index>(a[0]), columns = static_cast<Index>(Lanes(b[0]).largest());
         Lanes peak = -Format<Real>::kHuge, sum = 0.0;  // of the terms so far, each divided by exp(peak)
+        Lanes exponent[kHeld], divisor[kHeld];
+        int held = 0;
+        const auto add_held = [&]() AFFETTO_INLINED {
+            const Lanes earlier = peak;
+            for (int t = 0; t < held; ++t) peak = max(peak, exponent[t]);
+            if (rows * columns > kHeld) sum *= exp_term(earlier - peak);
+            for (int t = 0; t < held; ++t) sum += exp_term(exponent[t] - peak) / sqrt(divisor[t]);
+            held = 0;
+        };
         for (Index j = 0; j < columns; ++j) {
-            for (Index first = 0; first < rows; first += kHeld) {
-                const Index held = rows - first < kHeld ? rows - first : kHeld;
-                const Lanes earlier = peak;
-                Lanes exponent[kHeld], divisor[kHeld];
-                AFFETTO_ROLLED
-                for (Index i = 0; i < held; ++i) {
-                    const Real* left = a + 1 + (first + i) * stride;
-                    const Column* right = b + 1 + j * stride;
-                    if (stride > 50) right = loaded_anew(right);  // too large for a GPU's registers
-                    const auto coupling = component.couple(left + 1, right + 1, scratch);
-                    exponent[i] = coupling.exponent + (left[0] + Lanes(right[0]));
-                    divisor[i] = coupling.divisor;
-                    peak = max(peak, exponent[i]);
-                }
-                sum *= exp_term(earlier - peak);
-                for (Index i = 0; i < held; ++i) sum += exp_term(exponent[i] - peak) / sqrt(divisor[i]);
+            AFFETTO_ROLLED
+            for (Index i = 0; i < rows; ++i) {
+                const Real* left = a + 1 + i * stride;
+                const Column* right = b + 1 + j * stride;
+                if (stride > 50) right = loaded_anew(right);  // too large for a GPU's registers
+                const auto coupling = component.couple(left + 1, right + 1, scratch);
+                exponent[held] = coupling.exponent + (left[0] + Lanes(right[0]));
+                divisor[held] = coupling.divisor;
+                if (++held == kHeld) add_held();
             }
         }
+        if (held) add_held();
         return peak + log(sum);
     }
 };
