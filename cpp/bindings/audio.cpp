@@ -3,6 +3,7 @@
 
 #include "affetto/dsp/descriptors.hpp"
 #include "affetto/dsp/levels.hpp"
+#include "affetto/dsp/periodicity.hpp"
 #include "affetto/dsp/pitch.hpp"
 #include "affetto/dsp/streams.hpp"
 #include "affetto/dsp/tonality.hpp"
@@ -15,6 +16,14 @@ using namespace dsp;
 using Floats = const TableView<float>&;
 using Starts = const ColumnView<Index>&;
 using Unlocked = py::call_guard<py::gil_scoped_release>;
+
+/// A result of `spectra` without its spare rows. It is not contiguous, so pybind11 would copy it to make `Floats`.
+using Spectrum = const py::EigenDRef<const Table<float>>&;
+
+TableView<float> columns(Spectrum x) {
+    require(x.innerStride() == 1, "a spectrum must be stored column by column");
+    return Table<float>::Map(x.data(), x.rows(), x.cols(), Eigen::OuterStride<>(x.outerStride()));
+}
 
 void require_frames(Index samples, Starts starts, Index length) {
     require(length > 0 && (starts >= 0 && starts <= samples - length).all(), "a frame lies outside the signal");
@@ -95,16 +104,16 @@ auto checked_mean_spread_skew(Floats frames) {
     return mean_spread_skew(frames);
 }
 
-auto checked_clarity(const TableView<double>& correlation, const std::vector<Index>& edges) {
+auto checked_clarity(Floats correlation, const std::vector<Index>& edges) {
     require(!edges.empty() && edges.front() >= 0 && edges.back() <= correlation.rows() &&
                 std::ranges::adjacent_find(edges, std::greater_equal()) == edges.end(),
             "the edges must rise, within the lags");
     return clarity(correlation, edges);
 }
 
-auto checked_band_textures(Floats magnitudes, float scale, float floor, Floats bank, bool all) {
+auto checked_band_textures(Spectrum magnitudes, float scale, float floor, Floats bank, bool all) {
     require(magnitudes.rows() > 8 && bank.rows() == magnitudes.cols(), "need nine frames, and a weight for each bin");
-    return (all ? band_textures<4> : band_textures<1>)(magnitudes, scale, floor, bank);
+    return (all ? band_textures<4> : band_textures<1>)(columns(magnitudes), scale, floor, bank);
 }
 
 auto checked_changes(Floats frames, const std::vector<Index>& lags, float floor) {
@@ -127,25 +136,28 @@ auto checked_softmax(Table<float> x, float sharpness) {
     return softmax(std::move(x), sharpness);
 }
 
-void require_neighbours(Floats magnitudes) {
+void require_neighbours(Spectrum magnitudes) {
     require(magnitudes.rows() > 0 && magnitudes.cols() > Prominence::kNeighbours + 1, "too few frames or bins");
 }
 
-auto checked_band_partials(Floats magnitudes, float scale, float floor, Floats bank, const PartialLags& lags) {
+auto checked_band_partials(Spectrum magnitudes, float scale, float floor, Floats bank, const PartialLags& lags) {
     require_neighbours(magnitudes);
     require(bank.rows() == magnitudes.cols(), "need a weight for each bin");
     require(std::ranges::min(lags) >= 0 && std::ranges::max(lags) < magnitudes.rows(), "a lag is out of range");
-    return band_partials(magnitudes, scale, floor, bank, lags);
+    return band_partials(columns(magnitudes), scale, floor, bank, lags);
 }
 
-auto checked_spectral_peaks(Floats magnitudes, float scale, float floor, Index first, Index last, float spacing) {
+auto checked_fine_pitch(Spectrum magnitudes, float scale, float floor, Index first, Index last, float spacing,
+                        float lowest, float steps, Index width) {
     require_neighbours(magnitudes);
     require(0 < first && first < last && last < magnitudes.cols(), "a peak needs a bin on each side");
-    return spectral_peaks(magnitudes, scale, floor, first, last, spacing);
+    require(width >= 0, "the width must not be negative");
+    return fine_pitch(columns(magnitudes), scale, floor, first, last, spacing, lowest, steps, width);
 }
 
 auto checked_together(Floats x, const std::vector<Index>& gaps) {
-    require(!gaps.empty() && std::ranges::min(gaps) >= 0, "need gaps from 0 up");
+    require(x.size() > 0 && !gaps.empty() && gaps[0] >= 0 && std::ranges::is_sorted(gaps),
+            "need frames, and gaps that rise from 0 up");
     return together(x, gaps);
 }
 
@@ -164,16 +176,31 @@ auto checked_intonation(Floats fine, Floats ranges) {
     return intonation(fine, ranges);
 }
 
-auto checked_leading_pitch(Floats sums, const ColumnView<float>& logs, float sharpness) {
-    require(logs.size() > 0 && sums.cols() == 1 + logs.size(), "need a sum for lag 0 and for each period");
-    return leading_pitch(sums, logs, sharpness);
+auto checked_leading_pitch(Spectrum magnitudes, float floor, const ColumnView<float>& weights, Index size,
+                           Starts periods, float sharpness) {
+    require(size > 0 && size % 4 == 0 && weights.size() <= std::min(magnitudes.cols(), size / 2), "too many weights");
+    require(periods.size() > 0 && (periods >= 0 && periods <= size / 2).all(), "a period is out of range");
+    return leading_pitch(columns(magnitudes), floor, weights, size, periods, sharpness);
 }
 
-auto checked_spread(const ColumnView<float>& frames, const ColumnView<float>& positions,
-                    const ColumnView<float>& heights, int count, int width) {
-    require(frames.size() == positions.size() && frames.size() == heights.size(), "need three values for each peak");
-    require(count >= 0 && width >= 0, "the shape must not be negative");
-    return spread(frames, positions, heights, count, width);
+auto checked_autocorrelation(Floats power, Index lags) {
+    require(power.cols() > 1 && 0 <= lags && lags <= power.cols(), "need two rates, and no more lags than rates");
+    return autocorrelation(power, lags);
+}
+
+auto checked_local_pulse(Spectrum magnitudes, Index signals) {
+    require(magnitudes.cols() == 257 && 0 < signals && signals <= magnitudes.rows(), "need 257 rates of each signal");
+    return local_pulse(columns(magnitudes), signals);
+}
+
+auto checked_rises(Floats x, Floats bank) {
+    require(x.rows() > 2 && bank.rows() == x.cols(), "need three frames, and a weight for each column");
+    return rises(x, bank);
+}
+
+auto checked_standardised(Table<float> x, float floor) {
+    require(x.rows() > 0, "need frames");
+    return standardised(std::move(x), floor);
 }
 
 auto checked_moves(Floats x, const std::array<Index, 4>& lags, const std::vector<Index>& steps) {
@@ -197,6 +224,7 @@ void bind_audio(py::module_& module) {
     // These are over before another thread could take the GIL.
     module.def("mean_spread_skew", &checked_mean_spread_skew);
     module.def("clarity", &checked_clarity);
+    module.def("standardised", &checked_standardised);
     module.def("unit", &checked_unit);
     module.def("softmax", &checked_softmax);
     module.def("block_peaks", &checked_block_peaks, Unlocked());
@@ -204,11 +232,16 @@ void bind_audio(py::module_& module) {
     module.def("band_textures", &checked_band_textures, Unlocked());
     module.def("changes", &checked_changes, Unlocked());
     module.def("band_partials", &checked_band_partials, Unlocked());
-    module.def("spectral_peaks", &checked_spectral_peaks, Unlocked());
+    module.def("fine_pitch", &checked_fine_pitch, Unlocked());
     module.def("degrees", &checked_degrees, Unlocked());
     module.def("intonation", &checked_intonation, Unlocked());
     module.def("leading_pitch", &checked_leading_pitch, Unlocked());
-    module.def("spread", &checked_spread, Unlocked());
+    module.def("autocorrelation", &checked_autocorrelation, Unlocked());
+    module.def("local_pulse", &checked_local_pulse, Unlocked());
+    module.def(
+        "mel_levels", [](Spectrum mel, float scale, float floor) { return mel_levels(columns(mel), scale, floor); },
+        Unlocked());
+    module.def("rises", &checked_rises, Unlocked());
     module.def("moves", &checked_moves, Unlocked());
 }
 

@@ -14,7 +14,19 @@ from affetto.audio.spectra import cosines, frame_starts, row_magnitudes, spectra
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     ("length", "size"),
-    [(1, 2), (4, 4), (5, 6), (33, 64), (507, 512), (856, 1296), (2310, 2310), (4410, 8192), (9, 2018)],
+    [
+        (1, 2),
+        (4, 4),
+        (5, 6),
+        (11, 12),
+        (16, 16),
+        (33, 64),
+        (507, 512),
+        (856, 1296),
+        (2310, 2310),
+        (4410, 8192),
+        (9, 2018),
+    ],
 )
 def test_any_even_size_matches_numpy(rng, length, size, dtype):
     rows, taper = rng.normal(size=(7, 3, length)).astype(dtype), rng.uniform(size=length).astype(dtype)
@@ -57,7 +69,7 @@ def test_cosines_are_the_dct(rng):
 
 @pytest.fixture
 def x(rng):
-    return rng.uniform(size=(37, 50)).astype(np.float32)
+    return np.asfortranarray(rng.uniform(size=(40, 50)), np.float32)[:37]  # with spare rows, as from `spectra`
 
 
 def test_band_textures(x, rng):
@@ -89,20 +101,48 @@ def test_band_partials(x, rng):
         assert_allclose(found, term @ bank, atol=1e-4)
 
 
-def test_spectral_peaks(x):
+def test_fine_pitch(x):
     roots, heights = prominence(x)
+    peaks = [(t, k) for k in range(4, 41) for t in range(len(x)) if roots[t, k - 1 : k + 2].argmax() == 1]
+    tops = [k + np.roots(np.polyder(np.polyfit([-1, 0, 1], roots[t, k - 1 : k + 2], 2)))[0] for t, k in peaks]
+    frame, column = np.transpose(peaks)
+    pitch, height = 69 + 12 * np.log2(np.multiply(tops, 100 / 440)), heights[frame, column].clip(0)
+    mean = height**2 @ np.exp(2j * np.pi * pitch) / (height @ height + 1e-3)
+    offset, expected = np.angle(mean) / (2 * np.pi), np.zeros((len(x), 60))
+    shares = (1 - abs(2 * (pitch[:, None] - offset - 70) - np.arange(60))).clip(0)  # some lie off each end
+    np.add.at(expected, frame, height[:, None] * shares)
 
-    def pitch(t, k):
-        (offset,) = np.roots(np.polyder(np.polyfit([-1, 0, 1], roots[t, k - 1 : k + 2], 2)))
-        return 69 + 12 * np.log2((k + offset) * 100 / 440)
+    fine, tuning = core.fine_pitch(x, 2, 0.1, 4, 41, 100, 70, 2, 60)
+    assert_allclose(tuning, [offset, abs(mean)], atol=1e-4)
+    assert_allclose(fine, expected, atol=1e-3)
 
+
+def test_mel_levels_rises_and_standardised(x, rng):
+    power, bank = 2 * x + 0.1, rng.normal(size=(50, 3)).clip(0)
+    assert_allclose(core.mel_levels(x, 2, 0.1), [power, np.log(power), power**0.25], atol=1e-6)
+    assert_allclose(core.rises(x, bank), (x[2:] - x[:-2]).clip(0) @ bank, rtol=1e-5)
+    assert_allclose(core.standardised(x, 0.1), (x - x.mean(0)) / (x.std(0) + 0.1), atol=1e-5)
+
+
+def test_autocorrelation(x):
+    expected = [np.vecdot(x, np.roll(x, lag, axis=1)) for lag in range(26)]
+    assert_allclose(core.autocorrelation(abs(np.fft.rfft(x)) ** 2, 26), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("spans", [1, 2, 7])
+def test_local_pulse(rng, spans):
+    power = rng.uniform(size=(spans, 3, 257)) ** 8
+    local, shares, later = np.fft.irfft(power), power[..., 4:90], min(3, spans - 1)
+    local, shares = local / (local[..., :1] + 1e-3), shares / (shares.sum(-1, keepdims=True) + 1e-3)
+    octaves = [local[..., lag : 2 * lag] for lag in (8, 16, 32, 64)]
     expected = [
-        (t, pitch(t, k), heights[t, k])
-        for k in range(4, 9)
-        for t in range(len(x))
-        if roots[t, k - 1 : k + 2].argmax() == 1 and heights[t, k] > 0
+        *(np.log(octave.max(-1).clip(0) + 0.1).mean(0) for octave in octaves),
+        *(np.log(octave.std(-1) + 0.01).mean(0) for octave in octaves),
+        np.vecdot(shares, np.log(shares + 1e-6)).mean(0),
+        np.sqrt(shares[later:] * shares[: spans - later]).sum(-1).mean(0),
+        *(octave.max(-1).std(0) for octave in octaves[2:]),
     ]
-    assert_allclose(core.spectral_peaks(x, 2, 0.1, 4, 9, 100), expected, atol=1e-3)
+    assert_allclose(core.local_pulse(np.asfortranarray(power.reshape(-1, 257) ** 0.5), 3), expected, atol=1e-5)
 
 
 def test_together(x):
@@ -117,11 +157,6 @@ def test_unit_softmax_and_block_peaks(x):
     assert_allclose(core.block_peaks(blocks.ravel(), 50).T, [abs(blocks).max(1), (blocks**2).mean(1)], rtol=1e-5)
 
 
-def test_spread_shares_heights_out_and_drops_what_lies_outside():
-    frames, positions = np.array([0, 0, 1, 1, 1, 2]), np.array([0.25, 1, 2.5, -1, np.nan, 0])
-    assert_array_equal(core.spread(frames, positions, np.full(6, 4), 2, 3), [[3, 5, 0], [0, 0, 2]])
-
-
 def test_moves(x):
     lags, steps, wide = [1, 2, 4, 8], [0, 1, 21], np.pad(x, ((0, 0), (0, 21)))
     expected = [
@@ -134,9 +169,9 @@ def test_mean_spread_skew_and_clarity(x):
     spread = x.std(0) + 1e-3
     expected = [x.mean(0), np.log(spread), ((x - x.mean(0)) ** 3).mean(0) / spread**3]
     assert_allclose(core.mean_spread_skew(x), expected, atol=1e-5)
-    y = x.astype(float) - 0.9
+    y = x - 0.9
     expected = [y[2:5].max(0).clip(0) + 0.1, y[5:].max(0).clip(0) + 0.1, y[2:5].std(0) + 0.01, y[5:].std(0) + 0.01]
-    assert_allclose(core.clarity(y, [2, 5, 37]), np.log(expected), atol=1e-12)
+    assert_allclose(core.clarity(y, [2, 5, 37]), np.log(expected), atol=1e-5)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 5])
@@ -150,8 +185,8 @@ def test_mixing_and_energies(x, channels):
 
 def test_rounding_does_not_depend_on_where_an_array_lies(x):
     def results(shift):
-        single, double = (np.append(np.zeros(shift, dtype), x)[shift:].reshape(x.shape).T for dtype in "fd")
-        parts = core.mean_spread_skew(single), core.clarity(double, [0, 50]), core.hop_powers(single.ravel("K"), 99)
+        single = np.append(np.zeros(shift, np.float32), x)[shift:].reshape(x.shape).T
+        parts = core.mean_spread_skew(single), core.clarity(single, [0, 50]), core.hop_powers(single.ravel("K"), 99)
         return np.concatenate([*parts, core.changes(single, [1], 0.1), core.together(single, [1])], axis=None)
 
     for shift in range(1, 8):
@@ -163,12 +198,11 @@ def test_hop_powers_leave_out_offsets_and_the_last_part(x):
 
 
 def test_leading_pitch(x):
-    sums, logs = x - 0.3, np.log(np.arange(1, 50))
-    sums[:, 0] = 1 + x[:, 0]
-    strengths = sums[:, 1:] / sums[:, :1]
+    periods, weights = np.arange(4, 60, 2), np.linspace(1, 0.1, 30)
+    roots = np.sqrt(x[::2, :30] + 0.1) * weights
+    strengths = roots @ np.cos(2 * np.pi / 128 * np.outer(np.arange(30), periods)) / roots.sum(1, keepdims=True)
     clarity = strengths.max(axis=1)
     shares = softmax(15 * strengths.clip(0) / clarity[:, None], axis=1)
-    for found, expected in zip(
-        core.leading_pitch(sums, logs, 15), (clarity, shares @ logs, clarity @ shares), strict=True
-    ):
-        assert_allclose(found, expected, rtol=1e-4)
+    found = core.leading_pitch(x, 0.1, weights, 128, periods, 15)
+    for values, expected in zip(found, (clarity, shares @ np.log(periods), clarity @ shares), strict=True):
+        assert_allclose(values, expected, rtol=1e-4)

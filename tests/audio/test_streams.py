@@ -181,7 +181,7 @@ def test_repetition_hears_a_loop_of_noise(rng):
 @pytest.mark.parametrize("offset", [0, 0.3, -0.4])
 def test_notes_and_tuning_are_found(offset):
     analysis = Analysis(tones(57 + offset, 76 + offset).astype(np.float32))
-    np.testing.assert_allclose(pitch.tuning(analysis), [offset, 1], atol=0.04)
+    np.testing.assert_allclose(pitch.pitches(analysis).tuning, [offset, 1], atol=0.04)
     assert set(pitch.NOTES[pitch.salience(analysis).mean(axis=0).argsort()[-2:]]) == {57, 76}
 
 

@@ -49,6 +49,6 @@ def _standardised(front_end: FrontEnd, view: View, means: Array) -> dict[str, Ar
     if view in front_end.codebooks:
         axes = front_end.codebooks[view].astype(float)
         means = means @ np.linalg.solve(axes @ axes.T, axes)
-    ones = {stream: [np.ones((1, len(column_names(stream))))] for stream in view.streams}
-    ends = np.cumsum([frames.size for (frames,) in ones.values()])
+    ones = {stream: np.ones((1, len(column_names(stream)))) for stream in view.streams}
+    ends = np.cumsum([columns.size for columns in ones.values()])
     return dict(zip(ones, np.hsplit(means / blend(view, ones, None).arrays[0], ends[:-1]), strict=True))

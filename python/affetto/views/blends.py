@@ -5,7 +5,7 @@ another in fast. A blend with a size keeps that many principal axes, which makes
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,12 +19,9 @@ DAMPING = 0.03
 _MOST_WINDOWS = 8192
 
 
-def blend(view: View, windows: Mapping[str, Sequence[Array]], axes: Array | None) -> Gaussians:
-    """Join the means of each stream's standardised `windows`. The streams count alike, however wide they are."""
-    parts = []
-    for stream, count in Counter(view.streams).items():
-        means = np.array([frames.mean(axis=0) for frames in windows[stream]])
-        parts.append(means * (count / means.shape[1]) ** 0.5)
+def blend(view: View, means: Mapping[str, Array], axes: Array | None) -> Gaussians:
+    """Join each stream's standardised `means`, (windows, D). The streams count alike, however wide they are."""
+    parts = [means[stream] * (count / means[stream].shape[1]) ** 0.5 for stream, count in Counter(view.streams).items()]
     return projected(np.hstack(parts), axes)
 
 

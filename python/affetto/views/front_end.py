@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from time import perf_counter
 from typing import Any, Self
 
@@ -92,7 +93,7 @@ class FrontEnd:
     codebooks: Mapping[View, Array] = field(default_factory=dict)
     """(size, D) for each view that needs one: its codewords, or a blend's axes."""
 
-    @property
+    @cached_property
     def streams(self) -> list[str]:
         return list(dict.fromkeys(stream for view in self.views for stream in view.streams))
 
@@ -141,22 +142,24 @@ class FrontEnd:
 
     def describe(self, frames: Frames) -> TrackDensities:
         """One track's densities."""
-        standard = {
-            stream: [
-                (window - self.standardization[stream][0]) / self.standardization[stream][1]
-                for window in frames[stream]
-            ]
-            for stream in self.streams
-        }
+
+        def standard(stream: str, values: Array) -> Array:
+            mean, deviation = self.standardization[stream]
+            return (values - mean) / deviation
+
+        blended = {stream for view in self.views if view.is_blend for stream in view.streams}
+        means = {stream: standard(stream, _window_means(frames[stream])) for stream in blended}
+        plain = {view.stream for view in self.views if not view.is_blend}
+        windows = {stream: [standard(stream, window) for window in frames[stream]] for stream in plain}
         densities, seconds = {}, {}
         for view in self.views:
             started = perf_counter()
             learned = self.codebooks.get(view)
             densities[view] = (
-                blend(view, standard, learned) if view.is_blend else fit_view(view, standard[view.stream], learned)
+                blend(view, means, learned) if view.is_blend else fit_view(view, windows[view.stream], learned)
             )
             seconds[view] = perf_counter() - started
-        return TrackDensities(densities, np.array([len(standard[self.streams[0]])]), seconds)
+        return TrackDensities(densities, np.array([len(frames[self.streams[0]])]), seconds)
 
     def analyse(self, path: StrPath, excerpt: tuple[float, float] | None = None) -> TrackDensities:
         return self.describe(self.read(path, excerpt))
@@ -206,6 +209,10 @@ class FrontEnd:
             ):
                 raise ValueError(f"its view {view} is inconsistent")
         return front_end
+
+
+def _window_means(windows: Sequence[Array]) -> Array:
+    return np.array([window[0] if len(window) == 1 else window.mean(axis=0) for window in windows])
 
 
 def _mean_and_deviation(windows: Sequence[Array]) -> Array:

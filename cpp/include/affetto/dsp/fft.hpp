@@ -19,7 +19,7 @@ public:
         Index rest = size / 2;
         for (Index radix = 3; rest & (rest - 1); radix += 2)
             for (; rest % radix == 0; rest /= radix) radices_.push_back(radix);
-        for (; rest > 1; rest /= radices_.back()) radices_.push_back(std::min<Index>(rest, 4));
+        for (; rest > 1; rest /= radices_.back()) radices_.push_back(rest <= 8 ? rest : 4);
 
         Index span = size / 2;
         for (const Index radix : radices_) {
@@ -41,11 +41,13 @@ public:
         }
     }
 
-    /// Where sample `t` is to be put. All of them must be set before each call of `power`.
+    /// Where sample `t` is to be put. All of them must be set before each call of `for_each_bin`.
     AFFETTO_INLINE Lanes& sample(Index t) { return t & 1 ? z_[t >> 1].imaginary : z_[t >> 1].real; }
 
-    /// The squared magnitudes of the size/2 + 1 bins: X_k = E_k + w^k O_k, from the even and the odd samples' spectra.
-    void power(Lanes* out) {
+    /// Call `put(k, 2 X_k)` for the size/2 + 1 bins, or with its conjugate for the upper half of them.
+    /// X_k = E_k + w^k O_k, from the even and the odd samples' spectra.
+    template <class Put>
+    void for_each_bin(Put put) {
         const Index half = size_ / 2;
         Value* const z = z_.data();
         const Root* const roots = roots_.data();
@@ -55,8 +57,7 @@ public:
             const Value a = z[places[k]], b = z[places[k ? half - k : 0]];
             const Value even{a.real + b.real, a.imaginary - b.imaginary};
             const Value odd = Value{a.imaginary + b.imaginary, b.real - a.real} * roots[k];
-            out[k] = (even + odd).norm() * Real{0.25};
-            out[half - k] = (even - odd).norm() * Real{0.25};
+            put(k, even + odd), put(half - k, even - odd);
         }
     }
 
@@ -64,7 +65,7 @@ private:
     struct Root {
         Real real, imaginary;
     };
-    struct Value {
+    struct alignas(2 * sizeof(Lanes)) Value {
         Lanes real, imaginary;
         AFFETTO_INLINE Value operator+(const Value& x) const { return {real + x.real, imaginary + x.imaginary}; }
         AFFETTO_INLINE Value operator-(const Value& x) const { return {real - x.real, imaginary - x.imaginary}; }
@@ -81,10 +82,10 @@ private:
             const Index radix = radices_[level], span = length / radix;
             if (radix == 4) {
                 split_in_four(z, n, span);
-            } else if (radix == 2) {
-                split_pairs(z, n);
+            } else if (radix == 8) {
+                finish_eights(z, n);
             } else {
-                split_odd(z, n, span, radix);
+                split_by_any(z, n, span, radix);
             }
             if (n > kCached) {
                 for (Index first = 0; first < n; first += span) transform(z + first, span, level + 1);
@@ -93,32 +94,38 @@ private:
         }
     }
 
+    /// Call `put(q, bin q)` with the transform of four values.
+    template <class Put>
+    static AFFETTO_INLINE void four(const Value a, const Value b, const Value c, const Value d, Put put) {
+        const Value even = a + c, odd = b + d, across = a - c, up{b.imaginary - d.imaginary, d.real - b.real};
+        put(0, even + odd), put(1, across + up), put(2, even - odd), put(3, across - up);
+    }
+
     /// Turn each transform of 4 `span` values into four of `span` values, one for every fourth bin.
     void split_in_four(Value* z, Index n, Index span) {
-        const auto butterfly = [span](Value* p, auto turned) {
-            const Value a = p[0], b = p[span], c = p[2 * span], d = p[3 * span];
-            const Value even = a + c, odd = b + d, across = a - c, up{b.imaginary - d.imaginary, d.real - b.real};
-            p[0] = even + odd, p[span] = turned(across + up, 1);
-            p[2 * span] = turned(even - odd, 2), p[3 * span] = turned(across - up, 3);
-        };
         const Index step = size_ / (4 * span);
         const Root* const roots = roots_.data();
-        for (Value* block = z; block < z + n; block += 4 * span) {
-            butterfly(block, [](const Value& x, int) { return x; });
-            for (Index j = 1; j < span; ++j)
-                butterfly(block + j, [=](const Value& x, int q) { return x * roots[q * j * step]; });
+        for (Value* p = z; p < z + n; p += 3 * span) {
+            four(p[0], p[span], p[2 * span], p[3 * span], [=](int q, const Value& x) { p[q * span] = x; });
+            ++p;
+            for (Index j = step; j < span * step; j += step, ++p)
+                four(p[0], p[span], p[2 * span], p[3 * span],
+                     [=](int q, const Value& x) { p[q * span] = q ? x * roots[q * j] : x; });
         }
     }
 
-    /// A 2 is only ever the last radix.
-    static void split_pairs(Value* z, Index n) {
-        for (Index k = 0; k < n; k += 2) {
-            const Value a = z[k], b = z[k + 1];
-            z[k] = a + b, z[k + 1] = a - b;
+    /// An 8 is only ever the last radix, so its roots are constants.
+    static void finish_eights(Value* z, Index n) {
+        constexpr Real kHalf = std::numbers::sqrt2 / 2;
+        for (Value* p = z; p < z + n; p += 8) {
+            const Value a = p[0] - p[4], b = p[1] - p[5], c = p[2] - p[6], d = p[3] - p[7];
+            four(p[0] + p[4], p[1] + p[5], p[2] + p[6], p[3] + p[7], [p](int q, const Value& x) { p[2 * q] = x; });
+            four(a, b * Root{kHalf, -kHalf}, {c.imaginary, Real{0} - c.real}, d * Root{-kHalf, -kHalf},
+                 [p](int q, const Value& x) { p[2 * q + 1] = x; });
         }
     }
 
-    void split_odd(Value* z, Index n, Index span, Index radix) {
+    void split_by_any(Value* z, Index n, Index span, Index radix) {
         const Index step = size_ / (radix * span);
         std::vector<Value> inputs(radix);
         for (Value* block = z; block < z + n; block += radix * span) {

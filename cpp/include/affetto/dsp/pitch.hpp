@@ -90,61 +90,97 @@ inline std::array<Table<float>, 3> band_partials(const TableView<float>& magnitu
     return {levels.topRows(count), sizes.topRows(count), products};
 }
 
-/// (peaks, 3): the frame, MIDI pitch and height of each local maximum of the roots, in the bins from `first` up to
-/// `last`, whose height is positive. It lies at the top of the parabola through three roots. Bins are `spacing` hertz.
-inline Table<float> spectral_peaks(const TableView<float>& magnitudes, float scale, float floor, Index first,
-                                   Index last, float spacing) {
-    const int count = static_cast<int>(magnitudes.rows());
+/// The MIDI pitch and the height of each local maximum of the roots whose height is positive, in the bins from `first`
+/// up to `last`, which are `spacing` hertz apart. It lies at the top of the parabola through three roots.
+/// Two neighbouring bins share a column, since only one of them can be a peak. Where neither is, the height is 0.
+inline std::array<Table<float>, 2> spectral_peaks(const TableView<float>& magnitudes, float scale, float floor,
+                                                  Index first, Index last, float spacing) {
+    using Lanes = Wide<float>;
     Prominence prominence(magnitudes, scale, floor, 0);
-    Table<float> found(count * ((last - first + 1) / 2), 3);
-    std::vector<int> is_peak(count), frames(count);
-    Index size = 0;
+    const Index rows = padded<float>(magnitudes.rows());
+    Table<float> pitches(rows, (last - first + 1) / 2), heights = Table<float>::Zero(rows, pitches.cols());
     for (Index k = 0; k < last; ++k) {
         prominence.advance(k);
         if (k < first) continue;
         const float *const below = prominence.root(k - 1), *const top = prominence.root(k);
-        const float *const above = prominence.root(k + 1), *const height = prominence.height();
-        int *const flags = is_peak.data(), *const places = frames.data(), here = 0;
-        for (int t = 0; t < count; ++t) flags[t] = (top[t] > below[t]) & (top[t] >= above[t]) & (height[t] > 0);
-        for (int t = 0; t < count; ++t) places[here] = t, here += flags[t];  // a branch would be a coin toss
-        float *const frame = &found(0, 0) + size, *const bin = &found(0, 1) + size, *const tall = &found(0, 2) + size;
-        for (int i = 0; i < here; ++i) {
-            const int t = places[i];
-            const float rise = top[t] - below[t], fall = top[t] - above[t];
-            frame[i] = static_cast<float>(t), tall[i] = height[t];
-            bin[i] = static_cast<float>(k) + (rise - fall) / (2 * (rise + fall));
+        const float *const above = prominence.root(k + 1), *const standing = prominence.height();
+        const float bin = static_cast<float>(k), centre = 69 + 12 * std::log2(bin * spacing / 440);
+        if ((k - first) % 2 == 0) pitches.col((k - first) / 2) = centre;
+        float *const pitch = &pitches(0, (k - first) / 2), *const height = &heights(0, (k - first) / 2);
+        for (Index t = 0; t < rows; t += Lanes::kSize) {
+            const Lanes rise = load(top + t) - load(below + t), fall = load(top + t) - load(above + t);
+            const Lanes found = where_less(fall, 0.f, 0.f, where_less(0.f, rise, max(load(standing + t), 0.f), 0.f));
+            // The top lies at bin (1 + z) / (1 − z), and the logarithm of that ratio is 2 atanh z.
+            const Lanes z = (rise - fall) / ((rise + fall) * (4 * bin) + (rise - fall)), square = z * z;
+            const Lanes exact = ((square * 0.2f + 1.f / 3) * square + 1.f) * z * float(24 / kLn2) + centre;
+            store(pitch + t, where_less(0.f, found, exact, load(pitch + t)));
+            store(height + t, load(height + t) + found);
         }
-        size += here;
     }
-    Table<float> peaks = found.topRows(size);
-    peaks.col(1) = 69 + static_cast<float>(12 / kLn2) * (peaks.col(1) * (spacing / 440)).log();
-    return peaks;
+    return {std::move(pitches), std::move(heights)};
 }
 
-/// (count, width): each height, shared between the two columns around its position. Those outside are left out.
-inline Table<float> spread(const ColumnView<float>& frames, const ColumnView<float>& positions,
-                           const ColumnView<float>& heights, int count, int width) {
-    Table<float> out = Table<float>::Zero(count, width + 1);
-    const float *const frame = frames.data(), *const position = positions.data(), *const height = heights.data();
-    const float rows = static_cast<float>(count), columns = static_cast<float>(width);
-    float* const cells = out.data();
-    for (Index i = 0, size = frames.size(); i < size; ++i) {
-        if (!(frame[i] >= 0 && frame[i] < rows && position[i] >= 0 && position[i] < columns)) continue;
-        const int below = static_cast<int>(position[i]);
-        const float upper = height[i] * (position[i] - static_cast<float>(below)), lower = height[i] - upper;
-        float* const cell = cells + Index{below} * count + static_cast<int>(frame[i]);
-        cell[0] += lower, cell[count] += upper;
+/// The peaks' offset from whole semitones, −0.5..0.5, and how well they agree on it, 0..1. Their weights are the
+/// squares of their heights.
+inline std::array<float, 2> tuning(const Table<float>& pitches, const Table<float>& heights) {
+    using Lanes = Wide<float>;
+    constexpr float kTurn = 2 * std::numbers::pi, kRound = 3 << 22;  // adding it drops a fraction
+    Lanes across = 0.f, up = 0.f, total = 0.f;
+    for (Index i = 0; i < pitches.size(); i += Lanes::kSize) {
+        const Lanes pitch = load(&pitches(i)), weight = load(&heights(i)) * load(&heights(i));
+        // Taylor series of half the angle, which take a quarter of the time of Eigen's sine and cosine.
+        const Lanes half = (pitch - ((pitch + kRound) - kRound)) * (kTurn / 2), square = half * half;
+        Lanes sine = 1.f, cosine = 1.f;
+        for (int n = 12; n > 0; n -= 2)
+            sine = 1.f - sine * (square * (1.f / (n * (n + 1)))),
+            cosine = 1.f - cosine * (square * (1.f / (n * (n - 1))));
+        sine *= half;
+        across += weight * (cosine * cosine - sine * sine), up += weight * (2.f * sine * cosine), total += weight;
     }
-    out.conservativeResize(count, width);
-    return out;
+    return {std::atan2(up.total(), across.total()) / kTurn,
+            std::hypot(across.total(), up.total()) / (total.total() + 1e-3f)};
+}
+
+/// The `spectral_peaks` on a scale (T, `width`) of `steps` in a semitone, and the `tuning` by which it is shifted.
+/// Its first column is at the pitch `lowest`. Each height is shared between the two columns around it.
+inline std::pair<Table<float>, std::array<float, 2>> fine_pitch(const TableView<float>& magnitudes, float scale,
+                                                                float floor, Index first, Index last, float spacing,
+                                                                float lowest, float steps, Index width) {
+    const auto [pitches, heights] = spectral_peaks(magnitudes, scale, floor, first, last, spacing);
+    const auto tuned = tuning(pitches, heights);
+    Table<float> fine = Table<float>::Zero(pitches.rows(), width);
+    Column<float> place(pitches.rows());
+    for (Index i = 0; i < pitches.cols(); ++i) {
+        place = (pitches.col(i) - (lowest + tuned[0])) * steps;
+        const float low = std::max(0.f, place.minCoeff()), high = place.maxCoeff() + 1;
+        for (auto p = static_cast<Index>(std::min<float>(width, low)); p < width && static_cast<float>(p) < high; ++p)
+            fine.col(p) += heights.col(i) * (1 - (place - static_cast<float>(p)).abs()).max(0.f);
+    }
+    return {fine.topRows(magnitudes.rows()), tuned};
+}
+
+/// `x` with zeros around it: at least `rows` below and up to a whole vector, and `columns` on each side.
+inline Table<float> with_zeros(const TableView<float>& x, Index rows, Index columns) {
+    Table<float> wide = Table<float>::Zero(padded<float>(x.rows() + rows), x.cols() + 2 * columns);
+    wide.block(0, columns, x.rows(), x.cols()) = x;
+    return wide;
 }
 
 /// (gaps, width): Σ x(t, p) x(t, p + gap) over the frames t, stored at p + gap / 2, which lies between the two.
 inline Table<float> together(const TableView<float>& x, const std::vector<Index>& gaps) {
+    using Lanes = Wide<float>;
+    const Table<float> whole = with_zeros(x, 0, 0);
     Table<float> out = Table<float>::Zero(std::ssize(gaps), x.cols());
-    for (Index p = 0; p < x.cols(); ++p)
-        for (Index i = 0; i < out.rows(); ++i)
-            if (gaps[i] < x.cols() - p) out(i, p + gaps[i] / 2) = (x.col(p) * x.col(p + gaps[i])).sum();
+    for (Index p = 0; p < x.cols(); ++p) {
+        const Index fitting = std::ranges::lower_bound(gaps, x.cols() - p) - gaps.begin();
+        in_blocks<6>(0, fitting, [&](Index first, auto size) {
+            Lanes sums[size()];
+            std::ranges::fill(sums, Lanes(0.f));
+            for (const float* at = &whole(0, p); at < &whole(0, p) + whole.rows(); at += Lanes::kSize)
+                for (int i = 0; i < size; ++i) sums[i] += load(at) * load(at + gaps[first + i] * whole.rows());
+            for (int i = 0; i < size; ++i) out(first + i, p + gaps[first + i] / 2) = sums[i].total();
+        });
+    }
     return out;
 }
 
@@ -152,9 +188,10 @@ inline Table<float> together(const TableView<float>& x, const std::vector<Index>
 inline Table<float> moves(const TableView<float>& x, const std::array<Index, 4>& lags,
                           const std::vector<Index>& steps) {
     using Lanes = Wide<float>;
-    const Index reach = std::ranges::max(steps), rows = padded<float>(x.rows() + std::ranges::max(lags));
-    Table<float> wide = Table<float>::Zero(rows, x.cols() + 2 * reach + 1), out(4, std::ssize(steps));
-    wide.block(0, reach, x.rows(), x.cols()) = x;
+    const Index reach = std::ranges::max(steps) + 1;
+    const Table<float> wide = with_zeros(x, std::ranges::max(lags), reach);
+    const Index rows = wide.rows();
+    Table<float> out(4, std::ssize(steps));
     const float* const first = &wide(0, reach);
     for (Index s = 0; s < std::ssize(steps); ++s) {
         Lanes sums[4] = {0.f, 0.f, 0.f, 0.f};

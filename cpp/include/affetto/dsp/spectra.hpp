@@ -65,7 +65,8 @@ struct Frames {
         std::vector<Lanes> power(bins());
         for (Index first = 0; first < starts.size(); first += kLanes) {
             fill(transform, first);
-            transform.power(power.data());
+            transform.for_each_bin(
+                [out = power.data()](Index k, const auto& twice) { out[k] = twice.norm() * Real{0.25}; });
             use(first, power.data());
         }
     }

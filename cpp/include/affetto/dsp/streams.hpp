@@ -1,9 +1,39 @@
 // The steps of the feature streams that go over every bin of the short spectrum, or would be many small steps in NumPy.
 #pragma once
 
+#include <array>
+
 #include "affetto/dsp/spectra.hpp"
 
 namespace affetto::dsp {
+
+/// The matrix product of small matrices, or with a `bank` that is mostly zeros.
+inline Table<float> weighted(const TableView<float>& x, const TableView<float>& bank) {
+    Table<float> out = Table<float>::Zero(x.rows(), bank.cols());
+    for (Index band = 0; band < bank.cols(); ++band)
+        for (Index k = 0; k < bank.rows(); ++k)
+            if (bank(k, band) != 0) out.col(band) += x.col(k) * bank(k, band);
+    return out;
+}
+
+inline float deviation(const ColumnView<float>& x) { return std::sqrt((x - mean_of(x)).square().mean()); }
+
+/// The power `scale` · `mel` + `floor`, its logarithm, and its fourth root.
+inline std::array<Table<float>, 3> mel_levels(const TableView<float>& mel, float scale, float floor) {
+    Table<float> power = mel * scale + floor, logs = power.log(), loudness = power.sqrt().sqrt();
+    return {std::move(power), std::move(logs), std::move(loudness)};
+}
+
+/// Each column less its mean, and over its standard deviation plus `floor`.
+inline Table<float> standardised(Table<float> x, float floor) {
+    for (auto column : x.colwise()) column = (column - column.mean()) / (deviation(column) + floor);
+    return x;
+}
+
+/// (T − 2, bands): the rises of `x` (T, D) over two frames, summed in the bands of `bank` (D, bands).
+inline Table<float> rises(const TableView<float>& x, const TableView<float>& bank) {
+    return weighted((x.bottomRows(x.rows() - 2) - x.topRows(x.rows() - 2)).max(0.f), bank);
+}
 
 /// The first `N` of four sums in the bands of `bank` (bins, bands), over the roots √(`scale` · magnitude + `floor`):
 /// their rises over two frames (T − 2), the roots (T), their squares (T), and their least value over the frames
@@ -68,25 +98,10 @@ inline Table<float> mean_spread_skew(const TableView<float>& frames) {
     for (Index d = 0; d < frames.cols(); ++d) {
         const float mean = mean_of(frames.col(d));
         const auto centred = frames.col(d) - mean;
-        const float spread = std::sqrt(centred.square().mean()) + 1e-3f;
+        const float spread = deviation(frames.col(d)) + 1e-3f;
         out.col(d) << mean, std::log(spread), centred.cube().mean() / (spread * spread * spread);
     }
     return out;
-}
-
-/// (2 × ranges, D): the log peak of each column of `correlation` (lags, D) in each range of lags between two
-/// neighbouring `edges`, and then its log standard deviation there.
-inline Table<double> clarity(const TableView<double>& correlation, const std::vector<Index>& edges) {
-    const Index ranges = std::ssize(edges) - 1;
-    Table<double> out(2 * ranges, correlation.cols());
-    for (Index d = 0; d < correlation.cols(); ++d) {
-        for (Index i = 0; i < ranges; ++i) {
-            const auto range = correlation.col(d).segment(edges[i], edges[i + 1] - edges[i]);
-            out(i, d) = std::max(range.maxCoeff(), 0.0) + 0.1;
-            out(ranges + i, d) = std::sqrt((range - mean_of(range)).square().mean()) + 0.01;
-        }
-    }
-    return out.log();
 }
 
 /// Each column less its mean and scaled to length 1; one that is much shorter than `floor` stays short.

@@ -1,8 +1,6 @@
-// The streams `degrees`, `intonation` and `voice`, whose many small steps would hold the GIL in NumPy.
+// The streams `degrees` and `intonation`, whose many small steps would hold the GIL in NumPy.
 // Their meaning is described where Python calls them.
 #pragma once
-
-#include <array>
 
 #include "affetto/dsp/streams.hpp"
 
@@ -10,22 +8,11 @@ namespace affetto::dsp {
 
 inline constexpr Index kClasses = 12, kRanges = 4;  ///< the ranges are the bass, the middle, the top and all three
 
-/// The matrix product of small matrices, or with a `bank` that is mostly zeros.
-inline Table<float> weighted(const TableView<float>& x, const TableView<float>& bank) {
-    Table<float> out = Table<float>::Zero(x.rows(), bank.cols());
-    for (Index band = 0; band < bank.cols(); ++band)
-        for (Index k = 0; k < bank.rows(); ++k)
-            if (bank(k, band) != 0) out.col(band) += x.col(k) * bank(k, band);
-    return out;
-}
-
 inline Column<float> mean_column(const Table<float>& x) {
     Column<float> sum = Column<float>::Zero(x.rows());
     for (const auto column : x.colwise()) sum += column;
     return sum / static_cast<float>(x.cols());
 }
-
-inline float deviation(const Column<float>& x) { return std::sqrt((x - x.mean()).square().mean()); }
 
 /// (48, points): triangular means of `classes` (48, T) over `reach` frames on each side, each range made `unit`.
 inline Table<float> profiles(const Table<float>& classes, Index reach) {
@@ -104,23 +91,6 @@ inline Column<float> intonation(const TableView<float>& fine, const TableView<fl
     const Column<float> strongest = greatest / power, fewness = power.sqrt() / (sum + 0.1f);
     out.tail(4) << strongest.mean(), fewness.mean(), deviation(strongest), deviation(fewness);
     return out;
-}
-
-/// From the autocorrelations `sums` (T, 1 + P) at lag 0 and at P periods with the logarithms `logs`: how clear each
-/// frame's leading pitch is (T), its log period (T), and the periods' shares summed by clarity (P).
-inline std::array<Column<float>, 3> leading_pitch(const TableView<float>& sums, const ColumnView<float>& logs,
-                                                  float sharpness) {
-    const Index periods = logs.size();
-    Column<float> tallest = sums.col(1), total = Column<float>::Zero(sums.rows()), period = total, by_period(periods);
-    for (Index p = 1; p < periods; ++p) tallest = tallest.max(sums.col(1 + p));
-    const Column<float> clarity = (tallest / sums.col(0)).max(1e-3f), scale = sharpness / (clarity * sums.col(0));
-    Table<float> shares(sums.rows(), periods);
-    for (Index p = 0; p < periods; ++p) shares.col(p) = sums.col(1 + p).max(0.f) * scale;
-    shares = shares.exp();
-    for (Index p = 0; p < periods; ++p) total += shares.col(p), period += shares.col(p) * logs[p];
-    const Column<float> weight = clarity / total;
-    for (Index p = 0; p < periods; ++p) by_period[p] = (shares.col(p) * weight).sum();
-    return {clarity, period / total, by_period};
 }
 
 }  // namespace affetto::dsp

@@ -48,6 +48,17 @@ class Spectrum(NamedTuple):
     """Unscaled power (T, 48) in mel bands. The long spectrum has none."""
 
 
+class MelLevels(NamedTuple):
+    """Three measures (T, 48) of the mel bands."""
+
+    power: Array
+    """Scaled and floored."""
+    logs: Array
+    """Its logarithm, in which quiet sounds count as much as loud ones."""
+    loudness: Array
+    """Its fourth root, which grows about as loudness does."""
+
+
 def shared(step: Callable[[Analysis], Result]) -> Callable[[Analysis], Result]:
     """Compute `step` once for each `Analysis`. Callers must not write to the result."""
 
@@ -73,22 +84,9 @@ def long_spectrum(analysis: Analysis) -> Spectrum:
 
 
 @shared
-def mel_power(analysis: Analysis) -> Array:
-    """Floored power (T, 48) in mel bands."""
+def mel_levels(analysis: Analysis) -> MelLevels:
     spectrum = short_spectrum(analysis)
-    return spectrum.mel * spectrum.scale**2 + MEL_FLOOR
-
-
-@shared
-def log_mel(analysis: Analysis) -> Array:
-    """The logarithm of `mel_power`, in which quiet sounds count as much as loud ones."""
-    return np.log(mel_power(analysis))
-
-
-@shared
-def mel_loudness(analysis: Analysis) -> Array:
-    """The fourth root of `mel_power`, which grows about as loudness does."""
-    return np.sqrt(np.sqrt(mel_power(analysis)))
+    return MelLevels(*core.mel_levels(spectrum.mel, spectrum.scale**2, MEL_FLOOR))
 
 
 def row(*parts: Array | float) -> Array:
@@ -106,10 +104,14 @@ def _equal_shares(count: int) -> Array:
     return np.full(count, 1 / count, np.float32)
 
 
+def pooled(frames: Array, bank: Array) -> Array:
+    """`frames @ bank`, stored column by column as the core reads it."""
+    return (bank.T @ frames.T).T
+
+
 def standardised(frames: Array) -> Array:
     """Columns with mean 0 and, unless they are all but constant, variance 1."""
-    centred = frames - average(frames)
-    return centred / (np.sqrt(average(centred * centred)) + 1e-4)
+    return core.standardised(frames, 1e-4)
 
 
 def softmax(scores: Array, sharpness: float) -> Array:

@@ -78,6 +78,6 @@ def octave_bank(size: int) -> Array:
 
 @lru_cache(maxsize=32)
 def rate_bank(size: int, frame_rate: float, low: float, high: float, count: int) -> Array:
-    """(count, size // 2 + 1): sums of a transform over time in bands from `low` to `high` Hz, log-spaced."""
+    """(size // 2 + 1, count): sums of a transform over time in bands from `low` to `high` Hz, log-spaced."""
     rates = np.fft.rfftfreq(size, 1 / frame_rate).clip(low)
-    return triangles(np.log(rates), np.log(np.geomspace(low, high, count + 2))).T
+    return triangles(np.log(rates), np.log(np.geomspace(low, high, count + 2)))

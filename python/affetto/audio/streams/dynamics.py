@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._runtime.native import core
 from ..._types import Array
-from ..spectra import cosines, row_magnitudes, triangles
-from .analysis import FRAME_RATE, Analysis, average, log_mel, mel_loudness, row, shared, standardised
+from ..spectra import cosines, spectra, triangles
+from .analysis import FRAME_RATE, Analysis, average, mel_levels, pooled, row, shared, standardised
 from .bands import MEL_BANDS, hann, mel_groups, rate_bank
 
 LAGS = (1, 2, 4, 8, 16, 32, 64)
@@ -17,14 +17,13 @@ LAGS = (1, 2, 4, 8, 16, 32, 64)
 @shared
 def band_loudness(analysis: Analysis) -> Array:
     """(T, 8) loudness in broad bands."""
-    return mel_loudness(analysis) @ mel_groups(8)
+    return pooled(mel_levels(analysis).loudness, mel_groups(8))
 
 
 @shared
 def band_onsets(analysis: Analysis) -> Array:
     """(T − 2, 8) rises of loudness over two frames."""
-    loudness = mel_loudness(analysis)
-    return np.maximum(loudness[2:] - loudness[:-2], 0) @ mel_groups(8)
+    return core.rises(mel_levels(analysis).loudness, mel_groups(8))
 
 
 def onsets(analysis: Analysis) -> Array:
@@ -53,19 +52,19 @@ def attacks(analysis: Analysis) -> Array:
 
 def swings(analysis: Analysis) -> Array:
     """(1, 4 × 3 × 8): the same for changes of log power in narrow bands, which hear quiet events too."""
-    return row(core.changes(log_mel(analysis), LAGS[::2], 1e-3) @ mel_groups(8))
+    return row(core.changes(mel_levels(analysis).logs, LAGS[::2], 1e-3) @ mel_groups(8))
 
 
 def modulation(analysis: Analysis) -> Array:
     """(1, 12 × 8): each band's modulation spectrum at 11 rates from 0.4 to 29 Hz, then its depth."""
-    logs = np.log(_rate_powers(mel_loudness(analysis)) @ mel_groups(8) + 1e-7)
+    logs = np.log(_rate_powers(mel_levels(analysis).loudness) @ mel_groups(8) + 1e-7)
     depth = logs.mean(axis=0)
     return row(logs - depth, depth - 2 * np.log(average(band_loudness(analysis))))
 
 
 def ripples(analysis: Analysis) -> Array:
     """(1, 11 × 8): modulation power by rate and by spectral scale, from overall level to fine structure."""
-    cepstra = (cosines(MEL_BANDS).T @ log_mel(analysis).T).T  # stored column by column, as the transform wants
+    cepstra = pooled(mel_levels(analysis).logs, cosines(MEL_BANDS))
     return row(np.log(_rate_powers(cepstra) @ _scale_bank() + 1e-5))
 
 
@@ -84,8 +83,9 @@ def _quantiles(values: Array, shares: list[float]) -> Array:
 def _rate_powers(frames: Array) -> Array:
     """(11, D): the power of each column's fluctuation in bands of rate."""
     size = -(-len(frames) // 1024) * 1024
-    power = row_magnitudes((frames - average(frames)).T, size, np.sqrt(hann(len(frames)))) ** 2
-    return rate_bank(size, FRAME_RATE, 0.25, 45, 11) @ power.T / (size * len(frames))
+    columns, bank = (frames - average(frames)).ravel("F"), rate_bank(size, FRAME_RATE, 0.25, 45, 11)
+    starts, taper = np.arange(0, frames.size, len(frames)), np.sqrt(hann(len(frames)))
+    return spectra(columns, starts, taper, size=size, bank=bank)[1].T / (size * len(frames))
 
 
 @cache

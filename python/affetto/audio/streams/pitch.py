@@ -1,6 +1,7 @@
 """Spectral peaks on a tuned scale of pitch, and streams of their register, intonation and movement."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,39 +20,29 @@ STEPS = 3
 """Steps of the fine scale in a semitone."""
 
 
-@shared
-def peaks(analysis: Analysis) -> Array:
-    """(3, peaks): the frame, MIDI pitch and height of each peak of the long spectrum.
+class Pitches(NamedTuple):
+    fine: Array
+    """(T / 4, 3 × notes): peak heights on the tuned scale; each note's middle step is in tune."""
+    tuning: list[float]
+    """The offset from A = 440 Hz in semitones, −0.5..0.5, and how well the peaks agree on it, 0..1."""
 
-    The height is how far the peak's root stands above the mean of the 15 bins (80 Hz) around it, so a peak that noise
+
+@shared
+def pitches(analysis: Analysis) -> Pitches:
+    """The peaks of the long spectrum.
+
+    A peak's height is how far its root stands above the mean of the 15 bins (80 Hz) around it, so a peak that noise
     makes or hides weighs next to nothing.
     """
     magnitudes, scale, floor, _ = long_spectrum(analysis)
-    return core.spectral_peaks(magnitudes, scale, floor, FIRST_BIN, LAST_BIN, RATE / LONG).T
-
-
-@shared
-def tuning(analysis: Analysis) -> Array:
-    """(2,): the offset from A = 440 Hz in semitones, −0.5..0.5, and how well the peaks agree on it, 0..1."""
-    _, pitch, height = peaks(analysis)
-    angle, weight = 2 * np.pi * pitch, height * height
-    across, up = weight @ np.cos(angle), weight @ np.sin(angle)
-    offset, agreement = np.arctan2(up, across) / (2 * np.pi), np.hypot(across, up) / (weight.sum() + 1e-3)
-    return np.array([offset, agreement], np.float32)
-
-
-@shared
-def fine_pitch(analysis: Analysis) -> Array:
-    """(T / 4, 3 × notes): peak heights on the tuned scale; each note's middle step is in tune."""
-    frame, pitch, height = peaks(analysis)
-    position = (pitch - (tuning(analysis)[0] + int(NOTES[0]))) * STEPS + STEPS // 2
-    return core.spread(frame, position, height, len(long_spectrum(analysis).magnitudes), STEPS * len(NOTES))
+    lowest, width = NOTES[0] - 1 / STEPS, STEPS * len(NOTES)
+    return Pitches(*core.fine_pitch(magnitudes, scale, floor, FIRST_BIN, LAST_BIN, RATE / LONG, lowest, STEPS, width))
 
 
 @shared
 def salience(analysis: Analysis) -> Array:
     """(T / 4, notes): the strength of each note."""
-    fine = fine_pitch(analysis)
+    fine = pitches(analysis).fine
     return fine[:, 1::STEPS] + (fine[:, ::STEPS] + fine[:, 2::STEPS]) / 2
 
 
@@ -63,12 +54,11 @@ def register(analysis: Analysis) -> Array:
 
 def melody(analysis: Analysis) -> Array:
     """(1, 47): how much moves by 0, ⅓, ⅔ and 1 to 7 semitones over four lags; then intonation and tuning."""
-    fine = fine_pitch(analysis)
+    fine, (offset, agreement) = pitches(analysis)
     lags = [min(lag, len(fine) // 2) for lag in (1, 2, 4, 8)]
     steps = [*range(STEPS), *range(STEPS, 8 * STEPS, STEPS)]
     energy = np.vecdot(fine.T, fine.T)
     power = energy.reshape(-1, STEPS).T @ _ranges(5) / len(fine)
-    offset, agreement = tuning(analysis)
     return row(
         core.moves(fine, lags, steps) / (energy.sum() + 1e-3),
         power[1] / (power.sum(axis=0) + 1e-6),

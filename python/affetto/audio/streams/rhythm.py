@@ -1,15 +1,14 @@
 """Streams of periodicity: pulse clarity, tempo, metre and repetition. No beat is tracked or picked."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from ..._runtime.native import core
 from ..._types import Array
 from ..spectra import frame_starts, row_magnitudes, spectra, triangles
-from .analysis import FRAME_RATE, Analysis, average, log_mel, mel_loudness, row, shared, softmax, standardised
-from .bands import MEL_BANDS, averaging, hann, rate_bank
-from .timbre import flux
+from .analysis import FRAME_RATE, Analysis, average, mel_levels, row, shared, short_spectrum, softmax, standardised
+from .bands import MEL_BANDS, SHORT, averaging, hann, octave_bank, rate_bank
 
 LAG_EDGES = (8, 16, 32, 64, 128, 256, 430)
 """Octaves of lag in frames, from 0.09 to 5 s."""
@@ -19,8 +18,13 @@ TEMPI = np.geomspace(200, 50, 200)
 
 BEAT_MULTIPLES = np.array([1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 1, 5 / 4, 3 / 2, 2, 3, 4])
 _BEAT_LAGS = 60 * FRAME_RATE / TEMPI[:, None] * BEAT_MULTIPLES  # in frames
-_WHOLE_LAGS, _PART_LAGS = _BEAT_LAGS.astype(np.intp), _BEAT_LAGS % 1
-_RANGES = np.repeat(np.eye(3, dtype=np.float32), [2, 3, 3], axis=0)  # sums octave bands as bass, middle and treble
+_SALIENT_LAGS = _BEAT_LAGS[:, [2, 1, 5, 8, 10]].T  # of ½, ⅓, 1, 2 and 4 beats
+_PREFERENCE = -0.12 * np.log2(TEMPI / 110) ** 2
+_LAGS = np.arange(LAG_EDGES[-1], dtype=float)
+# Each of the beats' lags is shared between two cells of a table (multiples, lags).
+_CELLS = (np.array([_BEAT_LAGS, _BEAT_LAGS + 1], np.intp) + len(_LAGS) * np.arange(len(BEAT_MULTIPLES))).ravel()
+_CELL_SHARES = np.array([1 - _BEAT_LAGS % 1, _BEAT_LAGS % 1])
+_EVERY_BAND = np.full((MEL_BANDS, 1), 1 / MEL_BANDS, np.float32)
 
 SPAN = 256
 """Frames (3 s) over which a drifting pulse is taken to be steady."""
@@ -29,10 +33,10 @@ SPAN = 256
 @shared
 def strengths(analysis: Analysis) -> Array:
     """(T − 2, 4) standardised onset strengths: of bass, middle and treble, and of the log spectrum."""
-    logs = log_mel(analysis)
-    ranges = flux(analysis) @ _RANGES
-    overall = average(np.maximum(logs[2:] - logs[:-2], 0).T)
-    return standardised(np.array([*ranges.T, overall]).T)
+    magnitudes, scale, floor, _ = short_spectrum(analysis)
+    (ranges,) = core.band_textures(magnitudes, scale, floor, _bin_ranges(), False)
+    overall = core.rises(mel_levels(analysis).logs, _EVERY_BAND)
+    return standardised(np.concatenate([ranges.T, overall.T]).T)
 
 
 @shared
@@ -48,21 +52,13 @@ def pulse(analysis: Analysis) -> Array:
     padded = np.pad(onsets, ((0, SPAN - len(onsets)), (0, 0))) if len(onsets) < SPAN else onsets
     starts = (frame_starts(len(padded), SPAN, SPAN // 4)[:, None] + len(padded) * np.arange(4)).ravel()
     spans, _ = spectra(padded.T.ravel(), starts, hann(SPAN), size=2 * SPAN, bins=SPAN + 1)
-    power = np.square(spans, order="C").reshape(-1, 4, SPAN + 1)
-    local = (power.reshape(-1, SPAN + 1) @ _span_cosines()).reshape(len(power), -1, SPAN // 2)
-    local /= local[..., :1] + 1e-3
-    shares = power[..., 4:90] / (power[..., 4:90].sum(axis=-1, keepdims=True) + 1e-3)
-    later = min(3, len(shares) - 1)
     return row(
-        _clarity(overall),
-        np.minimum.reduceat(overall, LAG_EDGES[:-1], axis=-1).T,
-        overall[:, [2, 4, 6]].T,
+        core.clarity(overall, LAG_EDGES),
+        np.minimum.reduceat(overall, LAG_EDGES[:-1]),
+        overall[2:8:2],
         average(onsets * onsets * onsets),
         average(np.abs(onsets)),
-        _clarity(local).mean(axis=1),
-        average(np.vecdot(shares, np.log(shares + 1e-6))),
-        average(np.sqrt(shares[later:] * shares[: len(shares) - later]).sum(axis=-1)),
-        np.maximum.reduceat(local, LAG_EDGES[2:4], axis=-1).std(axis=0).T,
+        core.local_pulse(spans, 4),
     )
 
 
@@ -70,7 +66,7 @@ def tempo(analysis: Analysis) -> Array:
     """(1, 2 × 30): the log tempogram from 0.5 to 16 Hz, of the bass and of the other onsets."""
     power = onset_power(analysis)
     bank = rate_bank(2 * (power.shape[1] - 1), FRAME_RATE, 0.5, 16, 30)
-    return row(np.log(np.stack([power[0], power[1:].mean(axis=0)]) @ averaging(bank.T) + 0.05))
+    return row(np.log(np.stack([power[0], power[1:].mean(axis=0)]) @ averaging(bank) + 0.05))
 
 
 def metre(analysis: Analysis) -> Array:
@@ -79,25 +75,28 @@ def metre(analysis: Analysis) -> Array:
     Every candidate tempo counts by its salience, with a preference for those near 110 beats a minute.
     """
     power = onset_power(analysis)
-    rates = np.arange(power.shape[1], dtype=np.float32) * (FRAME_RATE / 2 / (power.shape[1] - 1))
-    correlation = _autocorrelation(power * (rates**2 / (rates**2 + 0.5)), len(strengths(analysis)))
-    multiples = correlation.take(_WHOLE_LAGS, axis=1) + np.diff(correlation).take(_WHOLE_LAGS, axis=1) * _PART_LAGS
-    at = dict(zip(BEAT_MULTIPLES.tolist(), multiples.sum(axis=0).T / len(multiples), strict=True))
-    salience = (np.maximum(at[1 / 2], at[1 / 3]) + at[1] + at[2] + at[4]) / 4
-    salience -= 0.12 * np.log2(TEMPI / 110) ** 2
+    correlation = _autocorrelation(power * _without_drift(power.shape[1]), len(strengths(analysis)))
+    half, third, *whole = np.interp(_SALIENT_LAGS, _LAGS, average(correlation.T))
+    salience = (np.maximum(half, third) + sum(whole)) / 4 + _PREFERENCE
     shares = softmax(salience, 25)
-    return row(shares @ multiples, np.sqrt(shares @ _tempo_bank()), shares @ np.log(TEMPI), salience.max())
+    multiples = np.bincount(_CELLS, (shares[:, None] * _CELL_SHARES).ravel(), len(BEAT_MULTIPLES) * len(_LAGS))
+    return row(
+        (multiples.reshape(-1, len(_LAGS)) @ correlation).T,
+        np.sqrt(shares @ _tempo_bank()),
+        shares @ np.log(TEMPI),
+        salience.max(),
+    )
 
 
 def repetition(analysis: Analysis) -> Array:
     """(1, 3 × 12 × 3): how exactly the spectrum's changes, its detail and its levels recur, in 3 ranges."""
-    loudness, logs = mel_loudness(analysis), log_mel(analysis)
+    _, logs, loudness = mel_levels(analysis)
     detail = logs[2:] - logs[:-2]
     detail -= detail.mean(axis=1, keepdims=True)
     parts = []
     for frames in loudness[2:] - loudness[:-2], detail, logs - average(logs):
         correlation = _autocorrelation(_range_bank() @ _power(frames), len(frames))
-        parts.append(_clarity(correlation / (correlation[:, :1] + 1e-7)))
+        parts.append(core.clarity(correlation / (correlation[0] + 1e-7), LAG_EDGES))
     return row(*parts)
 
 
@@ -108,24 +107,26 @@ def _power(frames: Array) -> Array:
 
 
 def _autocorrelation(power: Array, length: int) -> Array:
-    """(D, lags), corrected for most of the overlap that signals of `length` frames lose at each lag."""
-    overlap = 1 - 0.8 * np.minimum(np.arange(LAG_EDGES[-1]) / length, 0.5)
-    return np.fft.irfft(power)[:, : LAG_EDGES[-1]] / overlap
+    """(lags, D), corrected for most of the overlap that signals of `length` frames lose at each lag."""
+    return core.autocorrelation(power, len(_LAGS)) / _overlap(length)
 
 
-def _clarity(correlation: Array) -> Array:
-    """For each octave of lag that the last axis covers: the log peak, then the log spread. Octaves first."""
-    *shape, lags = correlation.shape
-    edges = [edge for edge in LAG_EDGES if edge <= lags]
-    return core.clarity(correlation.reshape(-1, lags).T, edges).reshape(-1, *shape)
+@lru_cache(maxsize=32)
+def _overlap(length: int) -> Array:
+    return (1 - 0.8 * np.minimum(_LAGS[:, None] / length, 0.5)).astype(np.float32)
+
+
+@lru_cache(maxsize=32)
+def _without_drift(count: int) -> Array:
+    """Weights of `count` rates that fade out those under 0.7 Hz."""
+    rates = np.linspace(0, FRAME_RATE / 2, count, dtype=np.float32)
+    return rates**2 / (rates**2 + 0.5)
 
 
 @cache
-def _span_cosines() -> Array:
-    """Turns a span's power spectrum into the first half of its autocorrelation."""
-    cosines = np.cos(np.pi / SPAN * np.outer(np.arange(SPAN + 1), np.arange(SPAN // 2))) / SPAN
-    cosines[[0, -1]] /= 2
-    return cosines.astype(np.float32)
+def _bin_ranges() -> Array:
+    """(bins, 3): the octave bands, summed as bass, middle and treble."""
+    return np.asfortranarray(np.add.reduceat(octave_bank(SHORT), [0, 2, 5], axis=1))
 
 
 @cache

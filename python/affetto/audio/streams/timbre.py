@@ -8,9 +8,9 @@ from ..spectra import cosines
 from .analysis import (
     Analysis,
     average,
-    log_mel,
     long_spectrum,
-    mel_power,
+    mel_levels,
+    pooled,
     row,
     short_spectrum,
 )
@@ -19,28 +19,22 @@ from .bands import LONG, MEL_BANDS, SHORT, mel_groups, octave_bank
 
 def cepstrum(analysis: Analysis) -> Array:
     """(T, 20) mel cepstra: unlike MFCCs, band-limited and floored relative to the window's level."""
-    return log_mel(analysis) @ cosines(MEL_BANDS)[:, :20]
+    return mel_levels(analysis).logs @ cosines(MEL_BANDS)[:, :20]
 
 
 def levels(analysis: Analysis) -> Array:
     """(1, 5 × 16): each band's log mean power, mean log power, and the gaps between four quantiles."""
-    power = mel_power(analysis) @ mel_groups(16)
+    power = pooled(mel_levels(analysis).power, mel_groups(16))
     logs = np.log(power)
     ranks = (np.array([0.1, 0.5, 0.9, 0.98]) * len(logs)).astype(int)
     return row(np.log(average(power)), average(logs), np.diff(np.sort(logs.T).T[ranks], axis=0))
 
 
-def flux(analysis: Analysis) -> Array:
-    """(T − 2, 8): in each octave band, the mean rise of the short spectrum's roots over two frames."""
-    magnitudes, scale, floor, _ = short_spectrum(analysis)
-    return core.band_textures(magnitudes, scale, floor, octave_bank(SHORT), False)[0]
-
-
 def contrast(analysis: Analysis) -> Array:
-    """(1, 3 × 3 × 8): moments, by octave band, of peakedness, of relative `flux` and of the harmonic share.
+    """(1, 3 × 3 × 8): moments, by octave band, of peakedness, of relative flux and of the harmonic share.
 
-    The harmonic part of a bin is what lasts for 90 ms, its least value over three frames that do not
-    overlap; the rest is percussive.
+    Flux is the rise of the spectrum's roots over two frames. The harmonic part of a bin is what lasts for 90 ms, its
+    least value over three frames that do not overlap; the rest is percussive.
     """
     magnitudes, scale, floor, _ = short_spectrum(analysis)
     rise, level, squares, harmonic = core.band_textures(magnitudes, scale, floor, octave_bank(SHORT), True)

@@ -7,9 +7,9 @@ import numpy as np
 from ..._runtime.native import core
 from ..._types import Array
 from ..spectra import triangles
-from .analysis import Analysis, row
+from .analysis import Analysis, pooled, row
 from .harmony import CLASSES, DIATONIC, MAJOR_TRIAD, MINOR_TRIAD, note_bell, templates
-from .pitch import NOTES, STEPS, fine_pitch, salience
+from .pitch import NOTES, STEPS, pitches, salience
 
 OVERTONES = {12: 0.5, 19: 0.4, 24: 0.25, 28: 0.25, 31: 0.15, 34: 0.1}
 """Semitones above a note, and the share of its strength that is taken for its own overtone there."""
@@ -32,13 +32,13 @@ def degrees(analysis: Analysis) -> Array:
 
 def fundamentals(analysis: Analysis) -> Array:
     """(1, 7 × 12): `degrees` without the overtones, whose major thirds and fifths brighten a minor chord."""
-    notes = np.maximum(_without_overtones().T @ salience(analysis).T, 0).T
+    notes = np.maximum(pooled(salience(analysis), _without_overtones()), 0)
     return row(core.degrees(notes, *_banks()))
 
 
 def intervals(analysis: Analysis) -> Array:
     """(1, 23 × 4): how much partials sound together at each of `GAPS`, in four registers. The narrow gaps are rough."""
-    sums = core.together(fine_pitch(analysis), (0, *GAPS)) @ _registers()
+    sums = core.together(pitches(analysis).fine, (0, *GAPS)) @ _registers()
     return row(sums[1:] / (sums[0] + 1e-3))
 
 
@@ -48,7 +48,7 @@ def intonation(analysis: Analysis) -> Array:
     The first three rows weigh the strong partials more and more. The fourth is the share's deviation over time, and
     the fifth is the sharp less the flat.
     """
-    return row(core.intonation(fine_pitch(analysis), _ranges()))
+    return row(core.intonation(pitches(analysis).fine, _ranges()))
 
 
 @cache

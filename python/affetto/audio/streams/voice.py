@@ -14,15 +14,13 @@ PERIODS = np.arange(22, 280, 2)
 """In samples: pitches from 1000 Hz down to 79 Hz."""
 
 _BINS = 232  # up to 5 kHz
-_EVERY = 2  # frames
 _SHARPNESS = 15  # favours the strongest period without a jump at a tie
 
 
 def voice(analysis: Analysis) -> Array:
     """(1, 17): how clear the leading pitch is (4 quantiles), its range (6) and the sizes of its moves (7)."""
     magnitudes, scale, floor, _ = short_spectrum(analysis)
-    sums = _cosines() @ np.sqrt(magnitudes.T[:_BINS, ::_EVERY] + np.float32(floor / scale))
-    clarity, pitch, shares = core.leading_pitch(sums.T, np.log(PERIODS, dtype=np.float32), _SHARPNESS)
+    clarity, pitch, shares = core.leading_pitch(magnitudes, floor / scale, _weights(), SHORT, PERIODS, _SHARPNESS)
     moves = np.log(abs(pitch[1:] - pitch[:-1]) + 1e-3)
     weight = clarity[1:] * clarity[:-1]
     return row(
@@ -33,11 +31,11 @@ def voice(analysis: Analysis) -> Array:
 
 
 @cache
-def _cosines() -> Array:
-    """(1 + periods, bins): turns a spectrum into its autocorrelation below 3 kHz, at 0 and at each of `PERIODS`."""
-    taper = 1 / (1 + (frequencies(SHORT)[:_BINS] / 3000) ** 4)
-    taper[0] /= 2
-    return (taper * np.cos(2 * np.pi / SHORT * np.outer([0, *PERIODS], np.arange(_BINS)))).astype(np.float32)
+def _weights() -> Array:
+    """Of the bins in the autocorrelation, which fade out above 3 kHz."""
+    weights = 1 / (1 + (frequencies(SHORT)[:_BINS] / 3000) ** 4)
+    weights[0] /= 2
+    return weights.astype(np.float32)
 
 
 @cache
