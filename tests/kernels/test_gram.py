@@ -181,3 +181,11 @@ def test_a_q_at_which_probabilities_underflow_is_refused():
     assert_close(affetto.log_gram(batch, q=20, normalize=False)[0, 1], np.log(2) + 20 * np.log(1e-4 - 1e-8))
     with pytest.raises(ValueError, match="q = 90 is too large"):
         affetto.log_gram(batch, q=90)
+
+
+def test_the_logarithm_keeps_its_digits_from_zero_to_one(rng):
+    shares = np.r_[0, 5e-324, 1e-310, 1, 1 - 2.0**-53, 0.5**0.5, rng.uniform(size=200), 10 ** -rng.uniform(0, 307, 200)]
+    batch, first = affetto.Histograms(np.c_[shares, 1 - shares]), affetto.Histograms([[1.0, 0.0]])
+    with np.errstate(divide="ignore"):
+        expected = np.log(batch.arrays[0][:, 0])
+    assert_allclose(affetto.log_gram(first, batch, q=1, normalize=False)[0], expected, rtol=1e-15)

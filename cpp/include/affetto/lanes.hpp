@@ -1,6 +1,9 @@
 // Arithmetic on lanes that the kernels and the fits share, and loops in blocks of a fixed size.
 #pragma once
 
+#include <bit>
+#include <cmath>
+
 #include "affetto/wide.hpp"
 
 namespace affetto {
@@ -25,6 +28,32 @@ AFFETTO_INLINE Lanes exp_term(const Lanes& value) {
         odd = odd * square + kInverseFactorial[k + 1];
     }
     return (even + odd * r) * shifted.with_bits([](Bits bits) { return bits << kShift; });
+}
+
+/// The natural logarithm, to a few units in the last place. It is faster than Eigen's, which also
+/// takes a denormal number for the smallest normal one.
+template <class Real, int N>
+AFFETTO_INLINE Wide<Real, N> log(const Wide<Real, N>& x) {
+    using Lanes = Wide<Real, N>;
+    using F = Format<Real>;
+    using Bits = typename F::Bits;
+    constexpr int kShift = F::kFractionBits, kTerms = kIsDouble<Real> ? 10 : 5;
+    constexpr Bits kOne = Bits{F::kBias} << kShift, kWhole = Bits{F::kBias + kShift} << kShift;
+    constexpr Bits kLow = std::bit_cast<Bits>(static_cast<Real>(std::numbers::sqrt2 / 2));
+    // x = m 2^e with m from √½ to √2, and log m = 2 atanh z.
+    const Lanes e = x.with_bits([](Bits bits) { return (bits + (kOne - kLow)) >> kShift | kWhole; }) -
+                    static_cast<Real>((Bits{1} << kShift) + F::kBias);
+    const Lanes m = x.with_bits([](Bits bits) { return ((bits - kLow) & ((Bits{1} << kShift) - 1)) + kLow; });
+    const Lanes z = (m - 1.0) / (m + 1.0), square = z * z;
+    Lanes series = 2.0 / (2 * kTerms - 1);
+    for (int k = kTerms - 2; k >= 0; --k) series = multiply_add(series, square, 2.0 / (2 * k + 1));
+    Lanes result = multiply_add(e, kLn2, z * series);
+    const Lanes unusual = where_less(x, F::kTiny, 1.0, where_less(x, F::kHuge, 0.0, 1.0));
+    if (unusual.total() > 0) [[unlikely]] {
+        for (int i = 0; i < Lanes::kSize; ++i)
+            if (unusual.data()[i] > 0) result.data()[i] = std::log(x.data()[i]);
+    }
+    return result;
 }
 
 /// A product of any number of positive factors, as mantissa × 2^exponent, so one logarithm serves them all.

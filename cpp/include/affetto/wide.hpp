@@ -80,7 +80,6 @@ struct Wide {
     AFFETTO_BINARY(min, pmin)
     AFFETTO_BINARY(max, pmax)
     AFFETTO_UNARY(sqrt, psqrt)
-    AFFETTO_UNARY(log, plog)
 #undef AFFETTO_UNARY
 #undef AFFETTO_BINARY
 

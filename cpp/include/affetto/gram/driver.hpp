@@ -49,6 +49,25 @@ inline double ample_margin(const Records& records) {
 /// One side of the matrix: its records, and the order in which they are visited.
 struct Side : Records {
     std::vector<Index> order;
+    std::vector<Index> run_end;  ///< for each place in the order, where its run of consecutive tracks ends
+
+    Side(const Records& records, std::vector<Index> tracks)
+        : Records(records), order(std::move(tracks)), run_end(count) {
+        for (Index k = count - 1; k >= 0; --k)
+            run_end[k] = k + 1 < count && order[k + 1] == order[k] + 1 ? run_end[k + 1] : k + 1;
+    }
+
+    /// Write `value(k)` to the track's entry of `row`, for the places k from `begin` up to `end`. A run is written in
+    /// whole vectors, which lets the processor wait for more cache lines at once.
+    template <class Value>
+    void scatter(double* row, Index begin, Index end, Value value) const {
+        while (begin < end) {
+            const Index length = std::min(end, run_end[begin]) - begin;
+            double* __restrict const to = row + order[begin];
+            for (Index k = 0; k < length; ++k) to[k] = value(begin + k);
+            begin += length;
+        }
+    }
 };
 
 /// One thread's tile of log kernels, without their offsets.
@@ -75,12 +94,14 @@ public:
     /// In single precision where that serves, and in double elsewhere. `rounded` holds the rows' records as floats.
     template <class Kernel, class Single>
     void compute(Evaluator<Kernel>& in_double, Evaluator<Single>& in_single, const float* rounded, double ceiling) {
-        std::fill_n(values_.begin(), (tile_.bottom - tile_.top) * kTileColumns, kMissing);
+        Index missing = 0;
         each_group(
             in_single, rounded,
-            [&](Index track, Index c, Index count, const double*) {
-                return std::any_of(margin_ + c, margin_ + c + count,
-                                   [own = a_.margin[track]](double other) { return suits_single(own, other); });
+            [&](Index track, Index c, Index count, double* out) {
+                const auto suits = [own = a_.margin[track]](double other) { return suits_single(own, other); };
+                if (std::any_of(margin_ + c, margin_ + c + count, suits)) return true;
+                std::fill_n(out, count, kMissing), missing += count;
+                return false;
             },
             [&](Index track, Index c, Index count, const float* __restrict values, double* __restrict out) {
                 const double offset = a_.offset[track], margin = a_.margin[track];
@@ -88,9 +109,10 @@ public:
                     const double value = values[lane];
                     const bool serves = suits_single(margin, margin_[c + lane]) &
                                         holds_in_single(value + (offset + offset_[c + lane]), ceiling);
-                    out[lane] = serves ? value : kMissing;
+                    out[lane] = serves ? value : kMissing, missing += !serves;
                 }
             });
+        if (missing == 0) return;
         if (symmetric_ && ceiling < kInfinity)  // a track's normalised value with itself is 0
             for (Index i = std::max(tile_.top, tile_.left); i < std::min(tile_.bottom, tile_.right); ++i)
                 values_[(i - tile_.top) * kTileColumns + i - tile_.left] = -2 * offset_[i - tile_.left];
@@ -114,20 +136,17 @@ public:
     /// Add the offsets, and write the tile and its mirror image into the matrix.
     void write(double* out) {
         const Tile tile = tile_;
-        const Index *const rows = a_.order.data(), *const columns = b_.order.data();
-        const auto at = [&, values = values_.data()](Index i, Index j) {
-            return &values[(i - tile.top) * kTileColumns + j - tile.left];
-        };
+        double* const values = values_.data();
         for (Index i = tile.top; i < tile.bottom; ++i) {
-            double* row = out + rows[i] * b_.count;
-            const double offset = a_.offset[rows[i]];
-            for (Index j = symmetric_ ? std::max(i, tile.left) : tile.left; j < tile.right; ++j)
-                row[columns[j]] = *at(i, j) += offset + offset_[j - tile.left];
+            double* const row = values + (i - tile.top) * kTileColumns;
+            const double offset = a_.offset[a_.order[i]];
+            for (Index c = 0; c < kTileColumns; ++c) row[c] += offset + offset_[c];
+            b_.scatter(out + a_.order[i] * b_.count, symmetric_ ? std::max(i, tile.left) : tile.left, tile.right,
+                       [=](Index j) { return row[j - tile.left]; });
         }
-        for (Index j = tile.left; symmetric_ && j < tile.right; ++j) {
-            double* row = out + columns[j] * b_.count;
-            for (Index i = tile.top; i < std::min(j, tile.bottom); ++i) row[rows[i]] = *at(i, j);
-        }
+        for (Index j = tile.left; symmetric_ && j < tile.right; ++j)
+            a_.scatter(out + b_.order[j] * b_.count, tile.top, std::min(j, tile.bottom),
+                       [=](Index i) { return values[(i - tile.top) * kTileColumns + j - tile.left]; });
     }
 
 private:
