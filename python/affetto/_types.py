@@ -1,7 +1,7 @@
 """Type aliases and constants shared by every package."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ StrPath = str | os.PathLike[str]
 
 Client = Any
 """A `dask.distributed.Client`; Dask is an optional extra."""
+
+Decode = Callable[[int, int], Iterable[Array]]
+"""Gives an audio file's stored frames from a first one up to a last, in blocks (frames, channels)."""
 
 Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the work done and the stage's total."""

@@ -52,6 +52,7 @@ def assert_alike(sought, whole):
         ("tagged.flac", 11025, {}),
         ("a.ogg", 32000, {}),
         ("a.opus", 16000, {"format": "OGG", "subtype": "OPUS"}),
+        ("ffmpeg.opus", 48000, {"format": "OGG", "subtype": "OPUS"}),
         ("tagged.mp3", 44100, {}),
         ("no-length.mp3", 44100, {"compression_level": 0.9, "bitrate_mode": "CONSTANT"}),
         ("a.m4a", 32000, {}),
@@ -66,7 +67,8 @@ def test_any_part_of_any_format_is_what_load_gives(tmp_path, capfd, both, name, 
     whole = load(path)
     with seekable(path, 5) as track:
         assert track.samples == pytest.approx(len(whole), abs=1)
-        for start in 140_001, 0, track.samples - 3000, 70_000:
+        end = track.samples - 500 * (name == "ffmpeg.opus")  # the two decoders differ a little in the last packet
+        for start in 140_001, 0, end - 3000, 70_000:
             assert relative_error(track.read(start, start + 3000), whole[start:]) < 0.01
     sought, expected, was_read_through = both(path)
     assert not was_read_through

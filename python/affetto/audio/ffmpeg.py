@@ -1,8 +1,8 @@
-"""Decoding with FFmpeg, through PyAV: M4A, rare formats and damaged files. Its import is slow."""
+"""Decoding with FFmpeg, through PyAV: M4A, parts of Opus, rare formats and damaged files. Its import is slow."""
 
 import gc
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
@@ -12,7 +12,7 @@ import av
 import av.filter
 import numpy as np
 
-from .._types import Array, StrPath
+from .._types import Array, Decode, StrPath
 from .errors import CannotSeek
 from .headers import Part
 
@@ -30,14 +30,14 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.
 def graph_blocks(path: StrPath) -> Generator[tuple[Array, int], None, bool]:
     """Yield the blocks of an undamaged M4A or WebM file, and return whether its end was reached."""
     try:
-        for frame in _graph_frames(path, 0, _BLOCK_FRAMES):
+        for frame in _graph_frames(path, "mov,matroska", 0, _BLOCK_FRAMES):
             yield _block(frame)
     except (av.FFmpegError, ValueError):
         return False
     return True
 
 
-def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Callable[[int, int], Iterator[Array]], int, int]:
+def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Decode, int, int]:
     """What decodes the frames from a first to a last of an M4A file, how many it has, and their rate.
 
     Raises `CannotSeek` unless it is one whole file of at least `shortest` seconds, timed to the frame.
@@ -45,13 +45,12 @@ def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Callable[[i
     if file.start or next(file.joined_files()) is not file:
         raise CannotSeek
     file.seek(0)
-    with suppress(av.FFmpegError, ValueError, IndexError, StopIteration), _open(file) as opened:
+    with suppress(av.FFmpegError, ValueError, IndexError), _open(file) as opened:
         stream = opened.streams.audio[0]
         seconds = (stream.duration or 0) * stream.time_base
         if seconds >= shortest and len(opened.streams.audio) == 1:
-            first = next(_graph_frames(path, 0, _SEEKING_FRAMES))
-            rate, claimed = first.sample_rate, round(seconds * first.sample_rate)
-            decode = partial(_mp4_blocks, path, first)
+            decode, rate = part_decoder(path, "mov")
+            claimed = round(seconds * rate)
             if (stream.time_base * rate).denominator == 1:
                 found = sum(map(len, decode(claimed - rate // 10, claimed + rate)))
                 if 0 < found < rate:
@@ -59,11 +58,19 @@ def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Callable[[i
     raise CannotSeek
 
 
-def _mp4_blocks(path: StrPath, opening: Any, first: int, last: int) -> Iterator[Array]:
+def part_decoder(path: StrPath, container: str) -> tuple[Decode, int]:
+    """What decodes the frames of a file from a first to a last, and their rate. Raises `CannotSeek` if it has none."""
+    with suppress(av.FFmpegError, ValueError, StopIteration):
+        opening = next(_graph_frames(path, container, 0, _SEEKING_FRAMES))
+        return partial(_part_blocks, path, container, opening), opening.sample_rate
+    raise CannotSeek
+
+
+def _part_blocks(path: StrPath, container: str, opening: Any, first: int, last: int) -> Iterator[Array]:
     """The frames from `first` up to `last`, counted from the `opening` block of the file."""
     rate, position = opening.sample_rate, None
     with suppress(av.FFmpegError):  # the caller finds that frames are missing
-        for frame in _graph_frames(path, first / rate, _SEEKING_FRAMES):
+        for frame in _graph_frames(path, container, first / rate, _SEEKING_FRAMES):
             if position is None:
                 position = round((frame.time - opening.time) * rate)
             if position + frame.samples > first:
@@ -73,7 +80,7 @@ def _mp4_blocks(path: StrPath, opening: Any, first: int, last: int) -> Iterator[
                 return
 
 
-def _graph_frames(path: StrPath, start: float, size: int) -> Iterator[Any]:
+def _graph_frames(path: StrPath, containers: str, start: float, size: int) -> Iterator[Any]:
     """Blocks of `size` frames, from the last packet that begins by `start` seconds.
 
     A filter graph decodes a whole block without the GIL. Going packet by packet takes it so often
@@ -81,7 +88,7 @@ def _graph_frames(path: StrPath, start: float, size: int) -> Iterator[Any]:
     has a C runtime of its own, which does not know Python's descriptors.
     """
     # A MOV file can name other files that hold its samples; `enable_drefs` would follow those names.
-    options = "protocol_whitelist=file:format_whitelist=mov,matroska:enable_drefs=0"
+    options = f"protocol_whitelist=file:format_whitelist={containers}:enable_drefs=0"
     graph = av.filter.Graph()
     # With the prefix no name is taken for an address. One that PyAV cannot pass on raises a ValueError.
     name = "file:" + os.fsencode(path).decode()

@@ -1,7 +1,7 @@
 """Decoding only some parts of a track, with the samples that reading it through would give."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -10,7 +10,7 @@ import soundfile
 import soxr
 
 from .._runtime.native import core
-from .._types import Array, StrPath
+from .._types import Array, Decode, StrPath
 from .bitstreams import bitstream_format
 from .codecs import ForwardSound, is_finished, opened, sound_blocks
 from .decode import RATE, RATES, Mixer, load_excerpt
@@ -23,16 +23,15 @@ _LEAD = 0.12  # seconds that a decoder gets to settle after a seek: at low bit r
 _TAIL = 0.02  # seconds that the resampler looks ahead
 _LONGEST = 48 * 3600  # seconds; a file that claims more is not believed
 _NEAR_START = 20  # seconds that are decoded sooner than a file's header is checked
+_LEAST_BYTE_RATE = 1000  # bytes a second; a smaller file is taken to be short without the cost of opening it
 _LEAST_MP3_RATE = 32000  # under this an MP3's frames are short, and its decoder complains after a seek
+_OPUS_RATE = 48000  # the only one at which FFmpeg decodes Opus, nearly four times as fast as libsndfile
 _VORBIS_NEAR = 3  # seconds. libsndfile misses by a packet when it seeks less than 2 s forward in Vorbis
 _VORBIS_PACKET = 8192  # frames at most
 _EXACT = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "VORBIS", "OPUS", "MPEG")  # how libsndfile's subtypes begin
 
 Excerpt = tuple[float, float]
 """A start and a duration in seconds."""
-
-Decode = Callable[[int, int], Iterable[Array]]
-"""Gives the stored frames from a first one up to a last, in blocks (frames, channels)."""
 
 
 class SeekableTrack:
@@ -94,6 +93,8 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
     Raises `CannotSeek` for any other, and when a part that is asked for turns out to be damaged.
     """
     with opened(path) as file:
+        if file.size < _LEAST_BYTE_RATE * shortest:
+            raise CannotSeek
         if file.is_mp4():
             from .ffmpeg import mp4_decoder
 
@@ -108,7 +109,12 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
                 if sound.frames < shortest * rate or not sound.subtype.startswith(_EXACT) or is_noisy:
                     raise CannotSeek
                 decode = _vorbis_decoder(file, sound) if sound.subtype == "VORBIS" else partial(_sound_part, sound)
-                yield SeekableTrack(path, excerpt, decode, _true_length(file, sound, decode), rate)
+                frames = _true_length(file, sound, decode)
+                if sound.subtype == "OPUS" and rate == _OPUS_RATE and not file.start:
+                    from .ffmpeg import part_decoder
+
+                    decode, rate = part_decoder(path, "ogg")
+                yield SeekableTrack(path, excerpt, decode, frames, rate)
         except soundfile.LibsndfileError as error:
             raise CannotSeek from error
 
