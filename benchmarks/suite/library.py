@@ -11,6 +11,7 @@ import affetto
 from affetto._runtime import LOCAL
 from affetto.datasets.synthetic import write_music
 from affetto.files.archive import digest
+from affetto.library.analysis import sound_maker
 from affetto.library.catalogue import DENSITIES, SCORES, SOUNDS, Catalogue
 from affetto.library.sources import find_tracks
 
@@ -57,10 +58,11 @@ class LargeLibrary:
         model, rng = affetto.load_model(), np.random.default_rng(0)
         song = model.scan("song.flac", cache="cache").tracks
         scorer, front_end = digest(model.content()), digest(model.front_end.content())
+        listener = sound_maker(model.front_end)
         with Catalogue("cache") as catalogue:
             scores, densities, sound = (
                 catalogue.get(shelf, maker, song).get(song[0].key, b"")
-                for shelf, maker in ((SCORES, scorer), (DENSITIES, front_end), (SOUNDS, front_end))
+                for shelf, maker in ((SCORES, scorer), (DENSITIES, front_end), (SOUNDS, listener))
             )
             for track in find_tracks("large", catalogue, LOCAL, cues=False):
                 row, timbre = np.frombuffer(scores).copy(), np.frombuffer(sound, "<f4").copy()
@@ -68,7 +70,7 @@ class LargeLibrary:
                 timbre[:20] += rng.normal(0, 5, 20)
                 catalogue.put(SCORES, scorer, track, row.tobytes())
                 catalogue.put(DENSITIES, front_end, track, densities)
-                catalogue.put(SOUNDS, front_end, track, timbre.tobytes())
+                catalogue.put(SOUNDS, listener, track, timbre.tobytes())
 
     def time_rescan(self) -> None:
         command("score", "large", "-o", "scores.csv")

@@ -126,6 +126,13 @@ def test_long_files_that_differ_in_one_sample_are_told_apart(variants, keys, tmp
     assert keys(*(path.rename(tmp_path / f"moved {path.name}") for path in paths[2:])) == [c, d]
 
 
+def test_each_of_many_copies_is_read_whole_only_once(variants, keys, monkeypatch):
+    paths, read = [variants(f"{number}.wav", 0) for number in range(6)], []
+    monkeypatch.setattr(catalogue, "_whole", lambda path, real=catalogue._whole: read.append(path) or real(path))
+    assert len(set(keys(*paths))) == 1
+    assert sorted(read) == paths
+
+
 def test_a_long_file_keeps_its_key_when_moved_or_retagged_but_not_when_edited(variants, keys, tmp_path):
     path = variants("a.wav", 0)
     first = keys(path)
@@ -221,11 +228,14 @@ def test_results_from_an_earlier_way_of_decoding_are_not_served(library, score, 
     assert len(decoded) == 2 * 12
 
 
-def test_another_front_end_does_not_get_these_results(music, library, score, tmp_path):
+def test_another_front_end_shares_only_the_sounds(music, library, score, decoded, tmp_path):
     score(library)
     other = affetto.train(music.new, music.truth, representation="dar:10")  # the same view, standardised otherwise
     assert_array_equal(score(library, model=other)["valence"], other.score(library)["valence"])
     assert (row_count(tmp_path, "scores"), row_count(tmp_path, "densities")) == (24, 12)
+    decoded.clear()
+    affetto.similar(library, to=min(library.iterdir()), by="sound", **score.keywords)
+    assert not decoded
 
 
 def test_an_interrupted_scan_goes_on(library, score, decoded):

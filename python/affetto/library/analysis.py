@@ -33,7 +33,7 @@ def track_densities(
     front_end: FrontEnd, tracks: Sequence[Track], catalogue: Catalogue, runtime: Runtime
 ) -> Iterator[tuple[Track, TrackDensities]]:
     """Yield each usable track with its densities. Those from the catalogue come first, and are slightly rounded."""
-    maker, new = digest(front_end.content()), []
+    maker, listener, new = digest(front_end.content()), sound_maker(front_end), []
     for first in range(0, len(tracks), _CHUNK):
         kept = catalogue.get(DENSITIES, maker, tracks[first : first + _CHUNK])
         for done, track in enumerate(tracks[first : first + _CHUNK], first + 1):
@@ -44,17 +44,22 @@ def track_densities(
                 new.append(track)
     work = partial(_analyse, front_end, catalogue.is_stored)
     for index, (densities, packed, sound) in each_track(work, [t.path for t in new], runtime, [t.excerpt for t in new]):
-        for shelf, data in (DENSITIES, packed), (SOUNDS, sound):
+        for shelf, by, data in (DENSITIES, maker, packed), (SOUNDS, listener, sound):
             if data:
-                catalogue.put(shelf, maker, new[index], data)
+                catalogue.put(shelf, by, new[index], data)
         yield new[index], densities
+
+
+def sound_maker(front_end: FrontEnd) -> str:
+    """What a track's sound depends on: only where its windows lie, so that most models share it."""
+    return digest(front_end.only(()).content())
 
 
 class Sounds:
     """The tracks' timbres. Each is a DAR of the MFCCs of all the windows that `front_end` cuts from the track."""
 
     def __init__(self, front_end: FrontEnd, catalogue: Catalogue, runtime: Runtime) -> None:
-        self._read, self._maker = partial(_read_sound, front_end), digest(front_end.content())
+        self._read, self._maker = partial(_read_sound, front_end), sound_maker(front_end)
         self._catalogue, self._runtime = catalogue, runtime
         self._found: dict[str, bytes] = {}
 

@@ -12,7 +12,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -230,14 +230,14 @@ def _read(files: Iterable[Path], runtime: Runtime) -> Iterator[_NewFile]:
 
 def _enter(files: Sequence[_NewFile], database: sqlite3.Connection) -> list[Track]:
     """Give each file a row, in place of the row that it had before it was moved or changed."""
-    tracks, now = [], int(time.time())
+    tracks, now, whole = [], int(time.time()), cache(_whole)
     query = "SELECT rowid, path, audio, state, wrapping, modified FROM files WHERE quick = ? LIMIT 8"
     for file in files:
         name, (quick, conclusive, wrapping) = _name(file.path), file.quick
         twins = database.execute(query, (quick,)).fetchall()
         audio = quick
-        if not (conclusive or all(_is_same_audio(file, *twin[1:]) for twin in twins)):
-            audio = _whole(file.path)
+        if not (conclusive or all(_is_same_audio(file, whole, *twin[1:]) for twin in twins)):
+            audio = whole(file.path)
         for row, path, same, *_ in twins:
             if same == audio and not _is_elsewhere(path, name):
                 database.execute("DELETE FROM files WHERE rowid = ?", (row,))
@@ -248,13 +248,21 @@ def _enter(files: Sequence[_NewFile], database: sqlite3.Connection) -> list[Trac
     return tracks
 
 
-def _is_same_audio(file: _NewFile, path: bytes | None, audio: str, state: str, wrapping: int, modified: float) -> bool:
+def _is_same_audio(
+    file: _NewFile,
+    whole: Callable[[Path], str],
+    path: bytes | None,
+    audio: str,
+    state: str,
+    wrapping: int,
+    modified: float,
+) -> bool:
     """Whether a file is a copy of its twin, or its twin retagged or moved. A twin has the same quick fingerprint."""
     if audio != file.quick.digits:  # the fingerprint has been in doubt before
         return False
     if path and _is_elsewhere(path, _name(file.path)):
         twin = Path(os.fsdecode(path))
-        return file_state(twin) == state and _whole(twin) == _whole(file.path)
+        return file_state(twin) == state and whole(twin) == whole(file.path)
     return wrapping != file.quick.wrapping or (path != _name(file.path) and modified == file.modified)
 
 
