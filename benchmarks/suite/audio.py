@@ -14,9 +14,10 @@ from affetto.audio.spectra import frame_starts, spectra
 
 def write_noise(path, seconds, rate=44100, channels=2):
     """Pulsing noise with most of its power low, as music has."""
+    rate, options = (48000, {"format": "OGG", "subtype": "OPUS"}) if str(path).endswith(".opus") else (rate, {})
     noise = np.random.default_rng(0).normal(0, 0.02, (rate + 15, channels))
     second = sum(noise[i : i + rate] for i in range(16)) * np.linspace(1, 0.2, rate)[:, None]
-    with soundfile.SoundFile(path, "w", rate, channels) as file:
+    with soundfile.SoundFile(path, "w", rate, channels, **options) as file:
         for _ in range(seconds):
             file.write(second)
 
@@ -37,7 +38,8 @@ class Decode:
 
 
 class Seek:
-    params = ("wav", "flac", "mp3", "ogg")
+    timeout = 180
+    params = ("wav", "flac", "mp3", "ogg", "opus")
     param_names = ("format",)
 
     def setup_cache(self):

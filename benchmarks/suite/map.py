@@ -8,8 +8,9 @@ import numpy as np
 import affetto
 from affetto.datasets.synthetic import write_music
 from affetto.files.table import Table
+from affetto.library import tracks as library  # asv would take `track_table` itself for a benchmark
 from affetto.library.moods import mood_words
-from affetto.library.tracks import Library, Tags, Track, track_table
+from affetto.library.tracks import Library, Tags, Track
 from affetto.web.map.corrections import Corrections
 from affetto.web.map.session import MapSession
 
@@ -25,7 +26,7 @@ class Server:
         self.folder, self.rows = tempfile.TemporaryDirectory(), list(range(50_000))
         root, scores = Path(self.folder.name), np.random.default_rng(0).uniform(-1, 1, (2, len(self.rows)))
         tracks = [Track(root / f"{n}.mp3", Tags("Artist", f"Song {n}", "Album", 200), f"{n:x}", "") for n in self.rows]
-        table = Table(track_table(tracks, dict(zip(AXES, scores, strict=True)) | {"mood": mood_words(*scores)}))
+        table = Table(library.track_table(tracks, dict(zip(AXES, scores, strict=True)) | {"mood": mood_words(*scores)}))
         corrections = Corrections(root / "ratings.csv", AXES)
         corrections.attach(tracks)
         for row in range(100):
