@@ -47,8 +47,11 @@ def posterior_root(features: Array, pairs: Array, weight: Array | None, scores: 
     hessian = weight_hessian(features, loss_hessian(pairs, weight, scores))
     np.fill_diagonal(hessian, diagonal := np.maximum(hessian.diagonal(), 0) + 2 * gamma)
     size = np.sqrt(diagonal)  # divided out, or the rounding of one large column would drown the others
-    values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
-    least = max(2 * gamma / diagonal.max(), np.finfo(float).eps * values[-1])
+    hessian /= np.outer(size, size)
+    least = max(2 * gamma / diagonal.max(), np.finfo(float).eps * len(size))  # of its eigenvalues, but for rounding
+    if not linalg.lapack.dpotrf(hessian - 0.9 * least * np.eye(len(size)))[1]:  # a quicker factor will then do
+        return linalg.lapack.dtrtri(linalg.lapack.dpotrf(hessian)[0], overwrite_c=True)[0] / size[:, None]
+    values, vectors = np.linalg.eigh(hessian)
     return vectors / np.outer(size, np.sqrt(np.maximum(values, least)))
 
 

@@ -11,6 +11,7 @@ namespace affetto::dsp {
 
 /// The weighted sum of the rows of `block` (channels, frames).
 inline Column<float> mix(const TableView<float>& block, const ColumnView<float>& weights) {
+    if (block.rows() == 1) return Column<float>::Map(block.data(), block.cols()) * weights[0];
     if (block.rows() != 2) return block.matrix().transpose() * weights.matrix();
     Column<float> mono(block.cols());
     const float *const in = block.data(), left = weights[0], right = weights[1];

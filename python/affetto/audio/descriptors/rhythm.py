@@ -71,9 +71,8 @@ def tempo(strength: Array, rate: float, times: Array, context: float) -> dict[st
     windows = sliding_window_view(strength.astype(float), length)[first]
     size = 2 << length.bit_length()
     power = row_magnitudes(windows - windows.mean(axis=1, keepdims=True), size) ** 2
-    power *= np.cos(np.linspace(0, np.pi / 2, power.shape[1])) ** 2  # a beat between two frames is as tall
-    lags = np.arange(round(_SHORTEST_BEAT * _LAG_RATE) - 1, round(_LONGEST_BEAT * _LAG_RATE) + 2) / _LAG_RATE
-    cosines = np.cos(np.outer(np.linspace(0, np.pi, power.shape[1]), lags * rate))
+    smoothing, lags, cosines = _beat_cosines(power.shape[1], rate)
+    power *= smoothing
     correlation = np.maximum(ratio(power @ cosines, power.sum(axis=1, keepdims=True)), 0)
     weighted = correlation * np.maximum(1 - 0.25 * np.log2(lags / 0.5) ** 2, 0)
 
@@ -88,6 +87,15 @@ def tempo(strength: Array, rate: float, times: Array, context: float) -> dict[st
     before, height, after = (correlation[np.arange(len(best)), best + shift] for shift in (-1, 0, 1))
     beat = lags[best] + np.where(found, ratio(after - before, 2 * (2 * height - before - after)), 0) / _LAG_RATE
     return {"tempo": Series(times, found * 60 / beat), "pulse_clarity": Series(times, found * height)}
+
+
+@lru_cache(maxsize=8)
+def _beat_cosines(bins: int, rate: float) -> tuple[Array, Array, Array]:
+    """Weights of the bins, the beats' lags in seconds, and what turns a power spectrum into correlations at them."""
+    lags = np.arange(round(_SHORTEST_BEAT * _LAG_RATE) - 1, round(_LONGEST_BEAT * _LAG_RATE) + 2) / _LAG_RATE
+    angles = np.linspace(0, np.pi, bins)
+    smoothing = np.cos(angles / 2) ** 2  # a beat between two frames is as tall
+    return smoothing, lags, np.cos(np.outer(angles, lags * rate))
 
 
 def _interior_peaks(rows: Array) -> Array:
