@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import affetto
-from affetto.models.scores.adapting import as_tracks, scores_and_rows
+from affetto.models.scores.adapting import scores_and_rows
 from affetto.models.scores.model import ScoreModel
 from affetto.views.recipe import MOOD
 
@@ -36,7 +36,7 @@ def fit_bundled(data: Path, work: Path) -> ScoreModel:
     assert isinstance(model, ScoreModel)
     heads = {}
     for name, head in model.heads.items():
-        _, rows = scores_and_rows(model, head.weights, as_tracks(model.landmarks))
+        _, rows = scores_and_rows(model, head.weights, model.landmarks.as_tracks())
         factor = np.ascontiguousarray(head.variance_factor[:, -VARIANCE_RANK:])
         heads[name] = replace(head, variance_factor=factor).calibrated(rows, CROWD_ERRORS[name] ** 2)
     return replace(model, heads=heads, about={"credit": CREDIT, **model.about})

@@ -11,7 +11,6 @@ import affetto
 from affetto._runtime.threads import one_blas_thread
 from affetto.datasets.synthetic import compare, write_music
 from affetto.kernels.lowrank import LowRank
-from affetto.models.scores.adapting import as_tracks
 from affetto.web.annotate.guide import Guide
 from affetto.web.annotate.library import Library, Snapshot
 from affetto.web.annotate.routes import create_app
@@ -57,7 +56,7 @@ class AnswerToNextPair:
         rows = (f"{a}.wav,{b}.wav,a,valence,,30,30,10,10,10,4,4,{LOG}\n" for a, b in pairs)
         (root / "answers.csv").write_text(",".join(COLUMNS["comparisons"]) + "\n" + "".join(rows))
         library, guide = Library(root, study, print), Guide(model)
-        values = guide.measure(as_tracks(model.landmarks).take(np.arange(min(300, len(model.landmarks)))))
+        values = guide.measure(model.landmarks.as_tracks().take(np.arange(min(300, len(model.landmarks)))))
         values = values[rng.integers(len(values), size=(2, tracks))].mean(axis=0).astype(np.float32)
         ready = Snapshot(list(library.tracks.values()), values, guide, 0)
         library.snapshot, library.start, library.duration = lambda: ready, lambda _: 30, lambda _: 10

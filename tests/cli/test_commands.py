@@ -150,8 +150,8 @@ def test_each_command_has_help(command, capsys, name):
     ("arguments", "unwanted"),
     [(["--help"], {"numpy"})]
     + [
-        ([name, "SONG"], {"sklearn", "librosa", "matplotlib", "scipy.signal", "scipy.stats"})
-        for name in ("score", "curve")
+        ([name, "SONG"], {"sklearn", "librosa", "matplotlib", "scipy.linalg", "scipy.signal", "scipy.stats"})
+        for name in ("score", "curve", "explain")
     ],
 )
 def test_slow_libraries_stay_off_the_quick_paths(music, arguments, unwanted):

@@ -12,7 +12,7 @@ from affetto.files.table import Table
 from affetto.learners.active import Belief
 from affetto.library.moods import mood_words
 from affetto.models.scores import adapting, correcting
-from affetto.models.scores.adapting import as_tracks, scores_and_rows
+from affetto.models.scores.adapting import scores_and_rows
 from affetto.views.corpus import Corpus
 from affetto.web.annotate.guide import Guide
 from audio_files import write
@@ -61,7 +61,7 @@ def test_answers_adjust_their_dimensions_and_leave_the_others(root, base, moods,
 
 
 def test_an_adjusted_dimension_keeps_the_bases_scale(base, adapted):
-    landmarks, weights = as_tracks(base.landmarks), base.heads["valence"].weights
+    landmarks, weights = base.landmarks.as_tracks(), base.heads["valence"].weights
     before, after = (scores_and_rows(model, weights, landmarks)[0][:, 0] for model in (base, adapted))
     assert (after.mean(), after.std()) == pytest.approx((before.mean(), before.std()), abs=1e-4)
     assert adapted.heads["valence"].scale == base.heads["valence"].scale
@@ -73,7 +73,7 @@ def test_the_flat_model_is_the_optimum_of_the_stated_problem(root, base, moods, 
     tracks = Corpus([root / "new" / f"{track}.wav" for track in labels.tracks], front_end=base.front_end).tracks
     weights = adapted.heads[name].weights
     scores, rows = scores_and_rows(adapted, weights, tracks)
-    old = scores_and_rows(base, weights, as_tracks(base.landmarks))[0]
+    old = scores_and_rows(base, weights, base.landmarks.as_tracks())[0]
     z = (scores_and_rows(base, weights, tracks)[0] - old.mean(axis=0)) / old.std(axis=0)
     root_kernel = np.linalg.cholesky(rows[:, len(base.landmarks) :] + adapting._LINEAR**2 * z @ z.T)
     prior = adapting.SLOPE * z[:, 0] * (name == "valence")
@@ -132,7 +132,7 @@ def test_a_model_corrected_by_ratings_is_the_stated_gaussian_process(root, base,
     tracks = Corpus(sorted((root / "new").iterdir()), front_end=base.front_end).tracks
     model = correcting.correct(base, tracks.take(rated), Ratings(["a", "b", "c"], ["arousal"], ratings[:, None]))
     weights, anchors = base.heads["arousal"].weights, len(base.landmarks)
-    gram = scores_and_rows(model, weights, as_tracks(model.landmarks))[1].astype(float)
+    gram = scores_and_rows(model, weights, model.landmarks.as_tracks())[1].astype(float)
     (after, rows), before = scores_and_rows(model, weights, tracks), scores_and_rows(base, weights, tracks)[0]
 
     loose = weights.sum() * anchors / correcting.ANCHORS * (1 + len(rated) / correcting.LOOSENING)

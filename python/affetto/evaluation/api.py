@@ -19,7 +19,7 @@ from ..datasets.kinds import Comparisons, Curves, Labels, Ratings
 from ..datasets.labels import Tables, as_labels
 from ..datasets.roles import Columns
 from ..learners.pairs import check_comparisons
-from ..models.participants import screen
+from ..models.participants import listed_names, screen
 from ..views.recipe import Window
 from .candidates import Candidates
 from .given import TrackOrder
@@ -98,7 +98,7 @@ def evaluate(
     >>> result.study("arousal")["dar:10"].error < 0.5  # better than guessing
     True
     """
-    names = (exclude,) if isinstance(exclude, str) else tuple(map(str, exclude))
+    names = tuple(listed_names(exclude))
     settings = EvaluationSettings(
         protocol, folds, splits, tuple(fractions), repetitions, per_participant, seed, window, names
     )

@@ -12,7 +12,6 @@ from .._types import Array, StrPath
 from ..audio.each import each_track
 from ..kernels.nystrom import draw_landmarks
 from ..library.sources import find_files
-from ..models.scores.adapting import as_tracks
 from ..models.scores.model import ScoreModel
 from ..views.front_end import TrackDensities
 from .account import LEAST_ITEMS, Reference
@@ -35,7 +34,7 @@ def own_windows(model: ScoreModel) -> dict[str, Reference]:
         windows, whose = _learned_from(model, name)
         windows = windows[draw_landmarks(len(windows), MOST_ITEMS)]
         if (key := windows.tobytes()) not in measured:
-            tracks = as_tracks(model.landmarks.take(windows))
+            tracks = model.landmarks.take(windows).as_tracks()
             measured[key] = measure(model.front_end, tracks), _scores(model, tracks)
         properties, scores = measured[key]
         reference = Reference(f"{len(windows):,} windows {whose}", properties, scores[:, d])

@@ -72,12 +72,16 @@ class _Evidence(NamedTuple):
     """The flag for giving one answer whatever the music, or ""."""
 
 
+def listed_names(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, () if names is None else names))
+
+
 def screen(labels: Kind, exclude: str | Iterable[str] = ()) -> tuple[Kind, list[Participant]]:
     """Return the labels without the participants in `exclude`, and the figures of everyone.
 
     `FLAGGED` in `exclude` stands for those with a flag, each in the dimension where they have it.
     """
-    exclude = [exclude] if isinstance(exclude, str) else list(map(str, exclude))
+    exclude = listed_names(exclude)
     names = participant_names(labels)
     if isinstance(labels, Curves) or not names:
         if exclude:

@@ -20,7 +20,7 @@ from ..datasets.sources import Source, Sources, join_sources
 from ..views.corpus import Corpus
 from ..views.recipe import COMBINED, KernelRecipe, Window
 from .loading import load_score_model
-from .participants import FLAGGED, Participant, participant_names, screen
+from .participants import FLAGGED, Participant, listed_names, participant_names, screen
 from .scores.adapting import GAMMA, adapt, check_adaptable
 from .scores.correcting import check_ratings, correct, unrated_sample
 from .scores.fitting import check_labels, fit_score_model
@@ -97,7 +97,7 @@ def train(
     base = None if start_from is None else _base(start_from, tables, representation, window)
     runtime = Runtime(client, progress, lambda problem: on_skip(str(problem)))
     joined = join_sources(sources, tables, on_skip)
-    table, people = _screened(joined.labels, [exclude] if isinstance(exclude, str) else list(map(str, exclude or ())))
+    table, people = _screened(joined.labels, listed_names(exclude))
     for person in people:
         if person.excluded and person.flag:
             warnings.warn(f"{person.participant} is left out of {person.dimension}: {person.flag}", stacklevel=2)

@@ -57,6 +57,10 @@ class Landmarks:
         """Only the landmarks at these indices."""
         return Landmarks({view: batch[windows] for view, batch in self.densities.items()}, self.terms)
 
+    def as_tracks(self) -> TrackDensities:
+        """Each landmark as a track of one window."""
+        return TrackDensities(self.densities, np.ones(len(self), int))
+
     def only(self, used: Array) -> "Landmarks":
         """With just the terms of the mask `used`."""
         terms = [term for term, keep in zip(self.terms, used, strict=True) if keep]

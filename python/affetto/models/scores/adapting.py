@@ -100,11 +100,6 @@ def scores_and_rows(model: ScoreModel, weights: Array, tracks: TrackDensities) -
     return tracks.track_means(scores), tracks.track_means(kernel)
 
 
-def as_tracks(landmarks: Landmarks) -> TrackDensities:
-    """Each landmark as a track of one window."""
-    return TrackDensities(landmarks.densities, np.ones(len(landmarks), int))
-
-
 def check_adaptable(model: ScoreModel, labels: Labels) -> None:
     """Raise ValueError unless labels of this kind, and with these dimensions, can adjust `model`."""
     if isinstance(labels, Curves):
@@ -140,7 +135,7 @@ def adapt(
         runtime.progress("learning", done, len(labels.dimensions))
         weights, answers = kernel_mix(model, name), labels.of(name)
         few = name in model.heads and share(answers.weight) < 1
-        landmark_scores, gram = measure(weights, as_tracks(wide.landmarks.take(used)), used if few else used[-added:])
+        landmark_scores, gram = measure(weights, wide.landmarks.take(used).as_tracks(), used if few else used[-added:])
         landmark_rows = gram[:, -added:]
         base, basis = PriorModel.of(wide, landmark_scores[:-added]), feature_basis(landmark_rows[-added:])
         scores, rows = measure(weights, tracks, used[-added:])

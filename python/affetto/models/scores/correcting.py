@@ -29,7 +29,7 @@ from ...kernels.nystrom import CHUNK, draw_landmarks, feature_basis
 from ...learners.ratings import fit_ratings
 from ...views.front_end import TrackDensities
 from ...views.landmarks import Landmarks
-from .adapting import as_tracks, history, kernel_mix, widened
+from .adapting import history, kernel_mix, widened
 from .heads import BIPOLAR, Head, rating_scale
 from .model import ScoreModel
 
@@ -99,7 +99,7 @@ def correct(
     for done, (name, values) in enumerate(zip(labels.dimensions, labels.values.T, strict=True)):
         runtime.progress("learning", done, len(labels.dimensions))
         weights, rated = kernel_mix(model, name), np.flatnonzero(np.isfinite(values))
-        (gram,) = near.track_rows(weights[None], as_tracks(near))
+        (gram,) = near.track_rows(weights[None], near.as_tracks())
         parts = runtime.map(partial(_scores_and_rows, model, near, weights), heard.chunks(CHUNK))
         scores, rows = map(np.concatenate, zip(*parts, strict=True))
         factor = feature_basis(gram)

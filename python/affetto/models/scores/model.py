@@ -137,7 +137,7 @@ class ScoreModel(Model):
             raise ValueError("it has no dimensions")
         detector = None
         if "detector" in content:
-            summaries = TrackDensities(landmarks.take(np.arange(1)).densities, np.ones(1, int)).summaries
+            summaries = landmarks.take(np.arange(1)).as_tracks().summaries
             detector = Detector.from_content(content["detector"], summaries.shape[1])
         return ScoreModel(front_end, landmarks, heads, dict(content["about"]), detector=detector)
 

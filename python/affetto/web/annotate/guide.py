@@ -10,7 +10,7 @@ from ...datasets.kinds import Excerpt
 from ...files.archive import digest
 from ...kernels.lowrank import Kernel, LowRank
 from ...kernels.nystrom import draw_landmarks, feature_basis
-from ...models.scores.adapting import PriorModel, as_tracks, kernel_mix, local_change, scores_and_rows, share
+from ...models.scores.adapting import PriorModel, kernel_mix, local_change, scores_and_rows, share
 from ...models.scores.model import ScoreModel
 from ...views.front_end import TrackDensities
 
@@ -24,7 +24,7 @@ class Guide:
     def __init__(self, model: ScoreModel) -> None:
         self._model, self._weights = model, kernel_mix(model)
         self._anchors = draw_landmarks(len(model.landmarks), _ANCHORS)
-        scores, rows = scores_and_rows(model, self._weights, as_tracks(model.landmarks).take(self._anchors))
+        scores, rows = scores_and_rows(model, self._weights, model.landmarks.as_tracks().take(self._anchors))
         self._base, self._basis = PriorModel.of(model, scores), feature_basis(rows[:, self._anchors])
         self.width = len(model.heads) + self._basis.shape[1]
         # The basis is part of it because another machine's eigenvectors may have other signs.
