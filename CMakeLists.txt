@@ -35,6 +35,7 @@ function(add_core instruction_set)
   pybind11_add_module(${target} NO_EXTRAS
     cpp/bindings/module.cpp
     cpp/bindings/audio.cpp
+    cpp/bindings/streams.cpp
     cpp/bindings/kernels.cpp
     cpp/bindings/fits.cpp
   )

@@ -19,6 +19,8 @@ using namespace py::literals;
 template <class T>
 using Dense = py::array_t<T, py::array::c_style | py::array::forcecast | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
 
+using Unlocked = py::call_guard<py::gil_scoped_release>;
+
 inline void require(bool condition, const char* message) {
     if (!condition) throw std::invalid_argument(message);
 }
@@ -38,6 +40,7 @@ inline Execution interruptible(int threads, py::handle progress = py::none()) {
 }
 
 void bind_audio(py::module_& module);
+void bind_streams(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_fits(py::module_& module);
 

@@ -7,6 +7,7 @@
 
 PYBIND11_MODULE(AFFETTO_MODULE, module) {
     affetto::bindings::bind_audio(module);
+    affetto::bindings::bind_streams(module);
     affetto::bindings::bind_kernels(module);
     affetto::bindings::bind_fits(module);
 #ifdef _OPENMP

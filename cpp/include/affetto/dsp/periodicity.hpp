@@ -64,8 +64,8 @@ inline Table<float> local_pulse(const TableView<float>& magnitudes, Index signal
     constexpr Index kSlowest = 4, kRates = 86;  // bins from 0.7 to 15 Hz
     const Index spans = magnitudes.rows() / signals, later = std::min<Index>(3, spans - 1);
     const Table<float> power = magnitudes.square();
-    Table<float> local = autocorrelation(power, kSpanEdges.back()),
-                 shares = power.middleCols(kSlowest, kRates).transpose();
+    Table<float> local = autocorrelation(power, kSpanEdges.back());
+    Table<float> shares = power.middleCols(kSlowest, kRates).transpose();
     for (auto column : local.colwise()) column /= column[0] + 1e-3f;
     for (auto column : shares.colwise()) column /= column.sum() + 1e-3f;
     const Table<float> clear = clarity(local, kSpanEdges), terms = shares * (shares + 1e-6f).log();
