@@ -7,7 +7,8 @@ cd "$(dirname "$0")/.."
 work=$PWD/build/arm
 source tools/cross.sh
 site=$work/python/lib/python$python_version/site-packages
-core_tests="tests/kernels tests/representations tests/audio/test_mfcc.py tests/models/test_model_file.py"
+core_tests="tests/kernels tests/representations tests/audio/test_mfcc.py tests/audio/test_spectra.py
+    tests/models/test_model_file.py"
 
 debian_packages qemu-user g++-aarch64-linux-gnu
 target_python linux-aarch64 aarch64-manylinux_2_28 "$site"

@@ -24,7 +24,8 @@ fi
 drivers=$(modprobe --dirname "$work/linux" --set-version "$(ls "$work/linux/lib/modules")" --show-depends \
     --all ata_piix sd_mod | awk '$1 == "insmod" && !seen[$2]++ {print $2}')
 files=$(python3 tools/avx512/guest.py --files)
-libraries=$(ldd $files 2>/dev/null | grep -o '/[^ ]* (' | cut -d' ' -f1 || true)
+# Each library gets one name, because Linux does not unpack a hard-linked file that is listed under two.
+libraries=$(ldd $files 2>/dev/null | grep -o '/[^ ]* (' | cut -d' ' -f1 | xargs realpath --no-symlinks || true)
 cat >"$work/init" <<END
 #!/bin/busybox sh
 busybox mount -t devtmpfs none /dev
