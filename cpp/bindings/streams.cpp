@@ -18,7 +18,7 @@ using Floats = const TableView<float>&;
 using Spectrum = const py::EigenDRef<const Table<float>>&;
 
 TableView<float> columns(Spectrum x) {
-    require(x.innerStride() == 1, "a spectrum must be stored column by column");
+    if (x.innerStride() != 1) return TableView<float>(x);  // a copy
     return Table<float>::Map(x.data(), x.rows(), x.cols(), Eigen::OuterStride<>(x.outerStride()));
 }
 

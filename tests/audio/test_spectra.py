@@ -142,7 +142,7 @@ def test_local_pulse(rng, spans):
         np.sqrt(shares[later:] * shares[: spans - later]).sum(-1).mean(0),
         *(octave.max(-1).std(0) for octave in octaves[2:]),
     ]
-    assert_allclose(core.local_pulse(np.asfortranarray(power.reshape(-1, 257) ** 0.5), 3), expected, atol=1e-5)
+    assert_allclose(core.local_pulse(power.reshape(-1, 257) ** 0.5, 3), expected, atol=1e-5)
 
 
 def test_together(x):
