@@ -131,6 +131,27 @@ struct Wide {
     }
 };
 
+template <class Real>
+AFFETTO_INLINE Wide<Real> load(const Real* from) {
+    Wide<Real> x;
+    x.part[0] = packet::ploadu<typename Wide<Real>::Packet>(from);
+    return x;
+}
+
+template <class Real>
+AFFETTO_INLINE void store(Real* to, const Wide<Real>& x) {
+    packet::pstoreu(to, x.part[0]);
+}
+
+/// `load` from numbers of any precision.
+template <class Real, class Other>
+AFFETTO_INLINE Wide<Real> converted(const Other* from) {
+    if constexpr (std::is_same_v<Other, Real>) return load(from);
+    Real values[Wide<Real>::kSize];
+    std::copy_n(from, Wide<Real>::kSize, values);
+    return load(values);
+}
+
 /// The vector registers, which set the sizes of the tiles that are kept in them.
 #ifdef __AVX512F__
 inline constexpr int kRegisters = 32;

@@ -15,18 +15,6 @@ using TableView = Eigen::Ref<const Table<T>>;
 template <class T>
 using ColumnView = Eigen::Ref<const Column<T>>;
 
-template <class Real>
-AFFETTO_INLINE Wide<Real> load(const Real* from) {
-    Wide<Real> x;
-    x.part[0] = packet::ploadu<typename Wide<Real>::Packet>(from);
-    return x;
-}
-
-template <class Real>
-AFFETTO_INLINE void store(Real* to, const Wide<Real>& x) {
-    packet::pstoreu(to, x.part[0]);
-}
-
 /// The mean of someone else's array. Eigen's `mean` adds in an order that depends on its address, but not so that of
 /// an expression.
 template <class Values>
@@ -82,20 +70,13 @@ private:
             const Index t = square * kLanes;
             packet::PacketBlock<typename Lanes::Packet, kLanes> block;
             for (int lane = 0; lane < kLanes; ++lane)
-                block.packet[lane] = (converted(frame[lane] + t) * load(weights + t)).part[0];
+                block.packet[lane] = (converted<Real>(frame[lane] + t) * load(weights + t)).part[0];
             packet::ptranspose(block);
             for (int i = 0; i < kLanes; ++i) transform.sample(t + i).part[0] = block.packet[i];
         }
         for (Index t = length / kLanes * kLanes; t < length; ++t)
             for (int lane = 0; lane < kLanes; ++lane) transform.sample(t).data()[lane] = frame[lane][t] * weights[t];
         for (Index t = length; t < size; ++t) transform.sample(t) = Real{0};
-    }
-
-    static AFFETTO_INLINE Lanes converted(const Sample* from) {
-        if constexpr (std::is_same_v<Sample, Real>) return load(from);
-        Real values[kLanes];
-        std::copy_n(from, kLanes, values);
-        return load(values);
     }
 };
 

@@ -46,6 +46,15 @@ inline double ample_margin(const Records& records) {
     return ample;
 }
 
+/// `value`, from single precision, where that serves the pair, and `kMissing` elsewhere. The two tracks' `margin`,
+/// which kernels/single.py derives, must leave room for the rounding errors. And with its `offset` the value must be
+/// finite, and under the `ceiling` above which it could not be told from a duplicate's.
+AFFETTO_INLINE Vector served(Vector value, const Vector& offset, const Vector& margin, double ceiling) {
+    const Vector whole = value + offset;
+    value = where_less(-kInfinity, whole, where_less(whole, ceiling, value, kMissing), kMissing);
+    return where_less(-kTiny, margin, value, kMissing);
+}
+
 /// One side of the matrix: its records, and the order in which they are visited.
 struct Side : Records {
     std::vector<Index> order;
@@ -94,34 +103,32 @@ public:
     /// In single precision where that serves, and in double elsewhere. `rounded` holds the rows' records as floats.
     template <class Kernel, class Single>
     void compute(Evaluator<Kernel>& in_double, Evaluator<Single>& in_single, const float* rounded, double ceiling) {
-        Index missing = 0;
+        Vector all = 0.0;  // the sum of the values, which is NaN if one is missing
         each_group(
             in_single, rounded,
             [&](Index track, Index c, Index count, double* out) {
-                const auto suits = [own = a_.margin[track]](double other) { return suits_single(own, other); };
+                const auto suits = [own = a_.margin[track]](double other) { return own + other >= 0; };
                 if (std::any_of(margin_ + c, margin_ + c + count, suits)) return true;
-                std::fill_n(out, count, kMissing), missing += count;
+                std::fill_n(out, count, kMissing), all = kMissing;
                 return false;
             },
-            [&](Index track, Index c, Index count, const float* __restrict values, double* __restrict out) {
+            [&](Index track, Index c, Index count, const float* values, double* out) {
                 const double offset = a_.offset[track], margin = a_.margin[track];
-                for (Index lane = 0; lane < count; ++lane) {
-                    const double value = values[lane];
-                    const bool serves = suits_single(margin, margin_[c + lane]) &
-                                        holds_in_single(value + (offset + offset_[c + lane]), ceiling);
-                    out[lane] = serves ? value : kMissing, missing += !serves;
+                for (Index lane = 0; lane < count; lane += kPacketSize) {
+                    const Vector value = served(converted<double>(values + lane), offset + load(offset_ + c + lane),
+                                                margin + load(margin_ + c + lane), ceiling);
+                    store(out + lane, value), all += value;
                 }
             });
-        if (missing == 0) return;
+        if (!std::isnan(all.total())) return;
         if (symmetric_ && ceiling < kInfinity)  // a track's normalised value with itself is 0
             for (Index i = std::max(tile_.top, tile_.left); i < std::min(tile_.bottom, tile_.right); ++i)
                 values_[(i - tile_.top) * kTileColumns + i - tile_.left] = -2 * offset_[i - tile_.left];
         each_group(
             in_double, a_.data,
             [](Index, Index, Index count, const double* out) {
-                Vector sum = 0.0, part;
-                for (Index lane = 0; lane < count; lane += kPacketSize)
-                    std::copy_n(out + lane, kPacketSize, part.data()), sum += part;
+                Vector sum = 0.0;
+                for (Index lane = 0; lane < count; lane += kPacketSize) sum += load(out + lane);
                 return std::isnan(sum.total());
             },
             [](Index, Index, Index count, const double* values, double* out) {
@@ -189,7 +196,7 @@ private:
 /// `b` is `a` and half the work is saved. A value does not depend on its tile, lane or thread.
 ///
 /// If the records have margins, `single`, the same kernel in single precision, gives the values that it can.
-/// `ceiling` (see `holds_in_single`) is finite if the offsets normalise the kernel, and infinite otherwise.
+/// `ceiling` (see `served`) is finite if the offsets normalise the kernel, and infinite otherwise.
 template <class Kernel, class Single>
 void gram(const Kernel& kernel, const Single& single, const Records& a, const Records& b, bool symmetric,
           double ceiling, double* out, const Execution& execution) {

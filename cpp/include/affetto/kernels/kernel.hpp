@@ -38,14 +38,4 @@ AFFETTO_INLINE void evaluate(const Kernel& kernel, std::span<const typename Kern
     }
 }
 
-// Single precision serves a pair only if both of these hold. The driver computes every other pair in double.
-
-/// Beforehand: the two tracks' margins, which kernels/single.py derives, leave room for its rounding errors.
-constexpr bool suits_single(double margin, double other_margin) { return margin + other_margin >= 0; }
-
-/// Afterwards: the value is finite, and under the `ceiling` above which it could not be told from a duplicate's.
-constexpr bool holds_in_single(double value, double ceiling) {
-    return (value > -Format<double>::kHuge) & (value < ceiling);
-}
-
 }  // namespace affetto
