@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -74,6 +75,17 @@ def test_any_part_of_any_format_is_what_load_gives(tmp_path, capfd, both, name, 
     assert not was_read_through
     assert_alike(sought, expected)
     assert not capfd.readouterr().err
+
+
+def test_opus_in_its_speech_mode_keeps_its_decoder(tmp_path):
+    path = tmp_path / "a.opus"
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libopus", 48000, {"application": "voip"}, layout="mono", bit_rate=12_000)
+        frame = av.AudioFrame.from_ndarray(music(10, 48000)[None].astype(np.float32), "flt", "mono")
+        frame.sample_rate, frame.pts = 48000, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
+    with seekable(path, 5) as track:
+        assert relative_error(track.read(0, 50_000), load(path)) < 1e-4
 
 
 def test_vorbis_is_exact_after_short_seeks_and_in_its_last_page(tmp_path, rng):

@@ -26,6 +26,7 @@ _NEAR_START = 20  # seconds that are decoded sooner than a file's header is chec
 _LEAST_BYTE_RATE = 1000  # bytes a second; a smaller file is taken to be short without the cost of opening it
 _LEAST_MP3_RATE = 32000  # under this an MP3's frames are short, and its decoder complains after a seek
 _OPUS_RATE = 48000  # the only one at which FFmpeg decodes Opus, nearly four times as fast as libsndfile
+_LEAST_OPUS_BYTE_RATE = 5000  # 40 kbit/s. Far below it Opus uses its speech mode, which FFmpeg decodes differently
 _VORBIS_NEAR = 3  # seconds. libsndfile misses by a packet when it seeks less than 2 s forward in Vorbis
 _VORBIS_PACKET = 8192  # frames at most
 _EXACT = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "VORBIS", "OPUS", "MPEG")  # how libsndfile's subtypes begin
@@ -104,13 +105,14 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
             raise CannotSeek
         try:
             with ForwardSound.of(file) as sound:
-                rate = sound.samplerate
+                rate, audio_bytes = sound.samplerate, file.size - file.tell()  # without a cover picture
                 is_noisy = sound.subtype == "MPEG_LAYER_III" and rate < _LEAST_MP3_RATE
                 if sound.frames < shortest * rate or not sound.subtype.startswith(_EXACT) or is_noisy:
                     raise CannotSeek
                 decode = _vorbis_decoder(file, sound) if sound.subtype == "VORBIS" else partial(_sound_part, sound)
                 frames = _true_length(file, sound, decode)
-                if sound.subtype == "OPUS" and rate == _OPUS_RATE and not file.start:
+                is_rich = rate == _OPUS_RATE and audio_bytes * rate > _LEAST_OPUS_BYTE_RATE * frames
+                if sound.subtype == "OPUS" and is_rich and not file.start:
                     from .ffmpeg import part_decoder
 
                     decode, rate = part_decoder(path, "ogg")
