@@ -84,6 +84,11 @@ def test_rare_and_impossible_moves_and_long_sequences(rng, steps):
         assert_single_precision(*both(batch, steps=steps))
 
 
+def test_alike_chains_whose_own_kernels_are_huge(rng):
+    batch = affetto.MarkovChains(rng.dirichlet([100] * 48, 20), rng.dirichlet([100] * 48, (20, 48)))
+    assert_single_precision(*both(batch, q=0.01, steps=1000))
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_symmetry_duplicates_and_thread_counts_are_exact(rng, family, monkeypatch):
     batch = random_batch(rng, family, 150)[np.arange(157) % 150]

@@ -68,8 +68,9 @@ def _side(batch: Batch, kernel: "core._Kernel", settings: KernelSettings, shift:
     """Each track's record, what it adds to its log kernels, and in single precision its margin."""
     q, rows, gaussian = settings.q, records(batch, settings.q), isinstance(batch, Gaussians | Autoregressions)
     own = np.zeros(len(batch))
-    if gaussian or settings.normalize:
+    if gaussian or settings.normalize or settings.precision == "single":
         own = kernel.diagonal(rows, thread_count(), stop_if_abandoned)
+    if gaussian or settings.normalize:
         fault = "its covariance is not positive definite" if gaussian else f"its kernel is out of range at q = {q}"
         require_tracks(np.isfinite(own), fault, first)
     constant = shift / 2 + (gaussian_offset(batch, own, q) if gaussian else np.zeros(len(batch)))

@@ -32,6 +32,7 @@ CEILING = -2e-3
 _LIMIT = 1e4  # of h tr((S + S')⁻¹); the worst error seen at this limit is half of the bound
 _MEAN_WEIGHT = 2e-3  # a mean of m deviations does the harm of a variance of this times q m²
 _LARGEST_OFFSET = 1e3  # of a component; it is rounded before the normalisation cancels it
+_LARGEST_OWN = 500  # the same for a discrete track's log kernel with itself, which is rounded several times
 _LEAST_FACTOR = 1e-6  # of a probability raised to q; a step multiplies four, and must stay far above 1e-38
 _MOST_STEPS = 1000  # each adds its rounding error
 _LARGEST_CENTRE = 1e8  # in deviations of the smallest track
@@ -94,7 +95,8 @@ def margins(batch: Batch, rows: Array, own: Array, q: float, steps: int) -> Arra
             fits = abs(gaussian_offset(components, own, q)) <= _LARGEST_OFFSET
             margin[used] = np.where(fits, _gaussian_margins(components, rows, own, q), -np.inf)
             return np.where(q * -np.log(batch.weight.max(axis=1)) > _LARGEST_OFFSET, -np.inf, margin.min(axis=1))
-    return np.where(_mixes(batch, _LEAST_FACTOR ** (1 / q), steps), 0, -np.inf)
+    fits = _mixes(batch, _LEAST_FACTOR ** (1 / q), steps) & (abs(own) <= _LARGEST_OWN)
+    return np.where(fits, 0, -np.inf)
 
 
 def _gaussian_margins(batch: Gaussians | Autoregressions, rows: Array, own: Array, q: float) -> Array:
@@ -133,4 +135,4 @@ def _mixes(batch: Batch, least: float, steps: int) -> Array:
             np.where(padding[..., None] | padding[:, None], 1, moves[0]),
             np.where(padding[..., None], 1, moves[1]),
         ]
-    return math.prod(move.min(axis=(1, 2)) > least for move in moves) * fits * (steps <= _MOST_STEPS)
+    return np.all([move.min(axis=(1, 2)) > least for move in moves], axis=0) & fits & (steps <= _MOST_STEPS)
