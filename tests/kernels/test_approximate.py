@@ -1,5 +1,7 @@
 """`nearest_neighbours(exact=False)` against the whole Gram matrix."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import affetto
 from affetto.kernels import neighbours, shortlist
 from random_densities import FAMILIES, random_batch
+
+pytestmark = pytest.mark.filterwarnings("error:the approximate search")
 
 
 @pytest.fixture
@@ -103,3 +107,11 @@ def test_the_command_takes_the_option(command, music, tmp_path, monkeypatch):
     assert command("gram", music.new, "--neighbours", 3, "--approximate", "-o", out).status == 0
     assert asked == [3]
     assert np.load(out)["neighbours"].shape == (12, 3)
+
+
+def test_a_search_that_misses_many_says_so(rng):
+    shares = np.zeros((7000, 512))
+    np.put_along_axis(shares, rng.integers(512, size=(7000, 16)), 1 + rng.random((7000, 16)), axis=1)
+    with pytest.warns(UserWarning, match="only about") as caught:
+        found = recall(affetto.Histograms(shares / shares.sum(axis=1, keepdims=True)), every=20)
+    assert int(re.search(r"\d+", str(caught[0].message))[0]) / 100 == pytest.approx(found, abs=0.12)

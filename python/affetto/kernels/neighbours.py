@@ -1,18 +1,23 @@
 """Each track's nearest neighbours under the kernel, without holding the Gram matrix."""
 
 import hashlib
+import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from .._checks import whole_number
-from .._runtime import Runtime
+from .._runtime import LOCAL, Runtime
 from .._runtime.resources import require_memory
 from .._types import Array, Client, Progress, no_progress
 from ..densities.batch import Batch, aligned
 from .approximate import Found, is_quicker, search
 from .settings import KernelSettings, Precision
 from .tiles import Tiling
+
+_CHECKED = 24  # tracks on which an approximate search is checked
+_LEAST_RECALL = 0.85
 
 
 def nearest_neighbours(
@@ -32,8 +37,9 @@ def nearest_neighbours(
     Without `b`, the neighbours are the other densities of `a`. The other options are those of `log_gram`.
 
     With `exact=False`, each density is compared with only several hundred others, so that time grows about linearly.
-    A few true neighbours are missed, but the log kernels are exact. This search runs on the calling machine, in
-    double precision. Inputs that are too small to gain, under about 6000 densities, get the exact search.
+    The log kernels are exact, but some true neighbours are missed; it warns if a sample shows that to be over 15%.
+    This search runs on the calling machine, in double precision. Inputs that are too small to gain, under about 6000
+    densities, get the exact search.
 
     Returns
     -------
@@ -62,6 +68,7 @@ def _approximate(batches: list[Batch], k: int, settings: KernelSettings, runtime
     wanted = min(k + symmetric, len(first))
     if is_quicker(distinct, wanted):
         found = search(distinct, wanted, settings, runtime.progress)
+        _warn_of_misses(distinct, found[1], settings)
     else:
         found = _exact(Tiling([distinct[0], distinct[-1]], settings, runtime), wanted)
     index, value = _with_copies(found, original, k + symmetric)
@@ -71,6 +78,20 @@ def _approximate(batches: list[Batch], k: int, settings: KernelSettings, runtime
     others = index != np.arange(len(index))[:, None]
     others[others.all(axis=1), -1] = False  # its own place went to earlier copies
     return index[others].reshape(-1, k), value[others].reshape(-1, k)
+
+
+def _warn_of_misses(batches: list[Batch], values: Array, settings: KernelSettings) -> None:
+    """Search exactly for a few tracks, and compare with the log kernels that were found for them."""
+    rows, own = np.random.default_rng(0).permutation(len(values))[:_CHECKED], int(len(batches) == 1)
+    sample = Tiling([batches[0][rows], batches[-1]], replace(settings, precision="double"), LOCAL)
+    farthest = _exact(sample, values.shape[1])[1][:, -1:]
+    recall = np.mean(values[rows, own:] >= farthest - 1e-9 * (1 + abs(farthest)))
+    if recall < _LEAST_RECALL:
+        warnings.warn(
+            f"the approximate search found only about {recall:.0%} of the true neighbours, since these densities are "
+            "hard to embed; use the exact search",
+            stacklevel=4,
+        )
 
 
 def _originals(batch: Batch) -> tuple[Array, Array]:
