@@ -218,3 +218,11 @@ def test_a_faulty_sheet_is_named_and_its_disc_is_still_scored(score, disc):
     assert score(disc)["track"].tolist() == ["disc"]  # a song that only has the name of the disc
     (disc / "rip.cue").write_text(too_long.replace("disc.wav", "disc.flac"), "utf-8")
     assert score(disc).skipped[0].cause.startswith("the track at 9:00: ends before")
+
+
+def test_an_ogg_with_a_hole_lasts_as_long_as_what_can_be_decoded(tmp_path):
+    path = write(tmp_path / "a.ogg", audio_files.music(30))
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 3] + bytes(12_000) + data[len(data) // 3 + 12_000 :])
+    assert read_tags(path).duration == pytest.approx(len(affetto.load(path)) / 22050, abs=0.01)
+    assert read_tags(path).duration > 20

@@ -4,9 +4,10 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
+import soundfile
 from tinytag import TinyTag, TinyTagException
 
-from ..audio.codecs import opened, read_blocks
+from ..audio.codecs import ForwardSound, opened, read_blocks
 from ..audio.errors import AudioError
 from ..audio.headers import Part
 from ..files.cells import printable
@@ -23,9 +24,8 @@ def read_tags(path: Path) -> Tags:
     """A file's tags and duration. Damaged tags count as missing. It is decoded only if its header is in doubt."""
     artist = title = album = duration = None
     with suppress(AudioError), opened(path) as audio:
-        is_doubtful = _may_misstate_length(audio)
         artist, title, album, duration = _quickly_read(path) or _read_by_ffmpeg(path)
-        if is_doubtful or not duration:
+        if not duration or _may_be_wrong(duration, audio):
             duration = sum(len(block) / rate for block, rate in read_blocks(path) if rate)
     seconds = round(duration or 0, 3)
     return Tags(tag_text(artist), tag_text(title), tag_text(album), seconds if 0 < seconds < math.inf else math.nan)
@@ -36,14 +36,19 @@ def tag_text(text: str | None) -> str:
     return printable((text or "")[:_LONGEST_TAG]).replace("\0", " ").strip()
 
 
-def _may_misstate_length(audio: Part) -> bool:
-    """Whether a file seems to be cut off, or to be several that were joined."""
+def _may_be_wrong(duration: float, audio: Part) -> bool:
+    """Whether a file seems to be cut off or damaged, or to be several that were joined."""
     if audio.is_mp3_of_wrong_size():
         return True
     head = audio.read(8)
     if head.startswith((b"RIFF", b"FORM")):
         stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
         return not math.isclose(stated, audio.size, rel_tol=0.01)
+    if head.startswith(b"OggS"):  # TinyTag stops at damage, and counts from 0 in a recording that began mid-stream
+        audio.seek(0)
+        with suppress(soundfile.LibsndfileError), ForwardSound.of(audio) as sound:
+            if not math.isclose(duration, sound.frames / sound.samplerate, abs_tol=0.5):
+                return True
     return (head.startswith(b"OggS") or head[4:] == b"ftyp") and len(list(audio.joined_files())) > 1
 
 
