@@ -44,12 +44,17 @@ def _may_be_wrong(duration: float, audio: Part) -> bool:
     if head.startswith((b"RIFF", b"FORM")):
         stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
         return not math.isclose(stated, audio.size, rel_tol=0.01)
-    if head.startswith(b"OggS"):  # TinyTag stops at damage, and counts from 0 in a recording that began mid-stream
-        audio.seek(0)
-        with suppress(soundfile.LibsndfileError), ForwardSound.of(audio) as sound:
-            if not math.isclose(duration, sound.frames / sound.samplerate, abs_tol=0.5):
-                return True
+    if head.startswith(b"OggS") and not _is_ogg_of_length(duration, audio):
+        return True
     return (head.startswith(b"OggS") or head[4:] == b"ftyp") and len(list(audio.joined_files())) > 1
+
+
+def _is_ogg_of_length(duration: float, audio: Part) -> bool:
+    """Whether libsndfile confirms it. TinyTag stops at damage, and counts from 0 in a stream that began later."""
+    audio.seek(0)
+    with suppress(soundfile.LibsndfileError), ForwardSound.of(audio) as sound:
+        return math.isclose(duration, sound.frames / sound.samplerate, abs_tol=0.5)
+    return False
 
 
 def _quickly_read(path: Path) -> _Found | None:
