@@ -13,6 +13,7 @@ from .._runtime.resources import require_memory
 from .._types import Array, Client, Progress, no_progress
 from ..densities.batch import Batch, aligned
 from .approximate import Found, is_quicker, search
+from .nystrom import draw_landmarks
 from .settings import KernelSettings, Precision
 from .tiles import Tiling
 
@@ -82,7 +83,7 @@ def _approximate(batches: list[Batch], k: int, settings: KernelSettings, runtime
 
 def _warn_of_misses(batches: list[Batch], values: Array, settings: KernelSettings) -> None:
     """Search exactly for a few tracks, and compare with the log kernels that were found for them."""
-    rows, own = np.random.default_rng(0).permutation(len(values))[:_CHECKED], int(len(batches) == 1)
+    rows, own = draw_landmarks(len(values), _CHECKED), int(len(batches) == 1)
     sample = Tiling([batches[0][rows], batches[-1]], replace(settings, precision="double"), LOCAL)
     farthest = _exact(sample, values.shape[1])[1][:, -1:]
     recall = np.mean(values[rows, own:] >= farthest - 1e-9 * (1 + abs(farthest)))

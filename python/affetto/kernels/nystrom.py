@@ -34,17 +34,24 @@ def feature_basis(kernel: Array, flip: bool = False) -> Array:
     Negative eigenvalues are dropped, or with `flip` made positive. Those near 0 are damped, because a new track's
     row need not be small along their vectors, and its features would explode. An indefinite kernel needs more of that.
     """
-    from scipy.linalg import lapack
-
     kernel = kernel.astype(np.float64, copy=False)
     least = _DAMPING * abs(kernel).sum(axis=1).max()  # that sum is near the largest eigenvalue
-    ridge = least * np.eye(len(kernel))
-    if not lapack.dpotrf(kernel - ridge, overwrite_a=True)[1]:  # nothing to drop, so a quicker factor will do
-        return lapack.dtrtri(lapack.dpotrf(kernel + ridge, overwrite_a=True)[0], overwrite_c=True)[0]
+    if (basis := inverse_factor(kernel, least, ridge=least)) is not None:  # nothing to drop
+        return basis
     values, vectors = np.linalg.eigh(kernel)
     values = abs(values) if flip else values
     kept = values > least / 100
     return vectors[:, kept] / np.sqrt(values[kept] + least + _INDEFINITE_DAMPING * max(0, -values.min()))
+
+
+def inverse_factor(matrix: Array, least: float, ridge: float = 0.0) -> Array | None:
+    """B with B Bᵀ = (`matrix` + `ridge` I)⁻¹, by Cholesky; or None unless the matrix's eigenvalues are over `least`."""
+    from scipy.linalg import lapack
+
+    identity = np.eye(len(matrix))
+    if lapack.dpotrf(matrix - least * identity, overwrite_a=True)[1]:
+        return None
+    return lapack.dtrtri(lapack.dpotrf(matrix + ridge * identity, overwrite_a=True)[0], overwrite_c=True)[0]
 
 
 def nystrom_features(chunks: Iterable[Array], n_tracks: int, basis: Array, dtype: DTypeLike = np.float32) -> Array:

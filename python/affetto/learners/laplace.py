@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from .._runtime.resources import require_memory
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank
+from ..kernels.nystrom import inverse_factor
 from .pairs import curvature, incidence, laplacian
 
 _BLOCK = 4096
@@ -49,8 +50,8 @@ def posterior_root(features: Array, pairs: Array, weight: Array | None, scores: 
     size = np.sqrt(diagonal)  # divided out, or the rounding of one large column would drown the others
     hessian /= np.outer(size, size)
     least = max(2 * gamma / diagonal.max(), np.finfo(float).eps * len(size))  # of its eigenvalues, but for rounding
-    if not linalg.lapack.dpotrf(hessian - 0.9 * least * np.eye(len(size)))[1]:  # a quicker factor will then do
-        return linalg.lapack.dtrtri(linalg.lapack.dpotrf(hessian)[0], overwrite_c=True)[0] / size[:, None]
+    if (root := inverse_factor(hessian, 0.9 * least)) is not None:  # quicker than the eigenvectors
+        return root / size[:, None]
     values, vectors = np.linalg.eigh(hessian)
     return vectors / np.outer(size, np.sqrt(np.maximum(values, least)))
 

@@ -18,12 +18,11 @@ MEL_BANDS = 48
 OCTAVE_EDGES = (20, 90, 200, 400, 800, 1500, 2700, 4500, 7000, TOP)
 
 
-def triangular_means(count: int, centres: Array, reach: Array | int) -> Array:
+def triangular_means(count: int, centres: Array, reach: Array) -> Array:
     """(centres, count): means of `count` frames, with weights that fall to 0 at `reach` frames from each centre.
 
     For a window of minutes the matrix is sparse, since a dense one would take gigabytes.
     """
-    reach = np.broadcast_to(reach, centres.shape)
     point = np.repeat(np.arange(len(centres)), 2 * reach)
     frame = np.arange(len(point)) + (centres.astype(int) + reach + 1 - np.cumsum(2 * reach))[point]
     inside = (frame >= 0) & (frame < count)
@@ -65,9 +64,13 @@ def mel_bank() -> Array:
 @cache
 def mel_groups(count: int) -> Array:
     """(48, count): means of neighbouring mel bands."""
+    return averaging(triangles(np.arange(MEL_BANDS), group_edges(count)))
+
+
+def group_edges(count: int) -> Array:
+    """The corners of the triangles of `mel_groups`, in mel bands."""
     margin = MEL_BANDS / count / 2
-    edges = np.linspace(-margin, MEL_BANDS - 1 + margin, count + 2)
-    return averaging(triangles(np.arange(MEL_BANDS), edges))
+    return np.linspace(-margin, MEL_BANDS - 1 + margin, count + 2)
 
 
 @cache

@@ -14,8 +14,8 @@ from ..._types import Array
 from ..decode import RATE
 from . import dynamics, harmony, rhythm, tonality
 from .analysis import FRAME_RATE
-from .bands import MEL_BANDS, OCTAVE_EDGES, TOP
-from .pitch import NOTES, STEPS
+from .bands import MEL_BANDS, OCTAVE_EDGES, TOP, group_edges
+from .pitch import MOVES, NOTES, STEPS
 
 _NOTE_NAMES = ["C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B"]
 _DEGREES = [f"degree {name}" for name in ["1", "b2", "2", "b3", "3", "4", "#4", "5", "b6", "6", "b7", "7"]]
@@ -106,7 +106,7 @@ def _rhythm() -> dict[str, list[str]]:
 
 def _pitch() -> dict[str, list[str]]:
     lags = [f"after {_time(_LONG_FRAME * 2**n)}" for n in range(4)]
-    steps = [f"by {_semitones(step)}" for step in (*range(STEPS), *range(STEPS, 8 * STEPS, STEPS))]
+    steps = [f"by {_semitones(step)}" for step in MOVES]
     ranges = _notes(np.linspace(20, 260, 8)[1:-1] / STEPS)
     tuned = ["in tune by height", "in tune by power", "in tune by squared power", "tuning variation", "sharp less flat"]
     fewness = [
@@ -147,8 +147,7 @@ def _grid(*axes: str | Iterable[str]) -> list[str]:
 
 def _bands(count: int) -> list[str]:
     """The centres of `bands.mel_groups`."""
-    margin = MEL_BANDS / count / 2
-    centres = np.linspace(-margin, MEL_BANDS - 1 + margin, count + 2)[1:-1]
+    centres = group_edges(count)[1:-1]
     return list(map(_hertz, 730 * ((700 + TOP) / 730) ** ((centres + 1) / (MEL_BANDS + 1)) - 700))
 
 

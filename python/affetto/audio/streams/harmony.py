@@ -39,7 +39,7 @@ def pitch_classes(analysis: Analysis) -> Array:
     Notes are first divided by the level of their range, so that the mix matters less than the harmony.
     """
     power = salience(analysis) ** 2
-    neighbours, folding = _banks()
+    neighbours, folding = class_banks((70, 18), (42, 7))
     return np.sqrt(power / (average(power) @ neighbours + 1e-4) @ folding)
 
 
@@ -105,17 +105,17 @@ def templates(*shapes: tuple[float, ...]) -> Array:
     return unit(np.array(shapes, np.float32), 0)[:, (CLASSES[:, None] - CLASSES) % 12]
 
 
-def note_bell(centre: Array | float, width: float) -> Array:
+@cache
+def class_banks(*ranges: tuple[int, int]) -> tuple[Array, Array]:
+    """The notes' local mean, (notes, notes), and their folding into 12 classes for each range's centre and width."""
+    folding = NOTES[:, None] % 12 == CLASSES
+    neighbours = _note_bell(NOTES, 6) * (abs(NOTES[:, None] - NOTES) < 30) / 15
+    return neighbours, np.hstack([folding * _note_bell(centre, width).clip(1e-9) for centre, width in ranges])
+
+
+def _note_bell(centre: Array | float, width: float) -> Array:
     """(notes, centres): Gaussian weights of the notes around each centre."""
     return np.exp(-0.5 * ((NOTES[:, None] - centre) / width) ** 2).astype(np.float32)
-
-
-@cache
-def _banks() -> tuple[Array, Array]:
-    """The notes' local mean, (notes, notes), and their folding into two sets of classes, (notes, 24)."""
-    folding = NOTES[:, None] % 12 == CLASSES
-    neighbours = note_bell(NOTES, 6) * (abs(NOTES[:, None] - NOTES) < 30) / 15
-    return neighbours, np.hstack([folding * note_bell(70, 18), folding * note_bell(42, 7).clip(1e-9)])
 
 
 @lru_cache(maxsize=16)

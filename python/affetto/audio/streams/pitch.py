@@ -19,6 +19,9 @@ FIRST_BIN, LAST_BIN = 9, 760
 STEPS = 3
 """Steps of the fine scale in a semitone."""
 
+MOVES = (*range(STEPS), *range(STEPS, 8 * STEPS, STEPS))
+"""The sizes of the moves that `melody` counts, in steps."""
+
 
 class Pitches(NamedTuple):
     fine: Array
@@ -56,11 +59,10 @@ def melody(analysis: Analysis) -> Array:
     """(1, 47): how much moves by 0, ⅓, ⅔ and 1 to 7 semitones over four lags; then intonation and tuning."""
     fine, (offset, agreement) = pitches(analysis)
     lags = [min(lag, len(fine) // 2) for lag in (1, 2, 4, 8)]
-    steps = [*range(STEPS), *range(STEPS, 8 * STEPS, STEPS)]
     energy = np.vecdot(fine.T, fine.T)
     power = energy.reshape(-1, STEPS).T @ _ranges(5) / len(fine)
     return row(
-        core.moves(fine, lags, steps) / (energy.sum() + 1e-3),
+        core.moves(fine, lags, MOVES) / (energy.sum() + 1e-3),
         power[1] / (power.sum(axis=0) + 1e-6),
         agreement,
         agreement * np.cos(2 * np.pi * offset),

@@ -8,7 +8,7 @@ from ..._runtime.native import core
 from ..._types import Array
 from ..spectra import triangles
 from .analysis import Analysis, pooled, row
-from .harmony import CLASSES, DIATONIC, MAJOR_TRIAD, MINOR_TRIAD, note_bell, templates
+from .harmony import DIATONIC, MAJOR_TRIAD, MINOR_TRIAD, class_banks, templates
 from .pitch import NOTES, STEPS, pitches, salience
 
 OVERTONES = {12: 0.5, 19: 0.4, 24: 0.25, 28: 0.25, 31: 0.15, 34: 0.1}
@@ -54,11 +54,8 @@ def intonation(analysis: Analysis) -> Array:
 @cache
 def _banks() -> list[Array]:
     """The notes' local mean; their folding into classes in four ranges; and the profiles of triads and of scales."""
-    folding = NOTES[:, None] % 12 == CLASSES
-    ranges = [note_bell(centre, width).clip(1e-9) for centre, width in ((42, 7), (62, 9), (80, 9), (70, 18))]
     banks = [
-        note_bell(NOTES, 6) * (abs(NOTES[:, None] - NOTES) < 30) / 15,
-        np.hstack([folding * each for each in ranges]),
+        *class_banks((42, 7), (62, 9), (80, 9), (70, 18)),
         np.hstack([*templates(MAJOR_TRIAD, MINOR_TRIAD)]),
         templates(DIATONIC)[0],
     ]
