@@ -89,7 +89,8 @@ def test_active_pairs_teach_more_than_random_ones():
         scores = K @ fit_kglm(K, pairs, gamma=0.05)
         return np.mean(np.subtract.outer(scores, scores) * np.subtract.outer(truth, truth) < 0)
 
-    active, random = (np.mean([error(strategy, seed) for seed in range(4)]) for strategy in ("active", "random"))
+    # One rounding error changes every later choice, so a few seeds would pass or fail with the BLAS.
+    active, random = (np.mean([error(strategy, seed) for seed in range(24)]) for strategy in ("active", "random"))
     assert active < 0.9 * random
 
 
