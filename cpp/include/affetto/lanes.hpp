@@ -110,4 +110,14 @@ AFFETTO_INLINE void in_blocks(Index begin, Index end, Body&& body) {
     }
 }
 
+/// The sum of `count` values, lane by lane.
+template <class Lanes>
+AFFETTO_INLINE Lanes total(const Lanes* values, Index count) {
+    Lanes sum[4] = {0.0, 0.0, 0.0, 0.0};
+    in_blocks<4>(0, count, [&](Index i, auto size) {
+        for (int k = 0; k < size; ++k) sum[k] += values[i + k];
+    });
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+}
+
 }  // namespace affetto

@@ -23,10 +23,10 @@ AFFETTO_INLINE void add_products(Lanes (&sum)[Height][Width], Left left, Right r
     constexpr bool kTall = Height > Width;
     constexpr int kShort = kTall ? Width : Height, kLong = kTall ? Height : Width;
     Lanes held[kShort];
-    for (int s = 0; s < kShort; ++s) held[s] = kTall ? Lanes(right(s)) : Lanes(left(s));
-    for (int l = 0; l < kLong; ++l) {
+    AFFETTO_TILE_FOR (int s = 0; s < kShort; ++s) held[s] = kTall ? Lanes(right(s)) : Lanes(left(s));
+    AFFETTO_TILE_FOR (int l = 0; l < kLong; ++l) {
         const Lanes passing = kTall ? Lanes(left(l)) : Lanes(right(l));
-        for (int s = 0; s < kShort; ++s) {
+        AFFETTO_TILE_FOR (int s = 0; s < kShort; ++s) {
             Lanes& target = kTall ? sum[l][s] : sum[s][l];
             target = Sign > 0 ? target + passing * held[s] : target - passing * held[s];
         }
@@ -40,13 +40,14 @@ template <class Lanes = Vector, int Height = 4, int Width = kRegisters == 32 ? 4
 AFFETTO_FLATTEN void multiply(Index rows, Index inner, Index columns, Left a, Right b, Store store) {
     in_blocks<Width>(0, columns, [&](Index j, auto width) {
         in_blocks<Height>(0, rows, [&](Index i, auto height) {
-            Lanes sum[decltype(height){}()][decltype(width){}()];
-            for (int r = 0; r < height; ++r)
-                for (int c = 0; c < width; ++c) sum[r][c] = 0.0;
+            constexpr int kHeight = decltype(height){}(), kWidth = decltype(width){}();
+            Lanes sum[kHeight][kWidth];
+            AFFETTO_TILE_FOR (int r = 0; r < kHeight; ++r)
+                AFFETTO_TILE_FOR (int c = 0; c < kWidth; ++c) sum[r][c] = 0.0;
             for (Index k = 0; k < inner; ++k)
                 add_products<1>(sum, [&](int r) { return a(i + r, k); }, [&](int c) { return b(k, j + c); });
-            for (int r = 0; r < height; ++r)
-                for (int c = 0; c < width; ++c) store(i + r, j + c, sum[r][c]);
+            AFFETTO_TILE_FOR (int r = 0; r < kHeight; ++r)
+                AFFETTO_TILE_FOR (int c = 0; c < kWidth; ++c) store(i + r, j + c, sum[r][c]);
         });
     });
 }

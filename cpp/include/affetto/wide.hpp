@@ -12,10 +12,13 @@
 #define AFFETTO_INLINE inline __attribute__((always_inline))
 #define AFFETTO_FLATTEN __attribute__((flatten))
 #define AFFETTO_NOINLINE __attribute__((noinline))
+// A loop over a tile. Unless it is unrolled whole, the tile is kept in memory and not in registers.
+#define AFFETTO_TILE_FOR _Pragma("GCC unroll 16") for
 #else
 #define AFFETTO_INLINE __forceinline
 #define AFFETTO_FLATTEN
 #define AFFETTO_NOINLINE __declspec(noinline)
+#define AFFETTO_TILE_FOR for
 #endif
 
 namespace affetto {

@@ -69,22 +69,22 @@ private:
         template <class Entry>
         AFFETTO_INLINE void factorize(const Lanes* factor, Index j, Entry entry, Product<Lanes>& determinant) {
             Lanes t[Width][Width], inverses[Width];
-            for (int r = 0; r < Width; ++r) {
+            AFFETTO_TILE_FOR (int r = 0; r < Width; ++r) {
                 start[r] = row_start(j + r);
-                for (int c = 0; c <= r; ++c) t[r][c] = entry(start[r] + j + c);
+                AFFETTO_TILE_FOR (int c = 0; c <= r; ++c) t[r][c] = entry(start[r] + j + c);
             }
             for (Index k = 0; k < j; ++k)
-                for (int r = 0; r < Width; ++r)
-                    for (int c = 0; c <= r; ++c) t[r][c] -= factor[start[r] + k] * factor[start[c] + k];
-            for (int c = 0; c < Width; ++c) {
+                AFFETTO_TILE_FOR (int r = 0; r < Width; ++r)
+                    AFFETTO_TILE_FOR (int c = 0; c <= r; ++c) t[r][c] -= factor[start[r] + k] * factor[start[c] + k];
+            AFFETTO_TILE_FOR (int c = 0; c < Width; ++c) {
                 inverses[c] = 1.0 / t[c][c];
                 scale[c] = sqrt(inverses[c]);
-                for (int r = c + 1; r < Width; ++r) {
+                AFFETTO_TILE_FOR (int r = c + 1; r < Width; ++r) {
                     unit[r][c] = t[r][c] * inverses[c];
-                    for (int s = c + 1; s <= r; ++s) t[r][s] -= unit[r][c] * t[s][c];
+                    AFFETTO_TILE_FOR (int s = c + 1; s <= r; ++s) t[r][s] -= unit[r][c] * t[s][c];
                 }
             }
-            for (int c = 0; c < Width; ++c) determinant *= inverses[c];
+            AFFETTO_TILE_FOR (int c = 0; c < Width; ++c) determinant *= inverses[c];
         }
 
         /// The rows i..i+Height-1, below the diagonal tile.
@@ -92,15 +92,15 @@ private:
         AFFETTO_INLINE void solve(Lanes* factor, Index i, Index j, Entry entry) const {
             Lanes t[Height][Width];
             Lanes* row[Height];
-            for (int r = 0; r < Height; ++r) {
+            AFFETTO_TILE_FOR (int r = 0; r < Height; ++r) {
                 row[r] = factor + row_start(i + r);
-                for (int c = 0; c < Width; ++c) t[r][c] = entry(row_start(i + r) + j + c);
+                AFFETTO_TILE_FOR (int c = 0; c < Width; ++c) t[r][c] = entry(row_start(i + r) + j + c);
             }
             for (Index k = 0; k < j; ++k)
                 add_products<-1>(t, [&](int r) { return row[r][k]; }, [&](int c) { return factor[start[c] + k]; });
-            for (int c = 0; c < Width; ++c) {
-                for (int r = 0; r < Height; ++r) {
-                    for (int s = c + 1; s < Width; ++s) t[r][s] -= t[r][c] * unit[s][c];
+            AFFETTO_TILE_FOR (int c = 0; c < Width; ++c) {
+                AFFETTO_TILE_FOR (int r = 0; r < Height; ++r) {
+                    AFFETTO_TILE_FOR (int s = c + 1; s < Width; ++s) t[r][s] -= t[r][c] * unit[s][c];
                     row[r][j + c] = t[r][c] * scale[c];
                 }
             }

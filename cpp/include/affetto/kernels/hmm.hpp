@@ -33,23 +33,22 @@ private:
         const Index start = 1, transition = start + capacity, emission = transition + capacity * capacity;
         Lanes *const overlap = scratch, *const f = overlap + rows * columns, *const half = f + rows * columns;
 
-        Lanes sum = 0.0;  // of f
         multiply<Lanes, Tile...>(rows, symbols, columns, Strided(a + emission, symbols),
                                  Strided(b + emission, 1, symbols), [&](Index i, Index j, Lanes value) {
                                      overlap[i * columns + j] = value;
-                                     sum += f[i * columns + j] = value * (a[start + i] * b[start + j]);
+                                     f[i * columns + j] = value * (a[start + i] * b[start + j]);
                                  });
         Product<Lanes> scale;
         for (Index step = 0;; ++step) {
+            const Lanes sum = total(f, rows * columns);
             scale *= sum;
             if (step == steps) return scale.logarithm();
             const Lanes inverse = 1.0 / max(sum, Lanes(Format<Real>::kTiny));
-            sum = 0.0;
             multiply<Lanes, Tile...>(rows, columns, columns, Strided(f, columns), Strided(b + transition, capacity),
                                      [&](Index i, Index j, Lanes value) { half[i * columns + j] = value * inverse; });
             multiply<Lanes, Tile...>(
                 rows, rows, columns, Strided(a + transition, 1, capacity), Strided(half, columns),
-                [&](Index i, Index j, Lanes value) { sum += f[i * columns + j] = value * overlap[i * columns + j]; });
+                [&](Index i, Index j, Lanes value) { f[i * columns + j] = value * overlap[i * columns + j]; });
         }
     }
 };

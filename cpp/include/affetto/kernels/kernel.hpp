@@ -6,8 +6,8 @@
 //   scratch_size()              `Lanes` of working memory
 //   operator()(a, b, scratch)   the log kernel between the record `a` and the interleaved records `b`
 // and optionally
-//   kRows                       operator()(a, b, scratch, values) then serves up to that many records `a`, to reuse
-//   loads of `b` kCounted                    a record starts with its number of components or states
+//   kRows                       operator()(a, b, scratch, values) serves that many records `a` with one load of `b`
+//   kCounted                    a record starts with its number of components or states
 #pragma once
 
 #include <span>

@@ -46,14 +46,6 @@ struct MarkovChain {
 private:
     constexpr bool worth_squaring(Index remaining) const { return 2 * remaining > 3 * symbols + 16; }
 
-    static AFFETTO_INLINE Lanes total(const Lanes* values, Index count) {
-        Lanes sum[4] = {0.0, 0.0, 0.0, 0.0};
-        in_blocks<4>(0, count, [&](Index i, auto size) {
-            for (int k = 0; k < size; ++k) sum[k] += values[i + k];
-        });
-        return (sum[0] + sum[1]) + (sum[2] + sum[3]);
-    }
-
     /// One row track's product so far: x from the start and y from the far end. Each is multiplied by its `inverse`,
     /// which makes its sum 1, when it is next used.
     struct Walk {
