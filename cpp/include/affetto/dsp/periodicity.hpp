@@ -76,7 +76,7 @@ inline Table<float> local_pulse(const TableView<float>& magnitudes, Index signal
             out.col(d).head(8) += clear.col(i) / static_cast<float>(spans);
             out(8, d) += terms.col(i).sum() / static_cast<float>(spans);
             if (span >= later)
-                out(9, d) += (shares.col(i) * shares.col(i - later * signals)).sqrt().sum() / float(spans - later);
+                out(9, d) += roots_of(shares.col(i) * shares.col(i - later * signals)).sum() / float(spans - later);
             peaks.row(span) << local.col(i).segment(32, 32).maxCoeff(), local.col(i).tail(64).maxCoeff();
         }
         out.col(d).tail(2) << deviation(peaks.col(0)), deviation(peaks.col(1));

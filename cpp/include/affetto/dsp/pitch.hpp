@@ -44,7 +44,7 @@ private:
 
     const float* take(Index k) {
         const Index last = magnitudes_.cols() - 1, bin = last - std::abs(last - std::abs(k));
-        roots_.col((k + kHeld) % kHeld).head(magnitudes_.rows()) = (magnitudes_.col(bin) * scale_ + floor_).sqrt();
+        roots_.col((k + kHeld) % kHeld).head(magnitudes_.rows()) = roots_of(magnitudes_.col(bin) * scale_ + floor_);
         return root(k);
     }
 

@@ -4,6 +4,15 @@
 #include "affetto/dsp/fft.hpp"
 
 namespace affetto::dsp {
+struct SquareRoot : packet::scalar_sqrt_op<float> {};
+}  // namespace affetto::dsp
+
+template <>
+struct Eigen::internal::functor_traits<affetto::dsp::SquareRoot> {
+    enum { Cost = 14, PacketAccess = true };
+};
+
+namespace affetto::dsp {
 
 /// (frames, columns), stored column by column, so that neighbouring frames fill the lanes of a vector.
 template <class T>
@@ -20,6 +29,12 @@ using ColumnView = Eigen::Ref<const Column<T>>;
 template <class Values>
 auto mean_of(const Values& x) {
     return (x - x[0]).mean() + x[0];
+}
+
+/// `x.sqrt()` for floats. With AVX-512, Eigen 3.4 would take their exact roots one at a time.
+template <class Values>
+auto roots_of(const Values& x) {
+    return x.unaryExpr(SquareRoot{});
 }
 
 /// `count` rounded up to whole vectors.

@@ -20,7 +20,7 @@ inline float deviation(const ColumnView<float>& x) { return std::sqrt((x - mean_
 
 /// The power `scale` · `mel` + `floor`, its logarithm, and its fourth root.
 inline std::array<Table<float>, 3> mel_levels(const TableView<float>& mel, float scale, float floor) {
-    Table<float> power = mel * scale + floor, logs = power.log(), loudness = power.sqrt().sqrt();
+    Table<float> power = mel * scale + floor, logs = power.log(), loudness = roots_of(roots_of(power));
     return {std::move(power), std::move(logs), std::move(loudness)};
 }
 
@@ -47,7 +47,7 @@ std::vector<Table<float>> band_textures(const TableView<float>& magnitudes, floa
     Table<float> sums = Table<float>::Zero(N * rows, bank.cols());
     Column<float> roots = Column<float>::Zero(rows + 8);
     for (Index k = 0; k < magnitudes.cols(); ++k) {
-        roots.head(count) = (magnitudes.col(k) * scale + floor).sqrt();
+        roots.head(count) = roots_of(magnitudes.col(k) * scale + floor);
         for (Index band = 0; band < bank.cols(); ++band) {
             const float weight = bank(k, band), *const in = roots.data();
             if (weight == 0) continue;

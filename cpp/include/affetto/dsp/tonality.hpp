@@ -42,7 +42,7 @@ inline Table<float> degrees(const TableView<float>& notes, const TableView<float
     Table<float> power = notes.square();
     const Column<float> level = power.colwise().mean();
     for (Index n = 0; n < power.cols(); ++n) power.col(n) *= 1 / ((level * neighbours.col(n)).sum() + 1e-4f);
-    const Table<float> classes = weighted(power, folding).sqrt().eval().transpose();
+    const Table<float> classes = roots_of(weighted(power, folding)).eval().transpose();
     const Table<float> note = profiles(classes, 4), chord = profiles(classes, 12);
     const Table<float> whole = unit(mean_column(classes).reshaped(kClasses, kRanges), 0.1f);
     const Table<float> bass_and_all = unit(chord.bottomRows(kClasses) + 0.6f * chord.topRows(kClasses), 0.1f);
@@ -88,7 +88,7 @@ inline Column<float> intonation(const TableView<float>& fine, const TableView<fl
         out[3 * bands + band] = deviation(tuned.col(band) / (all + (0.1f * all.mean() + 1e-12f)));
         out[4 * bands + band] = share(2, 2) - share(2, 0);
     }
-    const Column<float> strongest = greatest / power, fewness = power.sqrt() / (sum + 0.1f);
+    const Column<float> strongest = greatest / power, fewness = roots_of(power) / (sum + 0.1f);
     out.tail(4) << strongest.mean(), fewness.mean(), deviation(strongest), deviation(fewness);
     return out;
 }
