@@ -65,6 +65,16 @@ public:
                  values);
     }
 
+    /// Each packed track's log kernel with itself, for a kernel with `is_mean`; the tracks must then be packed again.
+    /// A record of `zeros` beside twice the covariances gives the same sums, to the bit, and serves all lanes at once.
+    Lanes own(const Real* zeros) {
+        for (Index e = 0; e < size_; ++e) packed_[e] = kernel_.is_mean(e) ? Lanes(0.0) : packed_[e] + packed_[e];
+        const Index first = 0;
+        Lanes values[kRows];
+        (*this)(zeros, &first, 1, values);
+        return values[0];
+    }
+
 private:
     template <class T, std::size_t N>
     void locate(const T* records, const Index* tracks, Index count, const T* (&found)[N]) const {

@@ -38,16 +38,22 @@ template <class Kernel>
 void diagonal(const Kernel& kernel, const double* records, Index count, double* out, const Execution& execution) {
     constexpr Index kPairs = Kernel::Layout::kPairs, kRows = kRowsOf<Kernel>;
     const std::vector<Index> order = detail::visiting_order(kernel, {records, nullptr, nullptr, count});
+    const std::vector<double> zeros(kernel.record_size());
     parallel((count + kPairs - 1) / kPairs, execution, [&](Tasks& tasks) {
         detail::Evaluator evaluate(kernel);
         for (Index task; tasks.next(task);) {
             const Index* tracks = &order[task * kPairs];
             const Index size = std::min(kPairs, count - task * kPairs);
             evaluate.pack(records, tracks, size);
-            for (Index i = 0; i < size; i += kRows) {
-                typename Kernel::Lanes values[kRows];
-                evaluate(records, tracks + i, size - i, values);
-                for (Index r = 0; r < std::min(kRows, size - i); ++r) out[tracks[i + r]] = values[r].data()[i + r];
+            if constexpr (requires { kernel.is_mean(0); }) {
+                const auto values = evaluate.own(zeros.data());
+                for (Index i = 0; i < size; ++i) out[tracks[i]] = values.data()[i];
+            } else {
+                for (Index i = 0; i < size; i += kRows) {
+                    typename Kernel::Lanes values[kRows];
+                    evaluate(records, tracks + i, size - i, values);
+                    for (Index r = 0; r < std::min(kRows, size - i); ++r) out[tracks[i + r]] = values[r].data()[i + r];
+                }
             }
         }
     });

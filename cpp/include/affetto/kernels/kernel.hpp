@@ -8,6 +8,7 @@
 // and optionally
 //   kRows                       operator()(a, b, scratch, values) serves that many records `a` with one load of `b`
 //   kCounted                    a record starts with its number of components or states
+//   is_mean(entry)              the kernel needs only the difference of a record's means, and the sum of the rest
 #pragma once
 
 #include <span>
