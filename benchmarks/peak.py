@@ -43,15 +43,19 @@ def peak(dtype: type, size: int = 1536) -> float:
 
 
 def main() -> None:
-    peaks = {"double": peak(np.float64), "single": peak(np.float32)}
-    print(", ".join(f"{name}: {2 * rate / 1e9:.0f} GFLOP/s" for name, rate in peaks.items()))
+    peaks, times = np.zeros(2), {}
+    for family, (count, _) in JOBS.items():
+        peaks = np.maximum(peaks, [peak(np.float64), peak(np.float32)])  # one slow spell would flatter every kernel
+        gram = partial(affetto.log_gram, distinct(densities(family, count, D), count), steps=STEPS)
+        runs = [[seconds(partial(gram, precision=name)) for name in ("double", "single")] for _ in range(15)]
+        times[family] = np.min(runs, axis=0)
+    print("GFLOP/s in double and in single precision: {:.0f} and {:.0f}".format(*2 * peaks / 1e9))
     print("| Family | Tracks | Double | Of peak | Single | Of peak | Gain |\n|---|--:|--:|--:|--:|--:|--:|")
     for family, (count, multiplications) in JOBS.items():
-        gram = partial(affetto.log_gram, distinct(densities(family, count, D), count), steps=STEPS)
-        times = np.min([[seconds(partial(gram, precision=name)) for name in peaks] for _ in range(5)], axis=0)
-        shares = multiplications * count * (count + 1) / 2 / times / list(peaks.values())
-        cells = " | ".join(f"{1000 * time:.3g} ms | {share:.0%}" for time, share in zip(times, shares, strict=True))
-        print(f"| `{family}` | {count} | {cells} | {times[0] / times[1]:.2f}× |", flush=True)
+        both = times[family]
+        shares = multiplications * count * (count + 1) / 2 / both / peaks
+        cells = " | ".join(f"{1000 * time:.3g} ms | {share:.0%}" for time, share in zip(both, shares, strict=True))
+        print(f"| `{family}` | {count} | {cells} | {both[0] / both[1]:.2f}× |")
 
 
 if __name__ == "__main__":
