@@ -189,3 +189,25 @@ def test_the_logarithm_keeps_its_digits_from_zero_to_one(rng):
     with np.errstate(divide="ignore"):
         expected = np.log(batch.arrays[0][:, 0])
     assert_allclose(affetto.log_gram(first, batch, q=1, normalize=False)[0], expected, rtol=1e-15)
+
+
+@pytest.mark.parametrize("family", ["gmm-diag", "gmm-full", "hmm"])
+def test_a_value_does_not_depend_on_the_size_of_the_track_beside_it(rng, family):
+    small, large = random_batch(rng, family, 60, size=3), random_batch(rng, family, 1, size=7)
+    for i in range(len(small)):
+        track = small[i : i + 1]
+        assert affetto.log_gram(track, track + large)[0, 0] == 0
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_rounding_lifts_no_normalised_value_above_zero(rng, family):
+    batch = random_batch(rng, family, 1)[np.zeros(40, int)]
+    batch = batch.unchecked(*(array * (1 + 3e-16 * rng.normal(size=array.shape)) for array in batch.arrays))
+    every = np.arange(len(batch))
+    kernel = PreparedKernel([batch], 0.5, 10)
+    for gram in (
+        affetto.log_gram(batch),
+        kernel.gram(0, every, every),
+        kernel.pairs(0, every, np.tile(every, (40, 1))),
+    ):
+        assert -1e-12 < gram.min() <= gram.max() == 0

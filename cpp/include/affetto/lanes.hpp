@@ -110,12 +110,13 @@ AFFETTO_INLINE void in_blocks(Index begin, Index end, Body&& body) {
     }
 }
 
-/// The sum of `count` values, lane by lane.
+/// The sum of a row-major matrix, lane by lane. Each row is added in order, so padding it with zeros changes no bit.
 template <class Lanes>
-AFFETTO_INLINE Lanes total(const Lanes* values, Index count) {
+AFFETTO_INLINE Lanes total(const Lanes* values, Index rows, Index columns = 1) {
     Lanes sum[4] = {0.0, 0.0, 0.0, 0.0};
-    in_blocks<4>(0, count, [&](Index i, auto size) {
-        for (int k = 0; k < size; ++k) sum[k] += values[i + k];
+    in_blocks<4>(0, rows, [&](Index i, auto height) {
+        for (Index j = 0; j < columns; ++j)
+            for (int r = 0; r < height; ++r) sum[r] += values[(i + r) * columns + j];
     });
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }

@@ -61,7 +61,7 @@ class PreparedKernel:
     def _checked(self, values: Array) -> Array:
         if self._may_underflow:
             _refuse_underflow(values, self._q)
-        return values
+        return np.minimum(values, 0, out=values)
 
 
 def _side(batch: Batch, kernel: "core._Kernel", settings: KernelSettings, shift: float, first: int) -> "core._Tracks":

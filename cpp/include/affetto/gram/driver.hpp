@@ -140,14 +140,14 @@ public:
             });
     }
 
-    /// Add the offsets, and write the tile and its mirror image into the matrix.
-    void write(double* out) {
+    /// Add the offsets, and write the tile and its mirror image into the matrix. No value is left above `most`.
+    void write(double* out, double most) {
         const Tile tile = tile_;
         double* const values = values_.data();
         for (Index i = tile.top; i < tile.bottom; ++i) {
             double* const row = values + (i - tile.top) * kTileColumns;
             const double offset = a_.offset[a_.order[i]];
-            for (Index c = 0; c < kTileColumns; ++c) row[c] += offset + offset_[c];
+            for (Index c = 0; c < kTileColumns; ++c) row[c] = std::min(row[c] + (offset + offset_[c]), most);
             b_.scatter(out + a_.order[i] * b_.count, symmetric_ ? std::max(i, tile.left) : tile.left, tile.right,
                        [=](Index j) { return row[j - tile.left]; });
         }
@@ -196,7 +196,8 @@ private:
 /// `b` is `a` and half the work is saved. A value does not depend on its tile, lane or thread.
 ///
 /// If the records have margins, `single`, the same kernel in single precision, gives the values that it can.
-/// `ceiling` (see `served`) is finite if the offsets normalise the kernel, and infinite otherwise.
+/// `ceiling` (see `served`) is finite if the offsets normalise the kernel, and infinite otherwise. Rounding
+/// then lifts no value above 0.
 template <class Kernel, class Single>
 void gram(const Kernel& kernel, const Single& single, const Records& a, const Records& b, bool symmetric,
           double ceiling, double* out, const Execution& execution) {
@@ -214,7 +215,7 @@ void gram(const Kernel& kernel, const Single& single, const Records& a, const Re
         for (Index task; tasks.next(task);) {
             values.move_to(tiles[task]);
             in_single ? values.compute(in_double, *in_single, rounded.data(), ceiling) : values.compute(in_double);
-            values.write(out);
+            values.write(out, ceiling < kInfinity ? 0 : kInfinity);
         }
     });
 }

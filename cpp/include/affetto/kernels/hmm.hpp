@@ -40,7 +40,7 @@ private:
                                  });
         Product<Lanes> scale;
         for (Index step = 0;; ++step) {
-            const Lanes sum = total(f, rows * columns);
+            const Lanes sum = total(f, rows, columns);
             scale *= sum;
             if (step == steps) return scale.logarithm();
             const Lanes inverse = 1.0 / max(sum, Lanes(Format<Real>::kTiny));
