@@ -140,7 +140,7 @@ def why_no_audio(file: Part) -> str:
     with suppress(av.FFmpegError), _open(file) as opened:
         if opened.streams.video and not opened.streams.audio:
             return "is a video with no audio track"
-    return "no audio could be decoded: the file is damaged, copy-protected, or in a format that Affetto does not read"
+    return "no audio could be decoded: the file has none, or is damaged, copy-protected, or in an unknown format"
 
 
 def _open(file: Any, container: str | None = None, **options: str) -> Any:
