@@ -28,7 +28,7 @@ def write(path, samples, rate=22050, **options):
 
 
 def encode(path, samples, rate, codec, container_options=None, bit_rate=128_000):
-    """Write mono or stereo with FFmpeg."""
+    """Write mono or stereo with FFmpeg. That of PyAV 19.2 cannot finish an MP3 of 128 kbit/s or more."""
     planes = np.ascontiguousarray(np.atleast_2d(samples.T), np.float32)
     layout = "mono" if len(planes) == 1 else "stereo"
     with av.open(str(path), "w", container_options=container_options or {}) as container:

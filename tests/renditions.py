@@ -25,7 +25,9 @@ def renditions(source, folder):
     return {
         "FLAC, 48 kHz stereo": write(path("48.flac"), *at(48_000, stereo)),
         "FLAC, 22,050 Hz mono": write(path("22.flac"), *at(22_050, mono)),
-        "MP3, 128 kbit/s stereo": encode(path("128.mp3"), *at(44_100, stereo), "libmp3lame"),
+        "MP3, 128 kbit/s stereo": write(
+            path("128.mp3"), *at(44_100, stereo), bitrate_mode="CONSTANT", compression_level=0.66
+        ),
         "MP3, 64 kbit/s, 22,050 Hz mono": encode(path("64.mp3"), *at(22_050, mono), "libmp3lame", bit_rate=64_000),
         "AAC, 128 kbit/s stereo": encode(path("128.m4a"), *at(44_100, stereo), "aac"),
         "AAC, 64 kbit/s, 32 kHz mono": encode(path("64.m4a"), *at(32_000, mono), "aac", bit_rate=64_000),

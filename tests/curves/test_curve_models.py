@@ -94,7 +94,8 @@ def test_the_papers_feature_counts(corpus):
 @pytest.mark.parametrize(("name", "rate"), [("a.wav", 22_050), ("a.mp3", 44_100), ("a.mp3", 22_050), ("a.m4a", 48_000)])
 def test_an_event_at_20_s_lands_on_the_20_s_step(name, rate, model, tmp_path):
     y = soxr.resample(hiss(7, np.where(np.arange(50) == 40, 0.7, -0.6)), RATE, rate)
-    path = encode(tmp_path / name, y, rate, "libmp3lame") if name == "a.mp3" else write(tmp_path / name, y, rate)
+    path = tmp_path / name
+    path = encode(path, y, rate, "libmp3lame", bit_rate=64_000) if name == "a.mp3" else write(path, y, rate)
     table = model.curve(path)
     rise = table["arousal"] - np.median(table["arousal"])
     assert table["time"][rise.argmax()] == 20.0

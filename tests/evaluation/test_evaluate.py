@@ -230,7 +230,7 @@ class Page(HTMLParser):
 
 def test_text_json_and_report_agree_and_names_stay_text(rng, table, tmp_path):
     K, pairs, _ = problem(rng, 30, 300)
-    odd = '"><script>$\\frac$ _曲\x1b</script>'
+    odd = '"><script>$\\frac$ _ⓐ\x1b</script>'  # ⓐ needs a second font, which comes with matplotlib
     labels, order = table([(a, b, "a", dimension, "", 1) for a, b in pairs for dimension in "xy"])
     labels = replace(labels, tracks=[odd + name for name in labels.tracks], dimensions=["valence", odd])
     models = {"dar:10": K[np.ix_(order, order)], "mean": np.eye(30), odd: K}

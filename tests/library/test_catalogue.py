@@ -148,7 +148,7 @@ def test_an_edit_that_keeps_the_length_of_an_mp3_shows_in_its_header(tmp_path, m
     monkeypatch.setattr(fingerprint, "_PIECES", 2)
     samples, found = audio_files.music(6, 44100), []
     for path in tmp_path / "explicit.mp3", tmp_path / "clean.mp3":
-        found.append(fingerprint.fingerprint(encode(path, samples, 44100, "libmp3lame")))
+        found.append(fingerprint.fingerprint(encode(path, samples, 44100, "libmp3lame", bit_rate=64_000)))
         samples[100_000:110_000] = 0
     assert len({path.stat().st_size for path in tmp_path.iterdir()}) == 1
     assert found[0].conclusive
