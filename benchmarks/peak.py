@@ -9,6 +9,8 @@ import numpy as np
 
 import affetto
 from affetto._runtime.threads import parallel_map, thread_count
+from affetto._types import Array
+from affetto.densities import Batch
 
 from .races.harness import seconds
 from .suite.inputs import SIZES, densities, distinct
@@ -42,13 +44,17 @@ def peak(dtype: type, size: int = 1536) -> float:
     return len(matrices) * size**3 / best
 
 
+def gram_times(tracks: Batch) -> Array:
+    """The best time of the Gram matrix in double and in single precision, from alternating runs."""
+    grams = [partial(affetto.log_gram, tracks, steps=STEPS, precision=name) for name in ("double", "single")]
+    return np.min([[seconds(gram) for gram in grams] for _ in range(15)], axis=0)
+
+
 def main() -> None:
     peaks, times = np.zeros(2), {}
     for family, (count, _) in JOBS.items():
         peaks = np.maximum(peaks, [peak(np.float64), peak(np.float32)])  # one slow spell would flatter every kernel
-        gram = partial(affetto.log_gram, distinct(densities(family, count, D), count), steps=STEPS)
-        runs = [[seconds(partial(gram, precision=name)) for name in ("double", "single")] for _ in range(15)]
-        times[family] = np.min(runs, axis=0)
+        times[family] = gram_times(distinct(densities(family, count, D), count))
     print("GFLOP/s in double and in single precision: {:.0f} and {:.0f}".format(*2 * peaks / 1e9))
     print("| Family | Tracks | Double | Of peak | Single | Of peak | Gain |\n|---|--:|--:|--:|--:|--:|--:|")
     for family, (count, multiplications) in JOBS.items():

@@ -4,7 +4,6 @@ python -m benchmarks.single FOLDER...
 """
 
 import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 import affetto
 
 from .neighbours import read
-from .races.harness import seconds
+from .peak import gram_times
 
 # Each family's default fit, and the stride through the recordings: slow kernels get fewer.
 FAMILIES = {
@@ -33,9 +32,8 @@ def main() -> None:
     print(f"{len(recordings)} recordings\n| Family | Gain | Largest error | Pairs left to double |\n|---|--:|--:|--:|")
     for family, (representation, stride) in FAMILIES.items():
         tracks = representation.fit_transform(recordings[::stride])
-        grams = [partial(affetto.log_gram, tracks, precision=name) for name in ("double", "single")]
-        slow, quick = np.min([[seconds(gram) for gram in grams] for _ in range(15)], axis=0)
-        exact, rounded = (gram() for gram in grams)
+        slow, quick = gram_times(tracks)
+        exact, rounded = affetto.log_gram(tracks), affetto.log_gram(tracks, precision="single")
         error = abs(rounded - exact) / (1 + abs(exact))
         print(f"| `{family}` | {slow / quick:.2f}× | {error.max():.0e} | {np.mean(error < 1e-11):.1%} |", flush=True)
 

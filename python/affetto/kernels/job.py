@@ -48,11 +48,12 @@ class PreparedKernel:
     def gram(self, side: int, rows: Array, columns: Array) -> Array:
         """The log kernels between `rows` and `columns`."""
         a, b = self._tracks(side, rows), self._tracks(-1, columns)
-        return self._checked(self._kernel.gram(a, b, math.inf, thread_count(), stop_if_abandoned))
+        return self._checked(self._kernel.gram(a, b, single.CEILING, thread_count(), stop_if_abandoned))
 
     def pairs(self, side: int, rows: Array, chosen: Array) -> Array:
         """The log kernels between each of `rows` and the columns in its row of `chosen`; NaN where that has −1."""
-        return self._checked(self._kernel.pairs(self._tracks(side, rows), self._sides[-1], chosen, thread_count()))
+        values = self._checked(self._kernel.pairs(self._tracks(side, rows), self._sides[-1], chosen, thread_count()))
+        return np.minimum(values, 0, out=values)  # as the core does for a matrix
 
     def _tracks(self, side: int, tracks: Array) -> "core._Tracks":
         rows, offset, _ = self._sides[side]
@@ -61,7 +62,7 @@ class PreparedKernel:
     def _checked(self, values: Array) -> Array:
         if self._may_underflow:
             _refuse_underflow(values, self._q)
-        return np.minimum(values, 0, out=values)
+        return values
 
 
 def _side(batch: Batch, kernel: "core._Kernel", settings: KernelSettings, shift: float, first: int) -> "core._Tracks":
