@@ -3,29 +3,32 @@
 import base64
 import errno
 import os
+import random
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
-import av
 import mutagen
 import pytest
+import taglib
 from mutagen import flac, id3, mp4
 from numpy.testing import assert_array_equal
-from tinytag import TinyTag
 
 import affetto
 import audio_files
-from affetto._runtime import LOCAL
-from affetto.library import tag_formats
+from affetto._runtime import LOCAL, Runtime
 from affetto.library.moods import NOT_MUSIC
+from affetto.library.tag_formats.comments import FlacTag
 from affetto.library.tagging import retag
 from audio_files import encode, set_tags, write
+from tag_layouts import BUILDERS, ape, id3_frame, id3v1, id3v2, shown_by_ffmpeg, shown_by_taglib, unpaged
 
 SUFFIXES = ["mp3", "flac", "ogg", "opus", "m4a"]
 COVER = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 300
-ID3V1 = b"TAG" + b"Old title".ljust(30, b"\0") + b"Old artist".ljust(60, b"\0") + b"1999" + bytes(29) + b"\7\x11"
+ID3V1 = id3v1(comment=b"Ripped")
+LAYOUTS = 30
 
 every_format = pytest.mark.parametrize("suffix", SUFFIXES)
 
@@ -34,6 +37,7 @@ every_format = pytest.mark.parametrize("suffix", SUFFIXES)
 def untagged(tmp_path_factory):
     folder, samples = tmp_path_factory.mktemp("untagged"), audio_files.music(2, 48000)
     encode(folder / "song.opus", samples, 48000, "libopus")
+    encode(folder / "song.oga", samples, 48000, "flac")
     for suffix in {*SUFFIXES, "wav"} - {"opus"}:
         write(folder / f"song.{suffix}", samples, 48000)
     return folder
@@ -62,10 +66,7 @@ def with_cover(path):
 
 
 def tags_of(path):
-    """As FFmpeg reads them."""
-    with av.open(str(path)) as file:
-        tags = {name.upper(): text for part in (file, *file.streams.audio) for name, text in part.metadata.items()}
-    return {name.replace("TMOO", "MOOD"): text for name, text in tags.items()}
+    return shown_by_ffmpeg(path)[0]
 
 
 def tag(path, mood):
@@ -92,7 +93,7 @@ def test_tagging_changes_nothing_else_and_can_be_undone(command, song, suffix):
     for arguments in [], ["--remove"]:
         assert command("tag", path, *arguments).status == 0
         assert_array_equal(affetto.load(path), samples)
-        assert (TinyTag.get(path, image=True).images.any.data, path.stat().st_mode) == (COVER, mode)
+        assert (shown_by_taglib(path)[1][0][0], path.stat().st_mode) == (COVER, mode)
     assert tags_of(path) == tags
     assert list(path.parent.iterdir()) == [path]
 
@@ -100,9 +101,8 @@ def test_tagging_changes_nothing_else_and_can_be_undone(command, song, suffix):
 @every_format
 def test_the_standard_mood_follows_only_while_it_is_not_the_users(song, suffix):
     def set_by_hand(mood):
-        tags = tag_formats.tag_format(path)(path)
-        tags.set("MOOD", mood)
-        tags.save()
+        with taglib.File(path, save_on_exit=True) as file:
+            file.tags["MOOD"] = [mood]
 
     path = song(suffix)
     for mood, standard in ("calm", "calm"), ("sad", "sad"), (NOT_MUSIC, None), ("calm", "calm"), (None, None):
@@ -119,16 +119,13 @@ def test_the_standard_mood_follows_only_while_it_is_not_the_users(song, suffix):
 def test_an_mp3_without_id3v2_keeps_its_title_and_gets_its_bytes_back(song, ending):
     path = song("mp3")
     path.write_bytes(content := path.read_bytes() + ending)
-    before = tags_of(path)
+    before = tags_of(path), shown_by_taglib(path)[0]
     tag(path, "calm")
-    assert tags_of(path).items() >= before.items()
+    assert tags_of(path).items() >= before[0].items()
+    assert shown_by_taglib(path)[0].items() >= before[1].items()
     assert path.read_bytes().endswith(content)
     tag(path, None)
     assert path.read_bytes() == content
-
-
-def id3_tag(version, frames):
-    return b"ID3" + bytes([version, 0, 0]) + bytes([0, 0, len(frames) >> 7, len(frames) & 127]) + frames
 
 
 @pytest.mark.parametrize("version", [3, 4])
@@ -136,7 +133,7 @@ def test_other_id3_frames_and_the_version_stay_byte_for_byte(song, version):
     texts = [(b"TYER", b"\x001999"), (b"TCON", b"\0(17)"), (b"TPE1", b"\0A"), (b"TPE1", b"\0B"), (b"XYZW", b"private")]
     frames = b"".join(name + len(data).to_bytes(4) + b"\0\0" + data for name, data in [*texts, (b"APIC", b"\xffjunk")])
     path = song("mp3")
-    path.write_bytes(id3_tag(version, frames) + path.read_bytes() + ID3V1)
+    path.write_bytes(id3v2(version, frames) + path.read_bytes() + ID3V1)
     for mood in "calm", None:
         assert tag(path, mood)
         content = path.read_bytes()
@@ -147,24 +144,28 @@ def test_id3v2_2_keeps_its_values(song):
     texts = [(b"TT2", b"\0Title"), (b"TYE", b"\x001999"), (b"PIC", b"\0PNG\3\0" + COVER[:50])]
     path = song("mp3")
     path.write_bytes(
-        id3_tag(2, b"".join(name + len(data).to_bytes(3) + data for name, data in texts)) + path.read_bytes()
+        id3v2(2, b"".join(name + len(data).to_bytes(3) + data for name, data in texts)) + path.read_bytes()
     )
     tag(path, "calm")
-    read = TinyTag.get(path, image=True)
-    assert (read.title, read.year, read.images.any.data) == ("Title", "1999", COVER[:50])
+    tags, pictures, _ = shown_by_taglib(path)
+    assert (tags["TITLE"], tags["DATE"], pictures) == (["Title"], ["1999"], [(COVER[:50], "Front Cover")])
     assert tags_of(path)["AFFETTO_MOOD"] == "calm"
 
 
 def test_what_cannot_be_tagged_safely_is_named_and_left(command, song, tmp_path):
     song("flac", "read-only").chmod(0o444)
     os.link(song("mp3", "hard"), tmp_path / "hard too.mp3")
-    latin = set_tags(song("flac", "latin"), title="Cafe")
-    latin.write_bytes(latin.read_bytes().replace(b"Cafe", b"Caf\xe9"))
+    encode(tmp_path / "in fragments.m4a", audio_files.music(3), 22050, "aac", {"frag_duration": "500000"})
+    for name, ending in ("older APE", ape(Title="Kite")), ("older Cyrillic", id3v1("Мира".encode("cp1251"))):
+        path = song("mp3", name)
+        path.write_bytes(path.read_bytes() + ending)
     song("wav")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     fine = song("ogg", "fine")
-    result = command("tag", tmp_path)
-    causes = ["another hard link", "another hard link", "not UTF-8", "read-only", "only MP3", "changed 1 of 6"]
+    dry_run, result = command("tag", tmp_path, "--dry-run"), command("tag", tmp_path)
+    assert dry_run.err.replace("would change", "changed") == result.err
+    causes = ["another hard link"] * 2 + ["fragmented", "hide its APE", "hide its ID3v1", "read-only", "only MP3"]
+    causes.append("changed 1 of 8")
     assert all(cause in line for cause, line in zip(causes, result.err.splitlines(), strict=True))
     assert (result.status, "AFFETTO_MOOD" in tags_of(fine)) == (1, True)
     assert before == {path: path.read_bytes() for path in before}
@@ -188,7 +189,7 @@ def test_links_owners_and_attributes_stay(command, song, tmp_path):
 
 
 @every_format
-@pytest.mark.parametrize("failing", ["shutil.copyfile", "os.fsync", "mutagen._util.resize_file"])
+@pytest.mark.parametrize("failing", ["shutil.copyfileobj", "os.fsync"])
 def test_a_full_disk_leaves_the_file_as_it_was(song, monkeypatch, suffix, failing):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -212,18 +213,21 @@ def test_a_kill_leaves_the_file_whole_and_the_next_run_tidies_up(command, song, 
 
 
 def test_a_writer_that_harms_the_audio_or_another_tag_is_caught(song, monkeypatch):
-    def drop_title(self):
-        del self._tags["title"]
-        self._file.save()
+    def drop_title(self, added, kept, copy):
+        write_tag(self, added, [], copy)
 
-    def cut(self):
-        os.truncate(self._file.filename, 9000)
+    def drop_changes(self, added, kept, copy):
+        write_tag(self, [], kept, copy)
 
-    path = set_tags(song("flac"), title="Song")
+    def cut(self, added, kept, copy):
+        write_tag(self, added, kept, copy)
+        copy.truncate(9000)
+
+    path, write_tag = set_tags(song("flac"), title="Song"), FlacTag._write
     content = path.read_bytes()
-    for fault in drop_title, cut:
-        monkeypatch.setattr(tag_formats._Comments, "save", fault)
-        with pytest.warns(UserWarning, match="other tags or the audio would change"):
+    for fault, cause in (drop_title, "its field TITLE"), (drop_changes, "would not see"), (cut, "change its audio"):
+        monkeypatch.setattr(FlacTag, "_write", fault)
+        with pytest.warns(UserWarning, match=cause):
             list(retag({path: {"AFFETTO_MOOD": "calm"}}, LOCAL))
     assert path.read_bytes() == content
 
@@ -255,3 +259,91 @@ def test_a_numeric_genre_stays_numeric(song):
     assert mp4.MP4(path)["\xa9gen"] == ["Rock"]
     assert tag(path, "calm")
     assert (b"gnre" in path.read_bytes(), b"\xa9gen" in path.read_bytes()) == (True, False)
+
+
+@pytest.mark.parametrize("suffix", BUILDERS)
+def test_players_show_any_layout_as_before_or_the_file_is_skipped(untagged, tmp_path, suffix):
+    def shown():
+        return shown_by_taglib(path), shown_by_ffmpeg(path)
+
+    def run(tags):
+        skipped = []
+        list(retag({path: tags}, Runtime(on_skip=skipped.append)))
+        return [error.cause for error in skipped]
+
+    path, audio = tmp_path / f"song.{suffix}", (untagged / f"song.{suffix}").read_bytes()
+    for seed in range(LAYOUTS * (4 if suffix == "mp3" else 1)):
+        layout = BUILDERS[suffix](random.Random(seed), audio)
+        path.write_bytes(layout.content)
+        before = shown()
+        if causes := run({"AFFETTO_MOOD": "calm", "AFFETTO_VALENCE": "0.250"}):
+            assert (layout.is_ordinary, path.read_bytes() == layout.content) == (False, True), (seed, causes)
+            continue
+        for (old, *old_rest), (new, *new_rest) in zip(before, shown(), strict=True):
+            assert (new.items() >= old.items(), new_rest == old_rest) == (True, True), (seed, old, new)
+            added = {name: "".join(new[name]) for name in new.keys() - old.keys() - {"AFFETTO_FROM_ID3V1"}}
+            assert added.pop("MOOD", "calm") == "calm", seed
+            assert added == {"AFFETTO_MOOD": "calm", "AFFETTO_VALENCE": "0.250"}, seed
+        assert all(field in unpaged(path.read_bytes()) for field in layout.fields), seed
+        assert (run({}), shown() == before) == ([], True), seed
+        assert all(field in unpaged(path.read_bytes()) for field in layout.fields), seed
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_the_mood_in_an_mp3_survives_a_save_by_beets(song, version):
+    import mediafile
+
+    path = song("mp3")
+    path.write_bytes(
+        id3v2(version, id3_frame(version, b"TT2" if version == 2 else b"TIT2", b"\0A")) + path.read_bytes()
+    )
+    tag(path, "calm")
+    mediafile.MediaFile(path, id3v23=version < 4).save()
+    assert (shown_by_taglib(path)[0]["MOOD"], tags_of(path)["MOOD"]) == (["calm"], "calm")
+    assert (tag(path, "calm"), tag(path, None)) == ({}, {"AFFETTO_MOOD": None, "MOOD": None})
+    assert not any("MOOD" in name for name in tags_of(path))
+
+
+def test_a_mood_in_an_older_tag_is_not_masked(song):
+    path = set_tags(song("mp3"), title="Song")
+    path.write_bytes(path.read_bytes() + ape(Mood="wistful"))
+    assert tag(path, "calm") == {"AFFETTO_MOOD": "calm"}
+
+
+def test_copies_of_id3v1_fields_stay_once_the_user_has_changed_one(song):
+    path = song("mp3")
+    path.write_bytes(path.read_bytes() + ID3V1)
+    tag(path, "calm")
+    path.write_bytes(path.read_bytes().replace(b"Old title", b"New title", 1))
+    tag(path, None)
+    assert [tags_of(path).get(name) for name in ("TITLE", "ARTIST")] == ["New title", "Old artist"]
+    assert b"AFFETTO" not in path.read_bytes()
+
+
+def test_removing_from_a_file_that_is_cut_off_gives_the_cause(command, song):
+    path = with_cover(song("mp3"))
+    os.truncate(path, 600)
+    assert "is cut off inside its tag" in command("tag", path, "--remove").err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's access lists")
+@pytest.mark.parametrize("has_own", [False, True])
+def test_a_file_does_not_gain_its_folders_access_list(song, tmp_path, has_own):
+    def readable_by(user):  # entries for the owner, that user, the group, the mask and others
+        entries = (1, 6, -1), (2, 4, user), (4, 4, -1), (0x10, 4, -1), (0x20, 0, -1)
+        return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+    def access():
+        return path.stat().st_mode, {name: os.getxattr(path, name) for name in os.listxattr(path)}
+
+    path = song("flac")
+    path.chmod(0o640)
+    try:
+        os.setxattr(tmp_path, "system.posix_acl_default", readable_by(1234))
+    except OSError:
+        pytest.skip("this drive has no access lists")
+    if has_own:
+        os.setxattr(path, "system.posix_acl_access", readable_by(5678))
+    before = access()
+    assert tag(path, "calm")
+    assert access() == before

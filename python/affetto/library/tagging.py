@@ -1,12 +1,16 @@
 """Writing scores into audio files' tags. Nothing else in Affetto writes to audio.
 
-The tags are written to a copy, which takes the file's place once it is checked. So a file is whole at every moment.
+The tags are written to a copy, which takes the file's place once FFmpeg has found in it all that the file had.
+So a file is whole at every moment.
 """
 
 import os
 import re
 import secrets
 import shutil
+import stat
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,18 +20,17 @@ from .._runtime import Runtime
 from ..audio.each import each_track
 from ..audio.errors import AudioError, system_cause
 from ..audio.state import file_state
-from .fingerprint import fingerprint
 from .moods import NOT_MUSIC
-from .tag_formats import MOOD, PREFIX, FileTags, tag_format
+from .tag_formats import open_tag
+from .tag_formats.check import check_copy
+from .tag_formats.fields import MOOD, PREFIX, Changes
 
 _OUR_MOOD = PREFIX + MOOD
 # The standard mood counts as Affetto's if it equals Affetto's own. This tag marks the rare one that only happens to.
 _USERS_MOOD = PREFIX + "MOOD_WAS_THERE"
 _COPY = "._affetto-{}.tmp"  # scans pass over such a name
 _COPY_NAME = re.compile(r"\._affetto-[0-9a-f]{12}\.tmp")
-
-Changes = dict[str, str | None]
-"""The new text of some tags. None removes one."""
+_ACL = "system.posix_acl_access"
 
 
 def tag_names(columns: Sequence[str]) -> dict[str, str]:
@@ -52,28 +55,40 @@ def retag(
 
 
 def _retag(dry_run: bool, path: Path, wanted: Mapping[str, str]) -> Changes:
+    """A dry run makes its copy too, in another folder, so that it skips the same files."""
+    file, state = Path(os.path.realpath(path)), file_state(path)
+    copy = Path(tempfile.gettempdir() if dry_run else file.parent, _COPY.format(secrets.token_hex(6)))
     try:
-        file, state = path.resolve(), file_state(path)
-        if not (kind := file.is_file() and tag_format(file)):
-            if wanted:
-                raise AudioError(path, "only MP3, FLAC, Ogg, Opus and M4A files can be tagged")
+        changes = _write_copy(file, copy, wanted)
+        if changes and not dry_run:
+            _replace(file, copy, state)
+        return changes
+    except OSError as error:
+        raise AudioError(path, system_cause(error)) from error
+    except Exception as error:  # a damaged file can fail a parser with almost any exception
+        cause = str(error) if type(error) is ValueError else "its tag or its audio cannot be read"
+        raise AudioError(path, cause) from error
+    finally:
+        with suppress(OSError):
+            copy.unlink()
+
+
+def _write_copy(file: Path, copy: Path, wanted: Mapping[str, str]) -> Changes:
+    """Write and check a copy with the `wanted` tags, if the file does not have them yet."""
+    if not stat.S_ISREG((status := file.stat()).st_mode):
+        raise ValueError("not a regular file")
+    with file.open("rb", buffering=0) as source:
+        tag = open_tag(source, status.st_size, file.suffix)
+        if tag is None and wanted:
+            raise ValueError("only MP3, FLAC, Ogg, Opus and M4A files can be tagged")
+        if tag is None or not (changes := _changes(tag.read(), wanted)):
             return {}
-        if changes := _changes(kind(file).read(), wanted):
-            _check_replaceable(file)
-            if not dry_run:
-                _rewrite(file, state, kind, changes)
-    except Exception as error:  # a damaged file can fail mutagen with almost any exception
-        raise AudioError(path, _cause(error)) from error
+        _check_replaceable(file)
+        copy.touch(0o600, exist_ok=False)
+        with copy.open("r+b") as written:
+            tag.write(changes, written)
+            check_copy(source, written, tag, changes)
     return changes
-
-
-def _cause(error: BaseException) -> str:
-    if isinstance(error, AudioError):
-        return error.cause
-    for each in error, *error.args:  # mutagen wraps the system's errors
-        if isinstance(each, OSError):
-            return system_cause(each)
-    return f"its tags cannot be rewritten safely: {error}"
 
 
 def _changes(present: Mapping[str, list[str]], wanted: Mapping[str, str]) -> Changes:
@@ -91,33 +106,20 @@ def _changes(present: Mapping[str, list[str]], wanted: Mapping[str, str]) -> Cha
 def _check_replaceable(file: Path) -> None:
     status = file.stat()
     if not (status.st_mode & 0o222 and os.access(file, os.W_OK)):
-        raise AudioError(file, "is read-only")
+        raise ValueError("is read-only")
     if not (file.parent.stat().st_mode & 0o222 or os.name == "nt") or not os.access(file.parent, os.W_OK):
-        raise AudioError(file, "its folder is read-only")
+        raise ValueError("its folder is read-only")
     if status.st_nlink > 1:
-        raise AudioError(file, "has another hard link, which tagging would part it from")
+        raise ValueError("has another hard link, which tagging would part it from")
 
 
-def _rewrite(file: Path, state: str, kind: type[FileTags], changes: Changes) -> None:
-    copy = file.with_name(_COPY.format(secrets.token_hex(6)))
-    try:
-        copy.touch(0o600, exist_ok=False)
-        shutil.copyfile(file, copy)
-        tags = kind(copy)
-        for name, text in changes.items():
-            tags.set(name, text)
-        tags.save()
-        before, after = ((kind(each).others(), fingerprint(each, whole=True).digits) for each in (file, copy))
-        if before != after:
-            raise ValueError("other tags or the audio would change")
-        with copy.open("r+b") as written:
-            os.fsync(written.fileno())
-        _copy_attributes(file, copy)
-        if file_state(file) != state:
-            raise AudioError(file, "another program changed it meanwhile")
-        copy.replace(file)
-    finally:
-        copy.unlink(missing_ok=True)
+def _replace(file: Path, copy: Path, state: str) -> None:
+    with copy.open("r+b") as written:
+        os.fsync(written.fileno())
+    _copy_attributes(file, copy)
+    if file_state(file) != state:
+        raise ValueError("another program changed it meanwhile")
+    copy.replace(file)
 
 
 def _copy_attributes(file: Path, copy: Path) -> None:
@@ -127,6 +129,9 @@ def _copy_attributes(file: Path, copy: Path) -> None:
         try:
             shutil.chown(copy, status.st_uid, status.st_gid)
         except PermissionError:
-            raise AudioError(file, "belongs to another user or group, which tagging would change") from None
+            raise ValueError("belongs to another user or group, which tagging would change") from None
+    if sys.platform == "linux":
+        with suppress(OSError):  # the copy has an access list only if its folder hands one down
+            os.removexattr(copy, _ACL)
     shutil.copystat(file, copy)
     os.utime(copy)

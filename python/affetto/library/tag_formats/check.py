@@ -1,0 +1,46 @@
+"""Checking a tagged copy with FFmpeg, which had no part in writing it."""
+
+import hashlib
+from contextlib import suppress
+from typing import BinaryIO
+
+import av
+
+from ...audio.ffmpeg import _open
+from .fields import FROM_ID3V1, MOOD, Changes, Tag
+
+
+def check_copy(source: BinaryIO, copy: BinaryIO, tag: Tag, changes: Changes) -> None:
+    """Raise ValueError unless the copy has the source's audio, pictures and fields, and the `changes` to its `tag`."""
+    packets, shown = _as_played(source, tag.container)
+    new_packets, new_shown = _as_played(copy, tag.container)
+    if packets != new_packets:
+        raise ValueError("tagging would change its audio or its pictures")
+    replaced = {FROM_ID3V1, *(changes.keys() & tag.read().keys())}
+    # Only removing may bring an older tag to light.
+    others = {**shown, **new_shown} if any(changes.values()) else shown
+    for stream, name in others:
+        is_ours = name in replaced or (name in changes and (stream, name) not in shown)
+        if not is_ours and new_shown.get((stream, name)) != shown.get((stream, name)):
+            raise ValueError(f"tagging would hide or change its field {name} in players")
+    new_texts = {name: text for (_, name), text in new_shown.items()}
+    if unseen := [name for name, text in changes.items() if new_texts.get(name) != text]:
+        raise ValueError(f"players would not see the change of {unseen[0]}, since its tags are laid out unusually")
+
+
+def _as_played(file: BinaryIO, container: str) -> tuple[bytes, dict[tuple[int, str], str]]:
+    """A hash of a file's packets, among which are its pictures; and its fields, by their stream and name."""
+    file.seek(0)
+    packets = hashlib.sha256()
+    with _open(file, container) as opened:
+        shown = {
+            (stream, MOOD if name == "TMOO" else name.upper()): text
+            for stream, part in enumerate([opened, *opened.streams])
+            for name, text in part.metadata.items()
+            if text.strip()
+        }
+        with suppress(av.FFmpegError):  # damage must end both readings at the same packet
+            for packet in opened.demux():
+                packets.update(f"{packet.stream_index} {packet.pts} {packet.size}".encode())
+                packets.update(packet)
+    return packets.digest(), shown
