@@ -9,20 +9,27 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-COMMANDS = {
-    "score": "score tracks: one row for each, with valence and arousal",
-    "curve": "valence and arousal each 500 ms",
-    "similar": "the nearest tracks to a song or a mood, as a table or a playlist",
-    "playlist": "a playlist of one mood, from one mood to another, or like some songs",
-    "tag": "write the scores and the mood into audio files' tags",
-    "map": "your library on a local page: search, listen, save playlists and correct scores",
-    "explain": "which musical properties move a song's scores, or a model's",
-    "train": "learn a model from comparisons, ratings or curves",
-    "evaluate": "cross-validate representations on your labels, with a report",
-    "annotate": "collect comparisons, ratings or curves on a local listening page",
-    "gram": "the log probability product kernel between all tracks",
-    "demo": "make synthetic music, train on it and score unseen tracks",
+_COMMANDS_BY_READER = {
+    "for a collection of music": {
+        "score": "valence, arousal and a mood word for each track",
+        "curve": "valence and arousal each 500 ms",
+        "similar": "the nearest tracks to a song or a mood",
+        "playlist": "a playlist of one mood, between two moods, or like some songs",
+        "map": "a local page to search, listen, save playlists and correct scores",
+        "tag": "write the scores and the mood into audio files' tags",
+        "explain": "which musical properties move a song's scores, or a model's",
+    },
+    "for research with listeners": {
+        "annotate": "collect comparisons, ratings or curves on a local listening page",
+        "train": "learn a model from comparisons, ratings or curves",
+        "evaluate": "cross-validate representations on your labels, with a report",
+        "demo": "make synthetic music, train on it and score unseen tracks",
+    },
+    "for users of kernels": {
+        "gram": "the log probability product kernel between all tracks",
+    },
 }
+COMMANDS = [name for commands in _COMMANDS_BY_READER.values() for name in commands]
 EXIT_STATUS = "Exit status: 0, all done; 1, some files were skipped; 2, nothing could be done."
 
 
@@ -55,17 +62,45 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     """The parser, with only the chosen command imported: `--help` must not wait for NumPy."""
-    parser = argparse.ArgumentParser(prog="affetto", description="Tell how music feels.", epilog=EXIT_STATUS)
+    parser = argparse.ArgumentParser(
+        prog="affetto",
+        description=_overview(),
+        epilog=EXIT_STATUS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, epilog=EXIT_STATUS)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, help="add --help to see its options")
+    for name in COMMANDS:
+        command = commands.add_parser(name, epilog=EXIT_STATUS)
+        command.register("action", None, _StoreOnce)  # for every option that names no action
         if name in arguments[:1]:
             module = importlib.import_module(f"{__name__}.{name}")
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser
+
+
+def _overview() -> str:
+    lines = ["Tell how music feels."]
+    for reader, commands in _COMMANDS_BY_READER.items():
+        lines += ["", f"commands {reader}:"]
+        lines += [f"  {name:10}{summary}" for name, summary in commands.items()]
+    return "\n".join(lines)
+
+
+class _StoreOnce(argparse.Action):
+    """Stores an option's value, and refuses a second one, which argparse would let win."""
+
+    _is_given = False
+
+    def __call__(
+        self, _: argparse.ArgumentParser, options: argparse.Namespace, value: object, __: object = None
+    ) -> None:
+        if self._is_given:
+            raise argparse.ArgumentError(self, "is given twice; give it only once")
+        self._is_given = True
+        setattr(options, self.dest, value)
 
 
 class _Version(argparse.Action):
