@@ -35,6 +35,15 @@ def test_audio_is_listed_in_order_and_the_rest_passed_over(library, drive):
     assert find_audio(str(library)) == find_audio([library])
 
 
+@pytest.mark.parametrize("name", ["#recycle", "@Recycle", "$Recycle.Bin", "#snapshot", ".snapshots", ".stversions"])
+def test_bins_and_snapshots_are_searched_only_if_named(tmp_path, name):
+    for folder in name, f"{name} (live)":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.mp3").touch()
+    assert found(tmp_path, ".") == ([f"{name} (live)/a.mp3"], {})
+    assert found(tmp_path, name) == ([f"{name}/a.mp3"], {})
+
+
 def test_named_files_are_always_listed_and_only_once(library, drive):
     files, problems = found(library, "notes", "b/2.MP3", "b", "b/../b", "b/../b/1.flac", "gone")
     assert files == ["notes", "b/2.MP3", "b/1.flac"]

@@ -6,6 +6,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from .._types import StrPath
@@ -21,8 +22,17 @@ _AUDIO_START = re.compile(
     rb"|FRM8|DSD \x1c\0|\x7f\xfe\x80\x01|DTSHDHDR|MAC .[\x0e-\x10]|wvpk|TTA1|tBaK|MPCK|caff\0|#!AMR",
     re.DOTALL,
 )
-# What systems leave among music: resource forks, bins and version control.
-_LITTER = re.compile(r"\._|\.AppleDouble$|\.Trash|\$RECYCLE\.BIN$|@eaDir$|\.git$")
+_LITTER = re.compile(
+    r"""
+    \._ | \.Trash | (
+        [#@.]recycle | \$RECYCLE\.BIN | Network\ Trash\ Folder                        # bins
+      | [#@.]snapshots? | @Recently-Snapshot | \.zfs | System\ Volume\ Information    # snapshots
+      | \.git | \.stversions | \.sync | \.dropbox\.cache | \.SynologyWorkingDirectory  # old versions
+      | \.AppleDouble | @eaDir | \.@__thumb                                           # resource forks and previews
+    )$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 _Identity = tuple[int, int] | Path
 
@@ -32,18 +42,20 @@ def find_audio(
 ) -> tuple[list[Path], list[AudioError]]:
     """The audio files among and under `paths`, and what could not be searched.
 
-    Paths keep their order, and each folder's files, found recursively, are sorted. A file that is
-    named is always listed; one in a folder is listed if its extension or its first bytes are those
+    Paths keep their order, and each folder's files, found recursively, are sorted. A regular file that
+    is named is always listed; one in a folder is listed if its extension or its first bytes are those
     of audio. Links are followed, and a folder's entry that is reached twice is listed once. The folders' cue sheets
     are added to `cue_sheets`.
     """
-    search = _Search()
+    search, folder_identity = _Search(), cache(identity)
     files: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         try:
-            if stat.S_ISDIR(path.stat().st_mode):
+            if stat.S_ISDIR(mode := path.stat().st_mode):
                 files += map(Path, sorted(search.walk(str(path)), key=lambda name: name.split(os.sep)))  # noqa: PTH206
-            elif search.is_new(identity(path.parent), path.name):
+            elif not stat.S_ISREG(mode):  # opening a pipe would wait for ever
+                search.problems[path] = AudioError(path, "not a regular file")
+            elif search.is_new(folder_identity(os.path.dirname(path)), path.name):  # noqa: PTH120
                 files.append(path)
         except OSError as error:
             search.report(path, error)
@@ -104,7 +116,7 @@ class _Search:
         elif entry.is_dir():
             pending.append(entry.path)
             return False
-        if entry.name.lower().endswith(".cue") and entry.is_file():
+        if entry.name.lower().endswith(".cue"):
             self.cue_sheets.append(Path(entry.path))
         return is_audio(entry) and self.is_new(folder, entry.name)
 
