@@ -194,8 +194,9 @@ def chosen(
         raise ValueError("name only one of a mood, a path between moods, and songs")
     by_sound = _is_by_sound(by, like)
     limits.check(search.dimensions)
-    for each in (each for each in (mood, start, end) if each is not None):
-        search.point(each)  # so that a mistake shows before the scan
+    for each in mood, start, end:
+        if each is not None:
+            search.point(each)  # so that a mistake shows before the scan
     songs = None if like is None else search.songs(like)
     library = search.candidates(paths, songs)
     selection = Selection(search, library, limits, songs)

@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from contextlib import suppress
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import affetto
 import audio_files
 from affetto.files.table import Table
+from affetto.library.artists import artists_by_tag
 from affetto.library.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point, mood_words
 from affetto.library.neighbours import Search
 from affetto.library.playlists import m3u, write_playlist
@@ -154,6 +156,80 @@ def test_a_recording_is_played_once_in_whatever_encoding(library):
         affetto.playlist(library, count=15)
     assert not any(name.startswith("z") for name in affetto.playlist(library)["track"])
     assert "z copy" not in affetto.playlist(library, like=copied, by="sound")["track"]
+
+
+class Timbres:
+    """Stands for `Sounds`: any two tracks are equally far apart."""
+
+    def __init__(self, distance):
+        self.distances = lambda song, tracks: np.full(len(tracks), distance)
+
+
+def kept(copies, distance, **limits):
+    """The paths in a playlist of tracks with equal scores. Each is a path, and perhaps its tags."""
+    tags = [Tags(*each[1:])._replace(duration=each[4] if each[4:] else 200) for each in copies]
+    tracks = [Track(Path(each[0]), tags[i], str(i), "") for i, each in enumerate(copies)]
+    columns = {"valence": np.zeros(len(tracks)), "valence_se": np.full(len(tracks), 0.2)}
+    library = Library(tracks, Table(track_table(tracks, columns)))
+    search = Search(lambda paths: library, ["valence"], False, Timbres(distance))
+    playlist, _ = chosen(search, "", None, (None, None), None, "mood", Limits(**limits))
+    return [track.path.as_posix() for track in playlist.tracks]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "distance", "count"),
+    [
+        (["a/01.ogg"], ["b/01.ogg"], 1.0, 2),
+        (["a/01.ogg"], ["b/01.mp3"], 1.0, 2),
+        (["a/intro.ogg"], ["b/intro.ogg"], 1.0, 2),
+        (["a/01.ogg", "Ada"], ["b/01.ogg", "Ada"], 1.0, 2),
+        (["a.ogg", "Ada", "Track 01"], ["b.ogg", "Ada", "Track 01"], 1.0, 2),
+        (["a.ogg", "Unknown Artist", "Intro"], ["b.ogg", "Unknown Artist", "Intro"], 1.0, 2),
+        (["a.ogg", "Ada", "Allegro"], ["b.ogg", "Ada", "Allegro", "", 300], 1.0, 2),
+        (["a.ogg", "Ada", "Kite"], ["b.ogg", "ADA feat. Bo", "kite"], 1.0, 1),
+        (["a/kite.ogg"], ["b/kite.mp3"], 1.0, 1),
+        (["a/01.ogg"], ["a/01.mp3"], 4.0, 1),
+        (["a/01.ogg"], ["b/01.ogg"], 0.1, 1),
+    ],
+)
+def test_only_a_telling_name_makes_two_tracks_one(first, second, distance, count):
+    assert len(kept([first, second], distance)) == count
+
+
+@pytest.mark.parametrize("limits", [{}, {"count": 1}])
+def test_the_lossless_copy_is_taken_in_any_order(limits):
+    for copies in permutations([["a.mp3"], ["b.m4a"], ["c.FLAC"]]):
+        assert kept(copies, 0.1, **limits) == ["c.FLAC"]
+
+
+def test_a_better_copy_outside_the_ranges_does_not_count():
+    copies = [["a.flac", "", "", "", 202], ["b.mp3"]]
+    assert kept(copies, 0.1, ranges={"duration": (None, 201)}) == ["b.mp3"]
+
+
+def test_more_silence_does_not_make_another_recording(tmp_path):
+    samples = audio_files.music(3)
+    write(tmp_path / "album.flac", samples)
+    write(tmp_path / "best of.flac", np.concatenate([samples, np.zeros(5 * 22050, samples.dtype)]))
+    assert affetto.playlist(tmp_path)["track"].tolist() == ["album"]
+
+
+@pytest.mark.parametrize(
+    "joint", [" feat. ", " Ft ", " (featuring ", ";", "; ", " / ", "/", " & ", ", ", " x ", " with ", " vs. "]
+)
+def test_a_shared_track_counts_for_each_of_its_artists(joint):
+    copies = [["a.ogg", "Mira Voss"], ["b.ogg", "Ode Lark"], ["c.ogg", f"MIRA VOSS{joint}Tam"]]
+    assert kept([*copies, ["d.ogg", f"Tam Reed{joint}Ode Lark"]], 9, per_artist=1) == ["a.ogg", "b.ogg"]
+
+
+def test_a_name_with_a_separator_in_it_is_one_artist():
+    tags = ["AC/DC", "Lark & Sons", "Voss & Sons", "Kites, The", "Trams, The", "Daft Lofts"]
+    assert artists_by_tag(tags) == {tag: {tag.lower()} for tag in tags}
+
+
+@pytest.mark.parametrize("artist", ["", "Various Artists", "VA", "Unknown Artist", "[unknown]", "<Unknown>"])
+def test_a_stand_in_for_an_artist_is_not_limited(artist):
+    assert kept([["a.ogg", artist], ["b.ogg", artist]], 9, per_artist=1) == ["a.ogg", "b.ogg"]
 
 
 def test_the_command_writes_what_fits_and_says_so(command, library, tmp_path):

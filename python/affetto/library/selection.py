@@ -9,19 +9,15 @@ import numpy as np
 
 from .._checks import positive_number, whole_number
 from .._types import Array
+from .artists import artists_by_tag
 from .neighbours import Mood, Search, distances, nearest_first
-from .tags import ARTIST_SEPARATOR
+from .recordings import Recordings
 from .tracks import Library
 
 REACH = 0.35
 """How far a track may be from a point, a path or a song and still fit it, if the scores are on −1..1."""
 
 USUAL_COUNT = 20
-
-# Other encodings of one recording are mostly under 0.3 from it in sound, and other recordings seldom under 0.6.
-_SAME_SOUND = 0.3
-_SAME_SOUND_IF_NAMESAKE = 2.0  # with the same artist and title, a remaster or a poor encoding counts as well
-_SAME_SECONDS = 3.0
 
 Range = tuple[float | None, float | None]
 
@@ -74,8 +70,9 @@ class Selection:
         self._allowed = limits.within(library) & (self._sizes > 0)
         self._wanted = limits.minutes or limits.count or USUAL_COUNT
         self._slack = self._filled = 0.0
-        self._artists = Counter[str]()
-        self._recordings = _Recordings(search, library, songs)
+        self._artists = artists_by_tag(track.tags.artist for track in library.tracks) if limits.per_artist else {}
+        self._tracks_by_artist = Counter[str]()
+        self._recordings = Recordings(search, library, self._allowed, songs)
         self.rows: list[int] = []
 
     def fill_with_any(self) -> None:
@@ -157,41 +154,12 @@ class Selection:
         """Add a track, unless it would break a limit or repeat a recording."""
         if self._filled + self._sizes[row] > self._wanted + self._slack:
             return False
-        artists = set(self._library.tracks[row].tags.artist.casefold().split(ARTIST_SEPARATOR)) - {""}
-        if any(self._artists[name] == self._limits.per_artist for name in artists) or not self._recordings.add(row):
+        artists = self._artists.get(self._library.tracks[row].tags.artist, ())
+        if any(self._tracks_by_artist[name] == self._limits.per_artist for name in artists):
+            return False
+        if not self._recordings.add(row):
             return False
         self.rows.append(row)
-        self._artists.update(artists)
+        self._tracks_by_artist.update(artists)
         self._filled += self._sizes[row]
-        return True
-
-
-class _Recordings:
-    """The recordings taken so far. Two files hold the same one if they agree in length, in scores and in sound."""
-
-    def __init__(self, search: Search, library: Library, songs: Library | None) -> None:
-        def facts(of: Library) -> Array:
-            return np.array([of.table[name] for name in ("duration", *search.dimensions)])
-
-        self._sounds, self._library, self._facts = search.sounds, library, facts(library)
-        errors = [library.table[f"{name}_se"] / 2 for name in search.dimensions]
-        self._tolerances = np.array([np.full(len(library.tracks), _SAME_SECONDS), *errors])
-        self._taken = list(songs.tracks) if songs else []
-        self._keys = {track.key for track in self._taken}
-        self._taken_facts = np.hstack([facts(songs), self._facts]) if songs else self._facts.copy()
-
-    def add(self, row: int) -> bool:
-        """Note the recording of a track, and tell whether it is new."""
-        track, count = self._library.tracks[row], len(self._taken)
-        if track.key in self._keys:
-            return False
-        gaps = abs(self._taken_facts[:, :count] - self._facts[:, row, None])
-        if alike := [self._taken[i] for i in np.flatnonzero((gaps <= self._tolerances[:, row, None]).all(axis=0))]:
-            namesake = [track.label.casefold() == other.label.casefold() for other in alike]
-            limits = np.where(namesake, _SAME_SOUND_IF_NAMESAKE, _SAME_SOUND)
-            if (self._sounds.distances(track, alike) < limits).any():
-                return False
-        self._taken_facts[:, count] = self._facts[:, row]
-        self._taken.append(track)
-        self._keys.add(track.key)
         return True

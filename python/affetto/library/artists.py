@@ -1,0 +1,31 @@
+"""The artists that a tag credits."""
+
+import re
+from collections.abc import Iterable
+
+from ..datasets.names import loose_name
+
+# These always stand between two artists. Those of `_MAY_SEPARATE` are also found within names, such as AC/DC.
+_SEPARATES = re.compile(r";| / |[ (\[](?:feat|featuring|ft)\b\.?")
+_MAY_SEPARATE = re.compile(r"[,&/+|×、]| (?:and|with|x|vs\.?) ")
+_NOBODY = re.compile(
+    r"|various( artists?)?|v[./]?a\.?|(unknown|no)( artist)?|artist|verschiedene( interpreten)?"
+    r"|unbekannter (interpret|künstler)|artistes? (inconnu|divers)|varios artistas|artista desconocido"
+)
+_BRACKETS = " ()[]<>"
+
+
+def credited(tag: str) -> set[str]:
+    """The names that an artist tag surely holds. Stand-ins such as "Various Artists" are nobody's."""
+    names = {name.strip(_BRACKETS) for name in _SEPARATES.split(loose_name(tag))}
+    return {name for name in names if not _NOBODY.fullmatch(name)}
+
+
+def artists_by_tag(tags: Iterable[str]) -> dict[str, set[str]]:
+    """The artists of each of a library's tags. "A & B" also counts for A, if another tag credits A alone."""
+    names = {tag: credited(tag) for tag in set(tags)}
+    known = set().union(*names.values())
+    return {
+        tag: own | known.intersection(part.strip(_BRACKETS) for name in own for part in _MAY_SEPARATE.split(name))
+        for tag, own in names.items()
+    }
