@@ -1,12 +1,13 @@
-"""Matching the names in a table to files."""
+"""Finding the file that a name means, in a table of labels, a playlist or a cue sheet."""
 
 import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from .._types import StrPath
 from ..audio.errors import AudioError
@@ -30,7 +31,10 @@ def loose_name(text: str) -> str:
 
 
 class FileIndex:
-    """Finds files by the end of their path, with or without the extension, in constant time."""
+    """Finds files by the end of their path, with or without the extension, in constant time.
+
+    A name is taken as it is spelt. If no file fits, it is taken loosely, and then as percent-encoded.
+    """
 
     def __init__(self, paths: Sequence[Path], root: Path | None = None) -> None:
         self.paths, self._root = paths, root
@@ -40,6 +44,8 @@ class FileIndex:
         if name in self._whole:
             return [self._whole[name]]
         fits = self._exact.get(name) or sorted(self._loose.get(loose_name(name), ()))
+        if not fits and "%" in name:
+            fits = sorted(self._loose.get(loose_name(unquote(name, errors="backslashreplace")), ()))
         if not fits and is_audio_name(name) and Path(name).is_absolute() and os.path.exists(name):  # noqa: PTH110
             return self._real.get(os.path.realpath(name), [])
         return fits
@@ -84,6 +90,43 @@ class FileIndex:
     def _real(self) -> dict[str, list[int]]:
         """The files by their real path, since a link or `..` gives a file several absolute paths."""
         return {os.path.realpath(path): [i] for i, path in enumerate(self.paths)}
+
+
+class Folders:
+    """Follows paths through the file system with a `FileIndex` for each step. It lists no folder twice."""
+
+    def __init__(self) -> None:
+        self._entries = cache(_index_entries)
+        self._audio = cache(lambda folder: FileIndex([p for p in self._entries(folder).paths if is_audio_name(p.name)]))
+
+    def follow(self, folder: Path, name: str) -> Path:
+        """Where a path leads from `folder`. From the first step that nothing fits, it is left as it is spelt.
+
+        Raises AudioError if a step fits several files.
+        """
+        steps = Path(re.sub(r"\\|%5[cC]|%2[fF]", "/", name)).parts
+        for done, step in enumerate(steps):
+            index = self._entries(folder)
+            fits = [index.paths[i] for i in index.fits(step)]
+            fits = [path for path in fits if path.name.count(".") == step.count(".")]  # Vol is not Vol. 2
+            if len(fits) > 1:
+                raise AudioError(folder / step, f"fits both {fits[0].name} and {fits[1].name}")
+            if not fits and not os.path.lexists(folder / step):  # no folder lists a root or `..`
+                return folder.joinpath(*steps[done:])
+            folder = fits[0] if fits else folder / step
+        return folder
+
+    def namesakes(self, folder: Path, stem: str) -> list[Path]:
+        """The audio files in a folder that have this name before their extension, or as all of their name."""
+        index = self._audio(folder)
+        return [index.paths[i] for i in index.fits(stem)]
+
+
+def _index_entries(folder: Path) -> FileIndex:
+    try:
+        return FileIndex([folder / name for name in sorted(os.listdir(folder))], folder)  # noqa: PTH208
+    except OSError:  # whoever opens the file reports the cause
+        return FileIndex([])
 
 
 def index_folder(audio_folder: StrPath) -> tuple[FileIndex, list[AudioError]]:

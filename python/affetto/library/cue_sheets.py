@@ -1,69 +1,92 @@
 """Cue sheets, which say where in the rip of a whole disc each track begins."""
 
+import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from ..audio.errors import AudioError
-from ..audio.scan import AUDIO_NAME
-from .playlists import listed_file, read_text
-from .tags import read_tags, tag_text
+from ..datasets.names import Folders
+from .playlists import local_name, read_text
+from .tags import tag_text
 from .tracks import Cue, Tags
 
 _COMMAND = re.compile(r"^[ \t]*(FILE|TRACK|INDEX|TITLE|PERFORMER)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
-_START = re.compile(r"0?1\s+(\d{1,5}):([0-5]?\d):(\d\d?)")  # index 01, in minutes, seconds and frames
+_FILE_TYPE = re.compile(r"\s(WAVE|MP3|AIFF|FLAC|BINARY|MOTOROLA)$", re.IGNORECASE)
+_AUDIO_TRACK = re.compile(r"(\d{1,4})\s+AUDIO", re.IGNORECASE)
+_FIRST_INDEX = re.compile(r"0?1\s")
+_START = re.compile(r"0?1\s+(\d{1,5}):([0-5]?\d):(\d\d?)")  # in minutes, seconds and frames
 _FRAMES_PER_SECOND = 75
 
+_Fields = dict[str, str]
 
-def read_cue_sheet(path: Path) -> list[tuple[Path, Cue]]:
-    """The file of each audio track, with its part of the file. A track that is alone in its file has all of it.
+
+class Rip(NamedTuple):
+    """A file that a sheet names, which may be missing, and its tracks. Rips are often converted to `namesakes`."""
+
+    path: Path
+    namesakes: list[Path]
+    cues: list[Cue]
+
+    def files(self, duration: Callable[[Path], float]) -> list[Path]:
+        """The file and its namesakes, but for those that end before the last track, as a disc's title song does."""
+        return [self.path, *(file for file in self.namesakes if not duration(file) <= self.cues[-1].start)]
+
+
+def read_cue_sheet(path: Path, folders: Folders) -> list[Rip]:
+    """The files that a sheet names. If one is missing, it may be beside the sheet, or named after it."""
+    files, rips = parse_cue_sheet(path, read_text(path)), []
+    for name, cues in files.items():
+        file = folders.follow(path.parent, local_name(name))
+        places = [(file.parent, file.stem)] if len(cues) > 1 else []
+        if not os.path.lexists(file):
+            places = [(file.parent, file.stem), (path.parent, file.stem)]
+            places += [(path.parent, path.stem)] if len(files) == 1 else []
+        namesakes = next(filter(None, (folders.namesakes(*place) for place in places)), [])
+        rips.append(Rip(file, [namesake for namesake in namesakes if namesake != file], cues))
+    return rips
+
+
+def parse_cue_sheet(path: Path, text: str) -> dict[str, list[Cue]]:
+    """The audio tracks of each file that a sheet names. A track that is alone in its file has all of it.
 
     A track runs from its index 01 to that of the next, as it does when a disc is ripped track by track.
     """
-    disc: dict[str, str] = {}
-    files: dict[str, list[tuple[float, dict[str, str]]]] = defaultdict(list)
-    file, fields, number = "", disc, None
-    for command, text in ((name.upper(), text.strip()) for name, text in _COMMAND.findall(read_text(path))):
+    disc: _Fields = {}
+    files: dict[str, list[tuple[float, _Fields]]] = defaultdict(list)
+    file, fields = "", disc
+    unplaced = None  # the number of the audio track whose index 01 is still to come
+    for command, value in ((name.upper(), value.strip()) for name, value in _COMMAND.findall(text)):
         if command == "FILE":
-            file = _unquoted(re.sub(r"\s(WAVE|MP3|AIFF|FLAC|BINARY|MOTOROLA)$", "", text, flags=re.IGNORECASE))
+            file = _unquoted(_FILE_TYPE.sub("", value))
         elif command == "TRACK":
-            audio = re.fullmatch(r"(\d{1,4})\s+AUDIO", text, re.IGNORECASE)
-            fields, number = {}, int(audio[1]) if audio else None
+            if unplaced is not None:
+                break
+            audio = _AUDIO_TRACK.fullmatch(value)
+            fields, unplaced = {}, int(audio[1]) if audio else None
         elif command != "INDEX":
-            fields[command] = tag_text(_unquoted(text))
-        elif number is not None and re.match(r"0?1\s", text):
-            time = _START.fullmatch(text)
-            start = 60 * int(time[1]) + int(time[2]) + int(time[3]) / _FRAMES_PER_SECOND if time else -1.0
-            if start < 0 or (files[file] and start <= files[file][-1][0]):
-                raise AudioError(path, f'track {number}: "INDEX {text}" is not a time after the track before')
+            fields[command] = tag_text(_unquoted(value))
+        elif unplaced is not None and _FIRST_INDEX.match(value):
+            time = _START.fullmatch(value)
+            start = 60 * int(time[1]) + int(time[2]) + int(time[3]) / _FRAMES_PER_SECOND if time else None
+            if start is None or (files[file] and start <= files[file][-1][0]):
+                raise AudioError(path, f'track {unplaced}: "INDEX {value}" is not a time after the track before')
             files[file].append((start, fields))
+            unplaced = None
+    if unplaced is not None:
+        raise AudioError(path, f"track {unplaced} has no INDEX 01 to say where it begins")
     if not files or "" in files:
         raise AudioError(path, "is not a cue sheet of audio tracks")
+    return {name: _cues(tracks, disc) for name, tracks in files.items()}
 
-    entries: list[tuple[Path, Cue]] = []
-    for name, tracks in files.items():
-        found = _audio_file(path, name, tracks[-1][0], only=len(files) == 1)
-        for (start, fields), end in zip(tracks, [*(start for start, _ in tracks[1:]), None], strict=True):
-            tags = Tags((disc | fields).get("PERFORMER", ""), fields.get("TITLE", ""), disc.get("TITLE", ""))
-            entries.append((found, Cue(start if len(tracks) > 1 else 0.0, end, tags)))
-    return entries
+
+def _cues(tracks: list[tuple[float, _Fields]], disc: _Fields) -> list[Cue]:
+    starts = [start for start, _ in tracks] if len(tracks) > 1 else [0.0]
+    tags = [Tags((disc | own).get("PERFORMER", ""), own.get("TITLE", ""), disc.get("TITLE", "")) for _, own in tracks]
+    return list(map(Cue, starts, [*starts[1:], None], tags))
 
 
 def _unquoted(text: str) -> str:
     return text.strip().removeprefix('"').removesuffix('"')
-
-
-def _audio_file(sheet: Path, name: str, last_start: float, only: bool) -> Path:
-    """The file that a sheet names. Rips are often converted later, so a namesake serves if it is long enough.
-
-    If it is the sheet's `only` file, it may be named after the sheet.
-    """
-    named = listed_file(sheet, name)
-    if named.exists():
-        return named
-    beside = sorted(file for file in sheet.parent.iterdir() if AUDIO_NAME.search(file.name) and file.is_file())
-    for stem in map(str.casefold, [named.stem, sheet.stem] if only else [named.stem]):
-        for file in beside:
-            if stem in (file.stem.casefold(), file.name.casefold()) and not read_tags(file).duration <= last_start:
-                return file
-    return named

@@ -32,7 +32,9 @@ class Search:
         """The songs to start from. Raises if one cannot be scored."""
         songs = self.scan(paths)
         for error in songs.table.skipped:
-            raise error
+            if not songs.tracks or error.path.suffix.lower() != ".cue":
+                raise error
+            warnings.warn(str(error), stacklevel=2)  # an album's songs are still there without its sheet
         if not songs.tracks:
             raise ValueError("no song was found to start from")
         for row in np.flatnonzero(songs.table["mood"] == NOT_MUSIC) if self.has_moods else ():

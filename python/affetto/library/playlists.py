@@ -4,13 +4,15 @@ import codecs
 import math
 import os
 import re
+import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from .._types import StrPath
-from ..audio.errors import AudioError
+from ..audio.errors import AudioError, system_cause
+from ..datasets.names import Folders
 from ..files.atomic import replacing
 from ..files.guard import PLAYLIST_MARK
 from .tags import tag_text
@@ -20,7 +22,9 @@ SUFFIXES = (".m3u8", ".m3u", ".pls", ".xspf")
 
 _MOST_BYTES = 64 << 20
 _BREAKS_A_LINE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_LINE_END = re.compile("[\r\n]\n?\ufeff|\r\n?|\ufeff(?=#EXT)")  # files that were joined keep their byte order marks
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_OF_ANOTHER_SYSTEM = re.compile(r"/(?!/)" if os.name == "nt" else r"/?[a-zA-Z]:[\\/]|\\|//")
 _TIME = re.compile(r"#EXTVLCOPT:(start|stop)-time=(\d{1,8}(?:\.\d+)?)")  # how VLC plays a part of a file
 
 
@@ -55,11 +59,11 @@ def _relative(path: Path, folder: Path) -> str:
             relative = os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
     except ValueError:  # on Windows, no relative path leads to another drive
         return str(path)
-    return ("./" if re.match(r"[#\s]", relative) else "") + Path(relative).as_posix()
+    return ("./" if re.match(r"[#\s\ufeff]", relative) else "") + Path(relative).as_posix()
 
 
-def read_playlist(path: Path, on_skip: Callable[[AudioError], None]) -> list[tuple[Path, Cue | None]]:
-    """The files that a playlist lists, each with its part if only that is played. Addresses go to `on_skip`."""
+def read_playlist(path: Path, folders: Folders, on_skip: Callable[[AudioError], None]) -> list[tuple[Path, Cue | None]]:
+    """The files that a playlist lists, each with its part if only that is played. Other entries go to `on_skip`."""
     entries: list[tuple[Path, Cue | None]] = []
     times: dict[str, float] = {}
     title = ""
@@ -69,14 +73,17 @@ def read_playlist(path: Path, on_skip: Callable[[AudioError], None]) -> list[tup
         elif line.startswith("#EXTINF:"):
             title = tag_text(line.partition(",")[2])
         elif line and not line.startswith("#"):
-            if _ADDRESS.match(line) and not line.lower().startswith("file:"):
-                on_skip(AudioError(path, f"{line} is an address, and only files are read"))
-            else:
-                artist, _, name = title.partition(" - ") if " - " in title else ("", "", title)
-                cue = Cue(times.get("start", 0.0), times.get("stop"), Tags(artist, name))
-                entries.append((listed_file(path, line), cue if times else None))
+            try:
+                entries.append((_listed_file(path, line, folders), _cue(times, title) if times else None))
+            except AudioError as error:
+                on_skip(error)
             times, title = {}, ""
     return entries
+
+
+def _cue(times: dict[str, float], title: str) -> Cue:
+    artist, _, name = title.partition(" - ") if " - " in title else ("", "", title)
+    return Cue(times.get("start", 0.0), times.get("stop"), Tags(artist, name))
 
 
 def _lines(path: Path) -> list[str]:
@@ -96,8 +103,20 @@ def _lines(path: Path) -> list[str]:
     return [uri if ":" in uri else "file:" + quote(unquote(uri)) for uri in uris if uri]
 
 
-def listed_file(listing: Path, entry: str) -> Path:
-    """The file that an entry of a playlist or a cue sheet means. Those written on Windows have backslashes."""
+def _listed_file(playlist: Path, entry: str, folders: Folders) -> Path:
+    """The file that an entry means, which may be missing."""
+    name = local_name(entry)
+    if _ADDRESS.match(name):
+        raise AudioError(playlist, f"{entry} is an address, and only files are read")
+    if os.path.lexists(path := playlist.parent / name):
+        return path
+    if _OF_ANOTHER_SYSTEM.match(name):
+        raise AudioError(playlist, f"{entry} is a path from another system; save the playlist with relative paths")
+    return folders.follow(playlist.parent, name)
+
+
+def local_name(entry: str) -> str:
+    """The path in a `file:` address. Any other entry stays as it is."""
     if entry.lower().startswith("file:"):
         from urllib.request import url2pathname
 
@@ -105,19 +124,23 @@ def listed_file(listing: Path, entry: str) -> Path:
             _, host, name, *_ = urlsplit(entry, allow_fragments=False)
             name = name.replace("%00", "%2500")  # no file's name has a NUL
             name = name if host in ("", "localhost") else f"//{host}{name}"
-            entry = url2pathname(name) if os.name == "nt" else unquote(name, errors="surrogateescape")
-    path = listing.parent / entry
-    return listing.parent / entry.replace("\\", "/") if "\\" in entry and not os.path.lexists(path) else path
+            return url2pathname(name) if os.name == "nt" else unquote(name, errors="surrogateescape")
+    return entry
 
 
 def read_text(path: Path) -> str:
     """The text of a playlist or a cue sheet, with plain line feeds. Old ones are in their maker's code page."""
-    with path.open("rb") as file:
-        data = file.read(_MOST_BYTES + 1)
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+            raise AudioError(path, "not a regular file")
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise AudioError(path, system_cause(error)) from None
     text = _decoded(data) if len(data) <= _MOST_BYTES else "\0"
     if "\0" in text:
         raise AudioError(path, f"is not a text file of at most {_MOST_BYTES >> 20} MB")
-    return re.sub("\r\n?", "\n", text)
+    return _LINE_END.sub("\n", text)
 
 
 def _decoded(data: bytes) -> str:

@@ -3,80 +3,147 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from .._runtime import Runtime
 from .._types import StrPath
-from ..audio.errors import AudioError, system_cause
+from ..audio.errors import AudioError
 from ..audio.scan import find_audio
+from ..datasets.names import Folders
 from .catalogue import Catalogue
-from .cue_sheets import read_cue_sheet
+from .cue_sheets import Rip, read_cue_sheet
 from .playlists import SUFFIXES, read_playlist
+from .tags import read_tags
 from .tracks import Cue, Track
 
-
-class _Sources(NamedTuple):
-    named: list[Path]
-    """The files and folders that were named or listed."""
-    files: list[Path]
-    cues: dict[str, dict[float, Cue]]
-    """The tracks within some of the files, by their starts. A file is known by its absolute path."""
-    problems: list[AudioError]
+_Place = tuple[str, str]
+"""A file's real folder and its name, which are the same however its path is spelt."""
 
 
 def find_files(paths: StrPath | Iterable[StrPath]) -> tuple[list[Path], list[AudioError]]:
     """As `find_audio`, but a playlist or a cue sheet stands for the files that it lists."""
-    found = _search(paths)
-    return found.files, found.problems
+    sources = _Sources(paths)
+    return sources.files, sources.problems
 
 
 def find_tracks(paths: StrPath | Iterable[StrPath], catalogue: Catalogue, runtime: Runtime, cues: bool) -> list[Track]:
     """The tracks of those files. With `cues`, a file that a cue sheet divides gives a track for each part."""
-    found = _search(paths)
-    for problem in found.problems:
+    sources = _Sources(paths)
+    tracks = catalogue.identify(sources.files, runtime)
+    catalogue.forget(set(sources.named).difference(sources.files))
+    if cues:
+        tracks = sources.divided(tracks)
+    for problem in sources.problems:
         runtime.on_skip(problem)
-    files = catalogue.identify(found.files, runtime)
-    catalogue.forget(set(found.named).difference(found.files))
-    if not (cues and found.cues):
-        return files
-    return [
-        track
-        for file in files
-        for track in [file.part(cue) for cue in found.cues.get(_absolute(file.path), {}).values()] or [file]
-    ]
+    return tracks
 
 
-def _search(paths: StrPath | Iterable[StrPath]) -> _Sources:
-    named: list[Path] = []
-    problems: list[AudioError] = []
-    cues: dict[str, dict[float, Cue]] = defaultdict(dict)
+class _Sources:
+    """What some paths hold: the files and folders that they name or list, and the audio files among and under those."""
 
-    def add(path: Path, cue: Cue | None, lists: tuple[str, ...]) -> None:
-        """Only the kinds of file in `lists` are opened, so that playlists cannot name each other for ever."""
-        if (suffix := path.suffix.lower()) not in lists or path.is_dir():
-            named.append(path)
-            if cue:
-                cues[_absolute(path)].setdefault(cue.start, cue)
-            return
+    def __init__(self, paths: StrPath | Iterable[StrPath]) -> None:
+        self.named: list[Path] = []
+        self.problems: list[AudioError] = []
+        self._folders, self._real = Folders(), cache(os.path.realpath)
+        self._sheets: dict[_Place, tuple[Path, list[Rip]]] = {}
+        self._whole: list[Path] = []
+        self._parts: dict[_Place, list[Cue]] = defaultdict(list)
+        for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+            if path.suffix.lower() in SUFFIXES and not os.path.isdir(path):  # noqa: PTH112
+                self._add_playlist(path)
+            else:
+                self._add(path)
+        self._sheets_in_folders: list[Path] = []
+        self.files, unreadable = find_audio(self.named, self._sheets_in_folders)
+        self.problems += unreadable
+
+    def divided(self, files: list[Track]) -> list[Track]:
+        """The tracks that sheets and playlists mark in the files, each once. An unused sheet joins the problems."""
+        for sheet in self._sheets_in_folders:
+            self._read_sheet(sheet)
+        names = {name for _, name in self._parts}
+        names |= {path.name for _, rips in self._sheets.values() for rip in rips for path in (rip.path, *rip.namesakes)}
+        concerned = {self._place(file.path): file for file in files if file.path.name in names} if names else {}
+        cues = self._sheets_cues(concerned)
+        whole = {self._real_path(path) for path in self._whole} if self._parts else set()
+        for place, parts in self._parts.items():
+            is_also_whole = not whole.isdisjoint([Path(*place), *Path(*place).parents])
+            cues[place] = cues.get(place, [Cue(0.0, None)] if is_also_whole else []) + parts
+        tracks = {file.path: _parts(file, cues[place]) for place, file in concerned.items() if place in cues}
+        return [track for file in files for track in tracks.get(file.path, [file])] if tracks else files
+
+    def _add_playlist(self, playlist: Path) -> None:
         try:
-            for file, part in read_cue_sheet(path) if suffix == ".cue" else read_playlist(path, problems.append):
-                add(file, part, () if suffix == ".cue" else (".cue",))
-        except (OSError, AudioError) as error:
-            problems.append(error if isinstance(error, AudioError) else AudioError(path, system_cause(error)))
+            for path, cue in read_playlist(playlist, self._folders, self.problems.append):
+                self._add(path, cue)
+        except AudioError as error:
+            self.problems.append(error)
 
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        add(path, None, (".cue", *SUFFIXES))
-    sheets: list[Path] = []
-    files, unreadable = find_audio(named, sheets)
-    for sheet in sheets:
-        with suppress(OSError, AudioError):  # nobody named it, and its audio is still scored whole
-            parts = [(_absolute(file), cue) for file, cue in read_cue_sheet(sheet)]
-            for name, cue in [(name, cue) for name, cue in parts if name not in cues]:  # the first sheet counts
-                cues[name][cue.start] = cue
-    return _Sources(named, files, cues, problems + unreadable)
+    def _add(self, path: Path, cue: Cue | None = None) -> None:
+        """Add anything but a playlist, so that playlists cannot name each other for ever."""
+        if path.suffix.lower() == ".cue" and not os.path.isdir(path):  # noqa: PTH112
+            self.named += map(_best_file, self._read_sheet(path))
+            return
+        self.named.append(path)
+        if cue:
+            self._parts[self._place(path)].append(cue)
+        else:
+            self._whole.append(path)
+
+    def _read_sheet(self, path: Path) -> list[Rip]:
+        """Note a cue sheet, and return its files if it is new."""
+        if (place := self._place(path)) in self._sheets:
+            return []
+        try:
+            rips = read_cue_sheet(path, self._folders)
+        except AudioError as error:
+            rips = []
+            self.problems.append(error if error.path == path else AudioError(path, str(error)))
+        self._sheets[place] = path, rips
+        return rips
+
+    def _sheets_cues(self, files: dict[_Place, Track]) -> dict[_Place, list[Cue]]:
+        """The tracks that the sheets mark in each file. Of two sheets for one file, the first counts."""
+
+        def duration(path: Path) -> float:
+            return file.tags.duration if (file := files.get(self._place(path))) else 0.0
+
+        marked: dict[_Place, list[Cue]] = {}
+        for sheet, rips in self._sheets.values():
+            causes = []
+            for rip in rips:
+                places = [place for place in map(self._place, rip.files(duration)) if place in files]
+                used = [place for place in places if marked.setdefault(place, rip.cues) == rip.cues]
+                if not places:
+                    causes.append(f"not used for {rip.path.name}, which is not among the audio that was found")
+                elif not used:
+                    causes.append(f"not used for {rip.path.name}, which another cue sheet describes")
+            if causes:
+                others = f" (and {len(causes) - 1} more of its files)" if len(causes) > 1 else ""
+                self.problems.append(AudioError(sheet, causes[0] + others))
+        return marked
+
+    def _real_path(self, path: Path) -> Path:
+        return Path(self._real(path)) if os.path.isdir(path) else Path(*self._place(path))  # noqa: PTH112
+
+    def _place(self, path: Path) -> _Place:
+        folder, name = os.path.split(path)
+        return self._real(folder), name
 
 
-def _absolute(path: Path) -> str:
-    return os.path.abspath(path)  # noqa: PTH100
+def _best_file(rip: Rip) -> Path:
+    """The file that a sheet names, or if that is missing its largest namesake."""
+    if os.path.lexists(rip.path):
+        return rip.path
+    files = filter(os.path.isfile, rip.files(lambda path: read_tags(path).duration))
+    return max(files, key=os.path.getsize, default=rip.path)
+
+
+def _parts(file: Track, cues: list[Cue]) -> list[Track]:
+    """The distinct tracks that cues mark in a file. None goes on past the file's end."""
+    parts: dict[str, Track] = {}
+    for cue in cues:
+        part = file.part(cue._replace(end=None) if cue.end and cue.end >= file.tags.duration else cue)
+        parts.setdefault(part.key, part)
+    return list(parts.values())
