@@ -19,7 +19,7 @@ _LONGEST_PAGE_BYTES = 65307
 _BEGINNING_BYTES = 14
 _FIRST_PAGE_BYTES = 283  # at most. An Ogg file with several streams has a first page for each, one after another.
 _READ_AHEAD_BYTES = 8192
-_SEARCH_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 18
 
 
 class Part(io.FileIO):
@@ -45,6 +45,15 @@ class Part(io.FileIO):
     def readinto(self, buffer: Any) -> int:
         return super().readinto(memoryview(buffer)[: max(0, self.size - self.tell())])
 
+    def read_at(self, position: int, count: int) -> bytes:
+        self.seek(position)
+        return self.read(count)
+
+    def pieces(self, start: int, stop: int) -> Iterator[bytes]:
+        """The bytes from `start` to `stop`, in pieces that fit the processor's cache."""
+        for position in range(start, stop, _PIECE_BYTES):
+            yield self.read_at(position, min(_PIECE_BYTES, stop - position))
+
     def untagged(self) -> "Part":
         """What follows the ID3v2 tags.
 
@@ -52,10 +61,10 @@ class Part(io.FileIO):
         for the format behind a large picture.
         """
         start = 0
-        while len(header := self._read_at(start, 10)) == 10 and header.startswith(b"ID3"):
+        while len(header := self.read_at(start, 10)) == 10 and header.startswith(b"ID3"):
             footer = 10 if header[5] & 0x10 else 0
             start += 10 + footer + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
-        if start and (padding := re.match(rb"\0+(?=\xff)", self._read_at(start, 1 << 16))):
+        if start and (padding := re.match(rb"\0+(?=\xff)", self.read_at(start, 1 << 16))):
             start += padding.end()
         return self._between(min(start, self.size), self.size)
 
@@ -71,7 +80,7 @@ class Part(io.FileIO):
     def is_before_another(self, *, anywhere: bool = False) -> bool:
         """Whether a second file begins in what a decoder has left unread or has only read ahead; or `anywhere`."""
         unread = self.tell() - _READ_AHEAD_BYTES
-        anywhere |= self._read_at(0, 4) == b"OggS"  # whose decoder goes through the rest when a link is cut off
+        anywhere |= self.read_at(0, 4) == b"OggS"  # whose decoder goes through the rest when a link is cut off
         return any(self._starts(_FIRST_PAGE_BYTES if anywhere else max(_FIRST_PAGE_BYTES, unread)))
 
     def is_mp4(self) -> bool:
@@ -86,7 +95,7 @@ class Part(io.FileIO):
 
     def last_page_frames(self) -> int | None:
         """How many frames the last page of an Ogg file holds, if the page before it is there to tell."""
-        tail = self._read_at(self.size - 2 * _LONGEST_PAGE_BYTES, 2 * _LONGEST_PAGE_BYTES)
+        tail = self.read_at(self.size - 2 * _LONGEST_PAGE_BYTES, 2 * _LONGEST_PAGE_BYTES)
         ends = [int.from_bytes(time, "little") for time in _OGG_TIME.findall(tail)]
         return ends[-1] - ends[-2] if len(ends) > 1 else None
 
@@ -101,19 +110,19 @@ class Part(io.FileIO):
 
     def _starts(self, first: int) -> Iterator[int]:
         """Each place from `first` on that has the signature that the file begins with."""
-        head = self._read_at(0, _BEGINNING_BYTES)
+        head = self.read_at(0, _BEGINNING_BYTES)
         for beginning in (pattern for pattern in _BEGINNINGS if pattern.match(head)):
             yield from self._find(beginning, first)
 
     def _find(self, beginning: re.Pattern[bytes], first: int) -> Iterator[int]:
-        for offset in range(first, self.size, _SEARCH_BYTES):
-            for found in beginning.finditer(self._read_at(offset, _SEARCH_BYTES + _BEGINNING_BYTES)):
+        for offset in range(first, self.size, _PIECE_BYTES):
+            for found in beginning.finditer(self.read_at(offset, _PIECE_BYTES + _BEGINNING_BYTES)):
                 yield offset + found.start()
 
     def _mp4_starts(self) -> Iterator[int]:
         """Where each `ftyp` box lies. Stepping from box to box saves reading a whole film."""
         position = 0
-        while len(box := self._read_at(position, 16)) == 16:
+        while len(box := self.read_at(position, 16)) == 16:
             if box[4:8] == b"ftyp":
                 yield position
             size = int.from_bytes(box[8:] if box.startswith(b"\0\0\0\1") else box[:4])
@@ -124,10 +133,6 @@ class Part(io.FileIO):
 
     def _between(self, start: int, stop: int) -> "Part":
         return Part(self.fileno(), self.start + start, self.start + stop)
-
-    def _read_at(self, position: int, count: int) -> bytes:
-        self.seek(position)
-        return self.read(count)
 
     def _peek(self, count: int) -> bytes:
         data = self.read(count)
