@@ -12,6 +12,9 @@ STEP = 0.5
 Array = NDArray[Any]
 StrPath = str | os.PathLike[str]
 
+Excerpt = tuple[float, float]
+"""A part of a file: its start and its duration, in seconds."""
+
 Client = Any
 """A `dask.distributed.Client`; Dask is an optional extra."""
 

@@ -7,7 +7,6 @@ import time
 from contextlib import closing
 from functools import partial
 
-import mutagen.apev2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,10 +15,10 @@ import affetto
 import audio_files
 from affetto._runtime import LOCAL
 from affetto.audio import state
-from affetto.library import catalogue, fingerprint
+from affetto.library import catalogue
 from affetto.library.packing import pack, unpack
 from affetto.views.corpus import Corpus
-from audio_files import encode, set_tags, write
+from audio_files import set_tags, write
 
 
 @pytest.fixture
@@ -81,86 +80,44 @@ def test_moving_copying_and_retagging_analyse_nothing(library, score, decoded, t
     assert row_count(tmp_path, "files") == 24
 
 
-@pytest.mark.parametrize("block", [4096, 1 << 19], ids=["pieces", "whole"])
-@pytest.mark.parametrize("suffix", ["mp3", "flac", "ogg", "opus", "m4a", "wav", "aiff"])
-def test_tags_are_no_part_of_a_fingerprint(tmp_path, monkeypatch, suffix, block):
-    monkeypatch.setattr(fingerprint, "_BLOCK_BYTES", block)
-
-    def saved(name, seed):
-        path, samples = tmp_path / f"{name}.{suffix}", audio_files.music(2, 48000, seed)
-        return encode(path, samples, 48000, "libopus") if suffix == "opus" else write(path, samples, 48000)
-
-    path = saved("one", 0)
-    before = fingerprint.fingerprint(path).digits
-    for title in "short", "long enough to need more Ogg pages " * 3000, "short again":
-        assert fingerprint.fingerprint(set_tags(path, title=title)).digits == before
-    if suffix == "mp3":
-        ape = mutagen.apev2.APEv2()
-        ape["Title"] = "at the end"
-        ape.save(path)
-        path.write_bytes(path.read_bytes() + b"TAG" + bytes(125))
-        assert fingerprint.fingerprint(path).digits == before
-    assert fingerprint.fingerprint(saved("other", 1)).digits != before
+@pytest.mark.filterwarnings("ignore:.*could be read")
+@pytest.mark.parametrize("suffix", ["mp3", "flac", "ogg", "m4a", "wav"])
+def test_a_download_that_is_completed_in_place_is_scored_anew(score, tmp_path, suffix):
+    path = write(tmp_path / f"song.{suffix}", audio_files.music(8))
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2] + bytes(3000) + content[len(content) // 2 + 3000 :])
+    before = score(path).rows()
+    overwrite_unnoticed(path, content)
+    assert before != score(path).rows() == score(path, cache=False).rows()
 
 
-@pytest.fixture
-def variants(tmp_path, rng):
-    """Writes long WAV files that differ in one sample, which lies between the pieces of the fingerprint."""
-    samples = rng.uniform(-0.5, 0.5, 400_000)
-
-    def variant(name, number):
-        samples[3000] = number / 10
-        return write(tmp_path / name, samples)
-
-    assert len({fingerprint.fingerprint(variant("trial.wav", number)).digits for number in (0, 1)}) == 1
-    return variant
-
-
-def test_long_files_that_differ_in_one_sample_are_told_apart(variants, keys, tmp_path):
-    paths = [variants(f"{name}.wav", number) for name, number in zip("abcd", [0, 0, 1, 2], strict=True)]
-    for path in paths:
-        os.utime(path, (0, 0))  # as after unpacking an archive
-    a, b, c, d = keys(*paths)
-    assert a == b
-    assert len({a, c, d}) == 3
-    assert keys(*(path.rename(tmp_path / f"moved {path.name}") for path in paths[2:])) == [c, d]
-
-
-def test_each_of_many_copies_is_read_whole_only_once(variants, keys, monkeypatch):
-    paths, read = [variants(f"{number}.wav", 0) for number in range(6)], []
-    monkeypatch.setattr(catalogue, "_whole", lambda path, real=catalogue._whole: read.append(path) or real(path))
-    assert len(set(keys(*paths))) == 1
-    assert sorted(read) == paths
-
-
-def test_a_long_file_keeps_its_key_when_moved_or_retagged_but_not_when_edited(variants, keys, tmp_path):
-    path = variants("a.wav", 0)
+def test_one_sample_of_a_long_file_counts_even_if_its_tags_change_too(keys, tmp_path, rng):
+    samples, path = rng.uniform(-0.5, 0.5, 400_000), tmp_path / "a.wav"
+    path.write_bytes(write(path, samples).read_bytes() + b"bext\4\0\0\0take")
     first = keys(path)
-    path = path.rename(tmp_path / "b.wav")
+    path.write_bytes(path.read_bytes()[:-4] + b"note")
     assert keys(path) == first
-    assert keys(set_tags(path, title="new")) == first
-    overwrite_unnoticed(path, set_tags(variants("c.wav", 1), title="new").read_bytes())
+    samples[3000] = 0
+    overwrite_unnoticed(path, write(tmp_path / "b.wav", samples).read_bytes() + b"bext\4\0\0\0edit")
     assert keys(path) != first
 
 
-def test_an_edit_that_keeps_the_length_of_an_mp3_shows_in_its_header(tmp_path, monkeypatch):
-    monkeypatch.setattr(fingerprint, "_BLOCK_BYTES", 4096)
-    monkeypatch.setattr(fingerprint, "_PIECES", 2)
-    samples, found = audio_files.music(6, 44100), []
-    for path in tmp_path / "explicit.mp3", tmp_path / "clean.mp3":
-        found.append(fingerprint.fingerprint(encode(path, samples, 44100, "libmp3lame", bit_rate=64_000)))
-        samples[100_000:110_000] = 0
-    assert len({path.stat().st_size for path in tmp_path.iterdir()}) == 1
-    assert found[0].conclusive
-    assert found[0].digits != found[1].digits
-
-
-def test_sounds_amid_long_silence_are_told_apart(tmp_path, rng):
-    samples, digits = np.zeros(400_000), set()
-    for _ in range(2):
-        samples[2000:5000] = rng.uniform(-0.5, 0.5, 3000)
-        digits.add(fingerprint.fingerprint(write(tmp_path / "a.wav", samples)).digits)
-    assert len(digits) == 2
+@pytest.mark.filterwarnings("error")
+def test_a_catalogue_of_the_last_release_is_begun_anew(library, score, tmp_path):
+    (tmp_path / "cache").mkdir()
+    song = min(library.iterdir())
+    with closing(sqlite3.connect(tmp_path / "cache/catalogue.sqlite")) as database, database:
+        database.executescript(
+            """CREATE TABLE files (
+                path BLOB UNIQUE, state, quick, audio, wrapping, modified, expires, artist, title, album, duration);
+            CREATE INDEX files_by_quick ON files (quick); CREATE INDEX files_by_expiry ON files (expires);
+            CREATE TABLE scores (track, maker, data, UNIQUE (track, maker)); PRAGMA user_version = 1;
+            INSERT INTO scores VALUES ('key', 1, 'stale');"""
+        )
+        row = os.fsencode(song), state.file_state(song)
+        database.execute("INSERT INTO files VALUES (?, ?, 'key', 'key', 0, 0, 1e12, 'Stale', '', '', 9)", row)
+    assert score(song).rows() == score(song, cache=False).rows()
+    assert row_count(tmp_path, "scores") == 1
 
 
 def test_a_file_that_is_gone_loses_its_name_at_once_and_its_analysis_later(
@@ -195,18 +152,16 @@ def test_an_adjusted_model_and_a_search_by_sound_decode_nothing(music, library, 
     assert_array_equal(affetto.similar(library, **options, cache=tmp_path)["distance"], neighbours["distance"])
     assert not decoded
     for name in "valence", "arousal", "valence_se":
-        assert_allclose(kept[name], fresh[name], atol=0.002)
+        assert_array_equal(kept[name], fresh[name])
     assert adjusted.score(library, cache=tmp_path).rows() == kept.rows()
 
 
-def test_packed_densities_of_pure_tones_stay_valid(music, tmp_path):
+def test_packed_densities_are_exact(music):
     front_end = affetto.train(music.audio, music.ratings, representation="dar:10,onsets/var:2,key/mean").front_end
-    track = front_end.analyse(write(tmp_path / "tone.wav", 0.5 * np.sin(0.1 * np.arange(22050 * 21))))
+    track = front_end.analyse(min(music.new.iterdir()))
     for view, batch in unpack(pack(track), front_end).densities.items():
-        checked = type(batch)(*batch.arrays)
-        assert (
-            affetto.log_gram(checked, track.densities[view]).diagonal().min() > -0.2
-        )  # two tracks of music are at about −10
+        for array, expected in zip(batch.arrays, track.densities[view].arrays, strict=True):
+            assert_array_equal(array, expected, strict=True)
 
 
 def test_stored_densities_follow_a_change_of_one_byte(library, tmp_path, decoded):

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import affetto
 import audio_files
-from affetto.library.fingerprint import LENGTH, fingerprint
+from affetto.audio.fingerprint import LENGTH, fingerprint
 from affetto.library.tags import read_tags
 from audio_files import encode, set_tags, write
 
@@ -66,7 +66,7 @@ def test_a_damaged_file_still_has_a_fingerprint_and_tags(tmp_path, rng, suffix):
         damaged = np.frombuffer(content, np.uint8)[: rng.choice([5, 40, 300, len(content)])].copy()
         damaged[rng.integers(min(len(damaged), 200), size=3)] = rng.choice([0, 1, 255], 3)
         path.write_bytes(damaged)
-        assert len(fingerprint(path).digits) == LENGTH
+        assert len(fingerprint(path)) == LENGTH
         assert not read_tags(path).duration <= 0
 
 

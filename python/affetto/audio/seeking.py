@@ -10,7 +10,7 @@ import soundfile
 import soxr
 
 from .._runtime.native import core
-from .._types import Array, Decode, StrPath
+from .._types import Array, Decode, Excerpt, StrPath
 from .bitstreams import bitstream_format
 from .codecs import ForwardSound, is_finished, opened, sound_blocks
 from .decode import RATE, RATES, Mixer, load_excerpt
@@ -30,9 +30,6 @@ _LEAST_OPUS_BYTE_RATE = 5000  # 40 kbit/s. Far below it Opus uses its speech mod
 _VORBIS_NEAR = 3  # seconds. libsndfile misses by a packet when it seeks less than 2 s forward in Vorbis
 _VORBIS_PACKET = 8192  # frames at most
 _EXACT = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "VORBIS", "OPUS", "MPEG")  # how libsndfile's subtypes begin
-
-Excerpt = tuple[float, float]
-"""A start and a duration in seconds."""
 
 
 class SeekableTrack:

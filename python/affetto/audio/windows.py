@@ -7,12 +7,12 @@ from contextlib import suppress
 import numpy as np
 
 from .._checks import positive_number, whole_number
-from .._types import Array, StrPath
+from .._types import Array, Excerpt, StrPath
 from .decode import RATE, AudioError, cut, load_excerpt, stream
 from .errors import CannotSeek
 from .hiss import SEGMENT, hiss_hops, is_faint_noise, silenced, touches_hiss
 from .loudness import HOP, STANDARD_LEVEL, Loudness, gated_power, momentary_powers
-from .seeking import Excerpt, SeekableTrack, seekable, sought_excerpt
+from .seeking import SeekableTrack, seekable, sought_excerpt
 from .track import Reader, measured
 
 _TRIM = 10 ** (-34 / 10)  # power, relative to the track's, under which its ends are silence

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .._runtime import Runtime
-from .._types import Array
+from .._types import Array, Excerpt
 from ..audio.each import each_track
 from ..audio.errors import AudioError
 from ..densities import Autoregressions
@@ -26,13 +26,11 @@ _ORDER = 10
 _SOUND = View("mfcc", "dar", _ORDER)
 _CHUNK = 256
 
-_Excerpt = tuple[float, float] | None
-
 
 def track_densities(
     front_end: FrontEnd, tracks: Sequence[Track], catalogue: Catalogue, runtime: Runtime
 ) -> Iterator[tuple[Track, TrackDensities]]:
-    """Yield each usable track with its densities. Those from the catalogue come first, and are slightly rounded."""
+    """Yield each usable track with its densities. Those from the catalogue come first."""
     maker, listener, new = digest(front_end.content()), sound_maker(front_end), []
     for first in range(0, len(tracks), _CHUNK):
         kept = catalogue.get(DENSITIES, maker, tracks[first : first + _CHUNK])
@@ -84,7 +82,7 @@ class Sounds:
 
 
 def _analyse(
-    front_end: FrontEnd, keep: bool, path: Path, excerpt: _Excerpt
+    front_end: FrontEnd, keep: bool, path: Path, excerpt: Excerpt | None
 ) -> tuple[TrackDensities, bytes | None, bytes | None]:
     """A track's densities; and to `keep` in the catalogue, those packed and its sound."""
     frames = _read(replace(front_end, views=(*front_end.views, _SOUND)) if keep else front_end, path, excerpt)
@@ -92,11 +90,11 @@ def _analyse(
     return (densities, pack(densities), _sound(frames)) if keep else (densities, None, None)
 
 
-def _read_sound(front_end: FrontEnd, path: Path, excerpt: _Excerpt) -> bytes:
+def _read_sound(front_end: FrontEnd, path: Path, excerpt: Excerpt | None) -> bytes:
     return _sound(_read(replace(front_end, views=(_SOUND,)), path, excerpt))
 
 
-def _read(front_end: FrontEnd, path: Path, excerpt: _Excerpt) -> Frames:
+def _read(front_end: FrontEnd, path: Path, excerpt: Excerpt | None) -> Frames:
     try:
         return front_end.read(path, excerpt)
     except AudioError as error:

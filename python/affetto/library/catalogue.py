@@ -7,22 +7,21 @@ import hashlib
 import math
 import os
 import sqlite3
-import stat
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from .._runtime import Runtime
-from .._runtime.threads import Result
+from .._runtime.threads import Result, parallel_map
 from .._types import StrPath
 from ..audio.decode import REVISION
-from ..audio.errors import AudioError, system_cause
+from ..audio.errors import AudioError
+from ..audio.fingerprint import LENGTH, fingerprint
 from ..audio.state import file_state
-from .fingerprint import LENGTH, Fingerprint, fingerprint
 from .tags import read_tags
 from .tracks import Tags, Track
 
@@ -47,27 +46,20 @@ _UNSEEN_SECONDS = 365 * _DAY
 _SAVE_SECONDS = 1.0  # bounds what a crash loses
 _CHUNK = 256
 
-# `quick` is a file's fingerprint, and so is `audio` unless that left a doubt. A file that is gone has no path or tags.
+_VERSION = 2  # of the tables. A catalogue of any other version is emptied.
+
+# `audio` is a file's fingerprint. A file that is gone has no path or tags.
 _SCHEMA = """
     PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS files (
-        path BLOB UNIQUE, state, quick, audio, wrapping, modified, expires, artist, title, album, duration);
-    CREATE INDEX IF NOT EXISTS files_by_quick ON files (quick);
-    CREATE INDEX IF NOT EXISTS files_by_expiry ON files (expires);
-    {}
-    PRAGMA user_version = 1; COMMIT;
-""".format(
-    "".join(f"CREATE TABLE IF NOT EXISTS {s.name} (track, maker, data, UNIQUE (track, maker));" for s in _SHELVES)
-)
+    DROP TABLE IF EXISTS files;
+    CREATE TABLE files (path BLOB UNIQUE, state, audio, expires, damage, artist, title, album, duration);
+    CREATE INDEX files_by_audio ON files (audio);
+    CREATE INDEX files_by_expiry ON files (expires);
+    {shelves}
+    PRAGMA user_version = {version}; COMMIT;
+"""
+_SHELF_SCHEMA = "DROP TABLE IF EXISTS {0}; CREATE TABLE {0} (track, maker, data, UNIQUE (track, maker));"
 _RETIRE = "UPDATE files SET path = NULL, artist = '', title = '', album = '', expires = ? WHERE path = ?"
-
-
-class _NewFile(NamedTuple):
-    path: Path
-    state: str
-    modified: float
-    quick: Fingerprint
-    tags: Tags
 
 
 class Catalogue:
@@ -103,11 +95,11 @@ class Catalogue:
         """Those of the files that have not changed since they were identified. None is opened."""
         names = {_name(path): path for path in files}
         self._present.update(names)
-        query = "SELECT path, state, audio, expires, artist, title, album, duration FROM files WHERE path IN ({})"
+        query = "SELECT * FROM files WHERE path IN ({})"
         found, ageing, expiry = {}, [], int(time.time()) + _UNSEEN_SECONDS
-        for name, state, audio, expires, artist, title, album, duration in self._select(query, list(names)):
+        for name, state, audio, expires, damage, artist, title, album, duration in self._select(query, list(names)):
             if file_state(path := names[name]) == state:
-                found[path] = Track(path, Tags(artist, title, album, duration or math.nan), audio, state)
+                found[path] = Track(path, Tags(artist, title, album, duration or math.nan), audio, state, None, damage)
                 if expires < expiry - _GONE_SECONDS:
                     ageing.append((expiry, name))
         self._execute("UPDATE files SET expires = ? WHERE path = ?", ageing)
@@ -118,8 +110,14 @@ class Catalogue:
         found = self.known(files)
         new = [path for path in files if path not in found]
         for first in range(0, len(new), _CHUNK):
-            read = list(_read(new[first : first + _CHUNK], runtime))
-            found.update((track.path, track) for track in self._transaction(partial(_enter, read)))
+            tracks = []
+            for result in parallel_map(_read, new[first : first + _CHUNK]):
+                if isinstance(result, AudioError):
+                    runtime.on_skip(result)
+                else:
+                    tracks.append(result)
+            self._transaction(partial(_enter, tracks))
+            found.update((track.path, track) for track in tracks)
             runtime.progress("tags", min(first + _CHUNK, len(new)), len(new))
         return [found[path] for path in files if path in found]
 
@@ -200,8 +198,9 @@ def _connect(path: Path | None) -> sqlite3.Connection:
     database = sqlite3.connect(path or ":memory:", timeout=30)
     try:
         database.execute("PRAGMA secure_delete = ON")
-        if database.execute("PRAGMA user_version").fetchall() == [(0,)]:
-            database.executescript(_SCHEMA)
+        if database.execute("PRAGMA user_version").fetchall() != [(_VERSION,)]:
+            shelves = "".join(_SHELF_SCHEMA.format(shelf.name) for shelf in _SHELVES)
+            database.executescript(_SCHEMA.format(shelves=shelves, version=_VERSION))
     except sqlite3.Error:
         database.close()
         raise
@@ -216,63 +215,22 @@ def _number(maker: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{REVISION} {maker}".encode()).digest()[:7])
 
 
-def _read(files: Iterable[Path], runtime: Runtime) -> Iterator[_NewFile]:
-    for path in files:
-        try:
-            state, status = file_state(path), path.stat()
-            if stat.S_ISREG(status.st_mode):
-                yield _NewFile(path, state, status.st_mtime, fingerprint(path), read_tags(path))
-            else:
-                runtime.on_skip(AudioError(path, "not a regular file"))
-        except OSError as error:
-            runtime.on_skip(AudioError(path, system_cause(error)))
-
-
-def _enter(files: Sequence[_NewFile], database: sqlite3.Connection) -> list[Track]:
-    """Give each file a row, in place of the row that it had before it was moved or changed."""
-    tracks, now, whole = [], int(time.time()), cache(_whole)
-    query = "SELECT rowid, path, audio, state, wrapping, modified FROM files WHERE quick = ? LIMIT 8"
-    for file in files:
-        name, (quick, conclusive, wrapping) = _name(file.path), file.quick
-        twins = database.execute(query, (quick,)).fetchall()
-        audio = quick
-        if not (conclusive or all(_is_same_audio(file, whole, *twin[1:]) for twin in twins)):
-            audio = whole(file.path)
-        for row, path, same, *_ in twins:
-            if same == audio and not _is_elsewhere(path, name):
-                database.execute("DELETE FROM files WHERE rowid = ?", (row,))
-        database.execute(_RETIRE, (now + _GONE_SECONDS, name))
-        facts = name, file.state, quick, audio, wrapping, file.modified, now + _UNSEEN_SECONDS
-        database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*facts, *file.tags))
-        tracks.append(Track(file.path, file.tags, audio, file.state))
-    return tracks
-
-
-def _is_same_audio(
-    file: _NewFile,
-    whole: Callable[[Path], str],
-    path: bytes | None,
-    audio: str,
-    state: str,
-    wrapping: int,
-    modified: float,
-) -> bool:
-    """Whether a file is a copy of its twin, or its twin retagged or moved. A twin has the same quick fingerprint."""
-    if audio != file.quick.digits:  # the fingerprint has been in doubt before
-        return False
-    if path and _is_elsewhere(path, _name(file.path)):
-        twin = Path(os.fsdecode(path))
-        return file_state(twin) == state and whole(twin) == whole(file.path)
-    return wrapping != file.quick.wrapping or (path != _name(file.path) and modified == file.modified)
-
-
-def _is_elsewhere(path: bytes | None, here: bytes) -> bool:
-    return path is not None and path != here and os.path.lexists(path)
-
-
-def _whole(path: Path) -> str:
-    """The fingerprint of all of a file's audio. One that can no longer be read matches no other."""
+def _read(path: Path) -> Track | AudioError:
+    state = file_state(path)  # first, so that a change during the reading shows in the next scan
     try:
-        return fingerprint(path, whole=True).digits
-    except OSError:
-        return os.urandom(LENGTH // 2).hex()
+        return Track(path, read_tags(path), fingerprint(path), state)
+    except AudioError as error:
+        return error
+
+
+def _enter(tracks: Sequence[Track], database: sqlite3.Connection) -> None:
+    """Give each file a row, in place of the row that it had before it was moved or changed."""
+    now = int(time.time())
+    for track in tracks:
+        name = _name(track.path)
+        database.execute(_RETIRE, (now + _GONE_SECONDS, name))
+        twins = database.execute("SELECT rowid, path FROM files WHERE audio = ? LIMIT 8", (track.key,)).fetchall()
+        gone = [(row,) for row, path in twins if path is None or not os.path.lexists(path)]
+        database.executemany("DELETE FROM files WHERE rowid = ?", gone)
+        facts = name, track.state, track.key, now + _UNSEEN_SECONDS, track.damage, *track.tags
+        database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", facts)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array, StrPath
+from ..audio.fingerprint import LENGTH
 from ..audio.scan import identity
 from .analysis import Sounds
-from .fingerprint import LENGTH
 from .moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point
 from .tracks import Library
 

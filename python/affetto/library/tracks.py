@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array
+from .._types import Array, Excerpt
 from ..files.table import Table
 
 _TO_THE_END = 1e8  # seconds
@@ -45,6 +45,8 @@ class Track(NamedTuple):
     state: str
     """The `file_state` in which the file had that audio."""
     cue: Cue | None = None
+    damage: str = ""
+    """Why only a part of the file could be read, if that is so."""
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class Track(NamedTuple):
         return self.tags.label(self.name)
 
     @property
-    def excerpt(self) -> tuple[float, float] | None:
+    def excerpt(self) -> Excerpt | None:
         """The start and the duration of its part of the file, as `FrontEnd.read` takes them."""
         return self.cue and (self.cue.start, (self.cue.end or _TO_THE_END) - self.cue.start)
 
@@ -68,7 +70,7 @@ class Track(NamedTuple):
             return self._replace(tags=Tags(artist, title, album, self.tags.duration))
         artist, album = cue.tags.artist or self.tags.artist, cue.tags.album or self.tags.album
         tags = Tags(artist, cue.tags.title, album, round((cue.end or self.tags.duration) - cue.start, 3))
-        return Track(self.path, tags, f"{self.key} {cue.start:.3f} {cue.end or 0:.3f}", self.state, cue)
+        return Track(self.path, tags, f"{self.key} {cue.start:.3f} {cue.end or 0:.3f}", self.state, cue, self.damage)
 
 
 @dataclass(frozen=True)

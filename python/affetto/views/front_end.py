@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._types import Array, StrPath
+from .._types import Array, Excerpt, StrPath
 from ..audio.decode import RATE
 from ..audio.streams import extract
 from ..audio.windows import track_windows
@@ -105,7 +105,7 @@ class FrontEnd:
     def _columns(self, view: View) -> int:
         return sum(self.standardization[stream].shape[1] for stream in set(view.streams))
 
-    def read(self, path: StrPath, excerpt: tuple[float, float] | None = None) -> Frames:
+    def read(self, path: StrPath, excerpt: Excerpt | None = None) -> Frames:
         """The frames of a file, or of its `excerpt`: a start and a duration. Raises `AudioError` if there are none."""
         return self.frames(track_windows(path, self.window_seconds, self.max_windows, excerpt, seek=self.seek))
 
@@ -161,7 +161,7 @@ class FrontEnd:
             seconds[view] = perf_counter() - started
         return TrackDensities(densities, np.array([len(frames[self.streams[0]])]), seconds)
 
-    def analyse(self, path: StrPath, excerpt: tuple[float, float] | None = None) -> TrackDensities:
+    def analyse(self, path: StrPath, excerpt: Excerpt | None = None) -> TrackDensities:
         return self.describe(self.read(path, excerpt))
 
     def only(self, views: Iterable[View]) -> Self:
