@@ -83,7 +83,7 @@ def _read_content(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
     def restore(node: dict[str, Any]) -> Any:
         return arrays[node["$array"]] if node.keys() == {"$array"} else node
 
-    return json.loads(json.dumps(header["model"]), object_hook=restore)
+    return json.loads(json.dumps(header["model"], allow_nan=False), object_hook=restore)
 
 
 def _read_array(data: bytes) -> Array:

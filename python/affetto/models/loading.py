@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._types import StrPath
 from ..files.archive import read_model
+from ..files.codec import from_content
 from .model import Model
 from .scores.model import ScoreModel
 
@@ -32,9 +33,7 @@ def load_model(path: StrPath | None = None) -> ScoreModel | CurveModel:
     """
     if not isinstance(path, str | os.PathLike | None):
         raise ValueError(f"need a model, or the path of one, not a {type(path).__name__}")
-    if path is None or path == "bundled":
-        return read_model(BUNDLED / "score.affetto", _score_model)
-    return read_model(path, _any_model)
+    return read_model(BUNDLED / "score.affetto" if path in (None, "bundled") else path, _model)
 
 
 def load_score_model(source: StrPath | Model | None) -> ScoreModel:
@@ -54,23 +53,21 @@ def load_curve_model(path: StrPath | None) -> Model:
     return model
 
 
-def _any_model(content: dict[str, Any]) -> ScoreModel | CurveModel:
-    return _curve_model(content) if content["kind"] == "curve" else _score_model(content)
-
-
 def _curve_model(content: dict[str, Any]) -> CurveModel:
     from .curves.model import CurveModel
 
-    return CurveModel.from_content(content)
+    return from_content(CurveModel, content).checked()
 
 
 def _curves(content: dict[str, Any]) -> Movement | CurveModel:
     from .curves.scored import Movement
 
-    return Movement.from_content(content) if content["kind"] == "movement" else _curve_model(content)
+    return from_content(Movement, content) if content["kind"] == "movement" else _curve_model(content)
 
 
-def _score_model(content: dict[str, Any]) -> ScoreModel:
+def _model(content: dict[str, Any]) -> ScoreModel | CurveModel:
+    if content["kind"] == "curve":
+        return _curve_model(content)
     if content["kind"] != "score":
         raise ValueError(f"it holds {content['kind']}")
     model = ScoreModel.from_content(content)

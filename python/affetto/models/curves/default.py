@@ -78,6 +78,10 @@ class LevelAndMovement:
     movements: list[Lagged]
     smoothings: list[int]
 
+    def __post_init__(self) -> None:
+        if not all(1 <= smoothing <= 10_000 for smoothing in self.smoothings):
+            raise ValueError("its smoothing is out of range")
+
     @classmethod
     def fit(cls, preset: Preset, examples: Sequence[Example], folds: Array) -> Self:
         """Fit both parts and choose where they meet, tuning on the (tracks,) `folds`, numbered from 0."""

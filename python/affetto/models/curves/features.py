@@ -1,10 +1,9 @@
 """From an audio file to features each 500 ms, a block of audio at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, Self
 
 import numpy as np
 
@@ -88,17 +87,12 @@ class FeatureSet:
     frame: int = 1024
     statistics: tuple[str, ...] = ("mean", "std")
 
+    def __post_init__(self) -> None:
+        if max(self.windows) > _LONGEST_WINDOW:
+            raise ValueError(f"it has a window of over {_LONGEST_WINDOW:g} s")
+
     def series_names(self) -> list[str]:
         return [n for name in self.names for n in ([name] if name in DERIVED else expand_names(name))]
-
-    def content(self) -> dict[str, Any]:
-        return {"names": self.names, "windows": self.windows, "frame": self.frame, "statistics": self.statistics}
-
-    @classmethod
-    def from_content(cls, content: Mapping[str, Any]) -> Self:
-        if max(content["windows"]) > _LONGEST_WINDOW:
-            raise ValueError(f"it has a window of over {_LONGEST_WINDOW:g} s")
-        return cls(tuple(content["names"]), tuple(content["windows"]), content["frame"], tuple(content["statistics"]))
 
 
 @dataclass(frozen=True)

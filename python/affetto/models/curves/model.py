@@ -12,6 +12,7 @@ from ..._runtime import Runtime
 from ..._types import STEP, Array, Client, Progress, StrPath, no_progress
 from ...audio.each import each_track
 from ...audio.errors import AudioError
+from ...files.codec import to_content
 from ...files.table import Table
 from ...library.catalogue import Catalogue
 from ...library.tracks import Track
@@ -19,7 +20,6 @@ from ..model import Model
 from .default import LevelAndMovement
 from .features import FeatureSet, Steps, analyse, step_features
 from .fusion import Fusion
-from .storage import system_content, system_from_content
 from .table import curve_table
 
 
@@ -51,6 +51,7 @@ class CurveModel(Model):
     system: LevelAndMovement | Fusion
     neutral: Array
     limits: Array
+    kind: str = "curve"
 
     @property
     def dimensions(self) -> list[str]:
@@ -77,28 +78,15 @@ class CurveModel(Model):
         return steps.padded(np.clip(predicted, *self.limits), self.neutral)
 
     def content(self) -> dict[str, Any]:
-        return {
-            "kind": "curve",
-            "dimensions": self.dimensions,
-            "preset": self.preset,
-            "inputs": [each.content() for each in self.inputs],
-            "system": system_content(self.system),
-            "neutral": self.neutral,
-            "limits": self.limits,
-        }
+        return to_content(self)
 
-    @classmethod
-    def from_content(cls, content: dict[str, Any]) -> Self:
-        """The inverse of `content`. It tries the model once, so that parts that do not fit fail here."""
-        inputs = tuple(map(FeatureSet.from_content, content["inputs"]))
-        system = system_from_content(content["system"])
-        dimensions = list(map(str, content["dimensions"]))
-        model = cls(dimensions, str(content["preset"]), inputs, system, content["neutral"], content["limits"])
-        features = step_features(np.zeros(1, np.float32), range(2), inputs)
-        trial = model.predict(Steps(2, range(2), dict(zip(inputs, features, strict=True))))
-        if trial.shape != (2, len(dimensions)) or not np.isfinite(trial).all():
+    def checked(self) -> Self:
+        """Try the model once, so that a file whose parts do not fit is refused when it is opened."""
+        features = step_features(np.zeros(1, np.float32), range(2), self.inputs)
+        trial = self.predict(Steps(2, range(2), dict(zip(self.inputs, features, strict=True))))
+        if trial.shape != (2, len(self.dimensions)) or not np.isfinite(trial).all():
             raise ValueError("its parts do not fit together")
-        return model
+        return self
 
     def _follow(self, path: StrPath) -> tuple[Array, range]:
         """A file's curve, and its sounding steps."""

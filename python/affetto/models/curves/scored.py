@@ -8,10 +8,10 @@ and keeps the pieces of a mix apart.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class Movement:
     lags: dict[str, Lagged]
     alike: float
     """Up to about this `distance`, two windows sound like one piece."""
+    kind: str = "movement"
 
     def curve(
         self, model: ScoreModel, paths: StrPath | Iterable[StrPath], client: Client | None, progress: Progress
@@ -61,25 +62,6 @@ class Movement:
         level = _between_windows(levels, centres, features, range_moments(features, starts, stops)[0])
         curve = np.column_stack([lag.respond(x) for lag, x in zip(lags, (movement + level).T, strict=True)])
         return steps.padded(curve.clip(-model.bounds, model.bounds), np.zeros(len(lags)))
-
-    def content(self) -> dict[str, Any]:
-        return {
-            "kind": "movement",
-            "inputs": self.inputs.content(),
-            "standardiser": {"mean": self.standardiser.mean, "scale": self.standardiser.scale},
-            "lags": [
-                [name, {"weights": lag.weights, "time_constant": lag.time_constant, "delay": lag.delay}]
-                for name, lag in self.lags.items()
-            ],
-            "alike": self.alike,
-        }
-
-    @classmethod
-    def from_content(cls, content: Mapping[str, Any]) -> Self:
-        inputs, standardiser = FeatureSet.from_content(content["inputs"]), Standardiser(**content["standardiser"])
-        return cls(
-            inputs, standardiser, {name: Lagged(**lag) for name, lag in content["lags"]}, float(content["alike"])
-        )
 
     def _follow(self, model: ScoreModel, path: StrPath) -> tuple[Array, range]:
         steps = analyse(path, [self.inputs], model.front_end)

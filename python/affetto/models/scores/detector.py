@@ -1,8 +1,6 @@
 """Telling music from speech, noise, hum and tones, by the summaries that a score is made from anyway."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 
@@ -34,13 +32,5 @@ class Detector:
         chances = (1 + np.tanh(self.log_odds(tracks.summaries) / 2)) / 2
         return tracks.track_means(chances) >= MUSIC_SHARE
 
-    def content(self) -> dict[str, Any]:
-        return {"weights": self.weights, "biases": self.biases, "votes": self.votes, "intercept": self.intercept}
-
-    @classmethod
-    def from_content(cls, content: Mapping[str, Any], n_summaries: int) -> Self:
-        detector = cls(content["weights"], content["biases"], content["votes"], float(content["intercept"]))
-        units = len(detector.votes)
-        if (detector.weights.shape, detector.biases.shape) != ((n_summaries, units), (units,)):
-            raise ValueError("its detector of music does not fit its views")
-        return detector
+    def fits(self, n_summaries: int) -> bool:
+        return (self.weights.shape, self.biases.shape) == ((n_summaries, len(self.votes)), self.votes.shape)

@@ -1,8 +1,7 @@
 """A head turns a window's kernel rows into one dimension's score and its variance."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -99,24 +98,8 @@ class Head:
     def only(self, used: Array) -> Self:
         return replace(self, weights=self.weights[used], coefficients=self.coefficients[used])
 
-    def content(self) -> dict[str, Any]:
-        return {
-            "scale": self.scale,
-            "weights": self.weights,
-            "coefficients": self.coefficients,
-            "intercept": self.intercept,
-            "base_variance": self.base_variance,
-            "variance_slope": self.variance_slope,
-            "variance_factor": self.variance_factor,
-        }
-
-    @classmethod
-    def from_content(cls, content: Mapping[str, Any], n_terms: int, n_landmarks: int) -> Self:
-        mean = (content[key] for key in ("scale", "weights", "coefficients", "intercept"))
-        head = cls(*mean, *(content[key] for key in ("base_variance", "variance_slope", "variance_factor")))
-        shapes = head.weights.shape, head.coefficients.shape, head.variance_slope.shape, head.variance_factor.shape[:-1]
-        if shapes != ((n_terms,), (n_terms, n_landmarks), (n_landmarks,), (n_landmarks,)):
-            raise ValueError("its coefficients do not fit its landmarks")
-        if head.scale not in (LOG_ODDS, RATING, BIPOLAR) or not np.isfinite(head.intercept + head.base_variance):
-            raise ValueError("its scale is unknown")
-        return head
+    def fits(self, n_terms: int, n_landmarks: int) -> bool:
+        """Whether its scale is a known one, and its arrays have these sizes."""
+        shapes = self.weights.shape, self.coefficients.shape, self.variance_slope.shape, self.variance_factor.shape[:-1]
+        expected = (n_terms,), (n_terms, n_landmarks), (n_landmarks,), (n_landmarks,)
+        return shapes == expected and self.scale in (LOG_ODDS, RATING, BIPOLAR)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._runtime import Runtime
 from ..._types import Array, Client, Progress, StrPath, no_progress
+from ...files.codec import from_content, to_content
 from ...files.table import Table
 from ...library.analysis import track_densities
 from ...library.catalogue import Catalogue
@@ -28,8 +29,8 @@ _IS_MUSIC = "(is music)"  # 1 or 0: remembered with the scores, and shown only t
 
 def check_names(dimensions: Sequence[str]) -> None:
     """Refuse a dimension that has the name of another column in the table of scores."""
-    for name in {"track", "path", *(f"{name}_se" for name in dimensions)}.intersection(dimensions):
-        raise ValueError(f'a dimension cannot be named "{name}": the table of scores has that column already')
+    if taken := [name for name in dimensions if name in ("track", "path", *(f"{each}_se" for each in dimensions))]:
+        raise ValueError(f'a dimension cannot be named "{taken[0]}": the table of scores has that column already')
 
 
 class CurveMaker(Protocol):
@@ -38,8 +39,6 @@ class CurveMaker(Protocol):
     def curve(
         self, model: ScoreModel, paths: StrPath | Iterable[StrPath], client: Client | None, progress: Progress
     ) -> Table: ...
-
-    def content(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,7 +115,7 @@ class ScoreModel(Model):
         return scores, kernels
 
     def stored(self) -> dict[str, Any]:
-        return self.content() | ({"curves": self.curves().content()} if self.curves else {})
+        return self.content() | ({"curves": to_content(self.curves())} if self.curves else {})
 
     def content(self) -> dict[str, Any]:
         return {
@@ -124,21 +123,19 @@ class ScoreModel(Model):
             "about": self.about,
             "front_end": self.front_end.content(),
             "landmarks": self.landmarks.content(self.front_end.views),
-            "heads": [{"dimension": name, **head.content()} for name, head in self.heads.items()],
-        } | ({"detector": self.detector.content()} if self.detector else {})
+            "heads": [{"dimension": name, **to_content(head)} for name, head in self.heads.items()],
+        } | ({"detector": to_content(self.detector)} if self.detector else {})
 
     @staticmethod
     def from_content(content: Mapping[str, Any]) -> ScoreModel:
         front_end = FrontEnd.from_content(content["front_end"])
         landmarks = Landmarks.from_content(content["landmarks"], front_end.views)
-        sizes = len(landmarks.terms), len(landmarks)
-        heads = {str(head["dimension"]): Head.from_content(head, *sizes) for head in content["heads"]}
-        if not heads:
-            raise ValueError("it has no dimensions")
-        detector = None
-        if "detector" in content:
-            summaries = landmarks.take(np.arange(1)).as_tracks().summaries
-            detector = Detector.from_content(content["detector"], summaries.shape[1])
+        heads = {str(head["dimension"]): from_content(Head, head) for head in content["heads"]}
+        if not heads or not all(head.fits(len(landmarks.terms), len(landmarks)) for head in heads.values()):
+            raise ValueError("its dimensions do not fit its landmarks")
+        detector = from_content(Detector | None, content.get("detector"))
+        if detector and not detector.fits(landmarks.take(np.arange(1)).as_tracks().summaries.shape[1]):
+            raise ValueError("its detector of music does not fit its views")
         return ScoreModel(front_end, landmarks, heads, dict(content["about"]), detector=detector)
 
     @property
