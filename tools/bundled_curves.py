@@ -14,10 +14,10 @@ from affetto.datasets.join import join
 from affetto.datasets.kinds import Curves
 from affetto.datasets.labels import read_labels
 from affetto.learners.feature_map import Standardiser
+from affetto.learners.folds import seeded_folds
 from affetto.learners.lag import fit_lagged
 from affetto.models.curves.examples import Example, load_examples
 from affetto.models.curves.features import FeatureSet
-from affetto.models.curves.fitting import tuning_folds
 from affetto.models.curves.presets import PRESETS
 from affetto.models.curves.scored import Movement, distance
 from affetto.views.front_end import FrontEnd
@@ -60,6 +60,7 @@ def fit_movement(examples: Sequence[Example], distances: Sequence[Array]) -> Mov
     features = [example.steps.features[ENERGY] for example in examples]
     rows, values = zip(*(example.heard() for example in examples), strict=True)
     standardiser, widths = Standardiser.fit(np.concatenate(features)), [features[0].shape[1]]
-    lags = fit_lagged(list(map(standardiser, features)), rows, values, tuning_folds(examples), widths=widths)
+    folds = seeded_folds(np.array([example.group for example in examples]))
+    lags = fit_lagged(list(map(standardiser, features)), rows, values, folds, widths=widths)
     alike = float(np.quantile(np.concatenate(distances), ALIKE_SHARE))
     return Movement(ENERGY, standardiser, dict(zip(DIMENSIONS, lags, strict=True)), alike)

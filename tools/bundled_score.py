@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import affetto
-from affetto.models.scores.adapting import scores_and_rows
+from affetto.models.scores.adjustment import scores_and_rows
 from affetto.models.scores.model import ScoreModel
 from affetto.views.recipe import MOOD
 

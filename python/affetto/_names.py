@@ -53,10 +53,11 @@ def positions(names: Names, wanted: Names, what: str, axis: str) -> list[int] | 
             f'or positions. To match by name, name the axis on both sides, as with .rename_axis("id"); {_BY_POSITION}'
         )
     place = {name: number for number, name in enumerate(have)}
-    for name in (name for name in want if name not in place):
-        raise ValueError(f'{what}: no {axis} is named "{name}" (its first is "{"".join(have[:1])}"); {_BY_POSITION}')
-    for name in (name for number, name in enumerate(have) if place[name] != number):
-        raise ValueError(f'{what}: several {axis}s are named "{name}"; {_BY_POSITION}')
+    if missing := [name for name in want if name not in place]:
+        first = have[0] if have else ""
+        raise ValueError(f'{what}: no {axis} is named "{missing[0]}" (its first is "{first}"); {_BY_POSITION}')
+    if repeated := [name for number, name in enumerate(have) if place[name] != number]:
+        raise ValueError(f'{what}: several {axis}s are named "{repeated[0]}"; {_BY_POSITION}')
     return [place[name] for name in want]
 
 

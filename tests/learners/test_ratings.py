@@ -12,6 +12,7 @@ import affetto
 from affetto.learners import ratings
 from affetto.learners.ratings import fit_ratings
 from affetto.learners.ratings_estimator import KernelRatings
+from affetto.learners.ridge import BLOCK
 
 
 def problem(rng, count, size):
@@ -48,7 +49,7 @@ def test_fit_and_loss_equal_refitting_without_each_group(rng, size, group_count)
 
 
 def test_single_precision_blocks_agree_with_double_and_recover_the_noise(rng):
-    features, values = problem(rng, 3 * ratings.BLOCK, 16)
+    features, values = problem(rng, 3 * BLOCK, 16)
     single = features.astype(np.float32)
     single.flags.writeable = False
     fit = fit_ratings(single, values)
@@ -102,7 +103,8 @@ def test_estimator_is_the_gaussian_process_with_its_fitted_variances(rng):
     points, values = smooth_problem(rng, 90)
     known, new, kernel = points[:60], points[60:], RBF(1.5)
     model = pickle.loads(pickle.dumps(clone(KernelRatings()).fit(kernel(known), values[:60])))
-    peer = GaussianProcessRegressor(model.prior_variance_ * kernel + WhiteKernel(model.noise_), optimizer=None)
+    prior = model._posterior.prior_variance * kernel + WhiteKernel(model.noise_)
+    peer = GaussianProcessRegressor(prior, optimizer=None)
     mean, deviation = peer.fit(known, values[:60] - values[:60].mean()).predict(new, return_std=True)
     scores, errors = model.predict(kernel(new, known), return_std=True)
     np.testing.assert_allclose(scores, mean + values[:60].mean(), atol=1e-5)

@@ -4,7 +4,7 @@ import pytest
 from affetto.kernels.lowrank import LowRank
 from affetto.learners import sources
 from affetto.learners.kglm import fit_kglm
-from affetto.learners.sources import NO_SOURCE, OWN, SourceRatings, fit_sources, source_kernel
+from affetto.learners.sources import OWN, SourceRatings, fit_sources, source_kernel
 
 
 def dense(K):
@@ -24,9 +24,9 @@ def scores(fit, features):
 @pytest.mark.parametrize(("rank", "low_rank"), [(2, True), (20, True), (20, False)])
 def test_the_kernel_is_the_formula_in_every_form(rng, rank, low_rank):
     features = rng.normal(size=(30, rank))
-    K, track, source = features @ features.T, rng.integers(30, size=50), rng.integers(NO_SOURCE, 3, size=50)
+    K, track, source = features @ features.T, rng.integers(30, size=50), rng.integers(3, size=50)
     found = source_kernel(LowRank(features) if low_rank else K, track, source, 0.3, 2)
-    same = (source[:, None] == source) & (source != NO_SOURCE)
+    same = source[:, None] == source
     np.testing.assert_allclose(dense(found), K[np.ix_(track, track)] * (1 + 0.3 * same) + 2 * same, atol=1e-9)
     assert isinstance(found, LowRank) == (rank == 2)
     np.testing.assert_array_equal(K, features @ features.T)
@@ -38,7 +38,7 @@ def test_many_participants_with_few_comparisons_teach_the_shared_and_their_own_t
     who, pairs = np.arange(100).repeat(12), np.array([rng.choice(40, 2, replace=False) for _ in range(1200)])
     lost = ((features[pairs[:, 0]] - features[pairs[:, 1]]) * tastes[who]).sum(axis=1) < 0
     pairs[lost] = pairs[lost, ::-1]
-    source, track = np.divmod(np.arange(-40, 4000), 40)
+    source, track = np.divmod(np.arange(-40, 4000), 40)  # source -1 answers nothing, so it has the shared taste
     K = source_kernel(LowRank(features), track, source)
     fitted = (K @ fit_kglm(K, pairs + 40 * (who[:, None] + 1), gamma=0.2)).reshape(101, 40)
     assert np.corrcoef(fitted[0], features @ shared)[0, 1] > 0.98

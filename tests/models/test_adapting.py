@@ -12,7 +12,7 @@ from affetto.files.table import Table
 from affetto.learners.active import Belief
 from affetto.library.moods import mood_words
 from affetto.models.scores import adapting, correcting
-from affetto.models.scores.adapting import scores_and_rows
+from affetto.models.scores.adjustment import scores_and_rows
 from affetto.views.corpus import Corpus
 from affetto.web.annotate.guide import Guide
 from audio_files import write

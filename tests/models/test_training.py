@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import affetto
 from affetto.audio.decode import RATE
 from affetto.datasets.join import join
+from affetto.learners.posterior import Posterior
 from affetto.models.scores.heads import LOG_ODDS, Head
 from affetto.views import corpus, front_end, landmarks
 from affetto.views.corpus import Corpus
@@ -54,10 +55,12 @@ def test_a_model_is_the_public_pipeline(music):
 def test_a_heads_variance_is_the_posteriors(rng):
     basis, rows, centre = rng.standard_normal((9, 5)) / 9, rng.random((4, 9)), rng.standard_normal(5)
     covariance = np.linalg.inv(np.eye(5) / 3 + np.cov(rng.standard_normal((5, 20))))
-    head = Head.from_posterior(LOG_ODDS, np.ones(1), basis, np.zeros(5), covariance, 3, centre=centre, noise=0.2)
+    posterior = Posterior(weights=np.zeros(5), covariance=covariance, prior_variance=3, centre=centre, noise=0.2)
+    head = Head.from_posterior(LOG_ODDS, np.ones(1), basis, posterior)
     features = rows @ basis
     expected = np.diag((features - centre) @ covariance @ (features - centre).T) + 3 * (1 - (features**2).sum(1)) + 0.2
     assert_allclose(head.variance(rows), expected, rtol=1e-5)
+    assert_allclose(posterior.variance(features, 1), expected)
 
 
 def test_ratings_give_scores_on_their_scale_and_mood_words(music):

@@ -18,7 +18,7 @@ from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, restrict, track_names
 from .laplace import moderate, score_covariance
 from .newton import Solver
-from .pairs import check_comparisons, check_kernel, check_vector, curvature
+from .pairs import check_comparisons, check_kernel, check_vector, curvature, renumber
 
 STRATEGIES = ("active", "random", "all")
 
@@ -86,8 +86,8 @@ class Belief:
         self._K, self._pairs, self._weight, self._gamma = K, pairs, weight, gamma or _default_gamma(K)
         self.scores = prior
         if len(pairs):
-            compared, local = np.unique(pairs, return_inverse=True)
-            solver = Solver(restrict(K, compared), local.reshape(-1, 2), prior[compared])
+            compared, local = renumber(pairs)
+            solver = Solver(restrict(K, compared), local, prior[compared])
             beta = solver.solve(weight[:, None], self._gamma, tolerance=0.3)[0][:, 0]
             if isinstance(K, LowRank):
                 self.scores = prior + K.expand(LowRank(K.features[compared]).project(beta))

@@ -23,3 +23,14 @@ def assign_folds(groups: Array, n_folds: int, rng: np.random.Generator) -> Array
         fold[index] = smallest = filled.index(min(filled))
         filled[smallest] += sizes[index]
     return fold[group]
+
+
+def seeded_folds(groups: Array, n_folds: int = 4) -> Array:
+    """As `assign_folds`, and the same in every run. If there is only one group, it is cut up."""
+    groups = groups if len(np.unique(groups)) > 1 else np.arange(len(groups))
+    return assign_folds(groups, n_folds, np.random.default_rng(0))
+
+
+def fold_masks(folds: Array) -> Array:
+    """(folds, N): which of the rows each of their (N,) `folds` holds out."""
+    return folds == np.unique(folds)[:, None]

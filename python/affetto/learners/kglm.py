@@ -13,8 +13,10 @@ from .._names import match_rows
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, track_names
 from .folds import assign_folds
+from .laplace import posterior_covariance
 from .newton import Solver
 from .pairs import check_comparisons, check_kernel, check_vector, log_loss
+from .posterior import Posterior
 
 _FOLDS = 4
 _TEST_PAIRS = 500  # splits are repeated, up to _REPEATS times, until about this many pairs are tested
@@ -44,6 +46,16 @@ def fit_kglm(
     solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior", tracks))
     start = None if start is None else check_vector(start, len(K), "start", tracks)[:, None]
     return solver.solve(weight[:, None], positive_number(gamma, "gamma"), start)[0][:, 0]
+
+
+def kglm_posterior(features: Array, pairs: Array, weight: Array, gamma: float, prior: Array | None = None) -> Posterior:
+    """The Laplace posterior of the weights on (N, R) `features`, centred so that the mean track scores 0."""
+    kernel = LowRank(features)
+    weights = kernel.project(fit_kglm(kernel, pairs, weight, gamma=gamma, prior=prior))
+    scores = kernel.expand(weights) + (0 if prior is None else prior)
+    covariance = posterior_covariance(features, pairs, weight, scores, gamma)
+    centre = features.mean(axis=0, dtype=float)
+    return Posterior(weights=weights, covariance=covariance, prior_variance=1 / (2 * gamma), centre=centre)
 
 
 def choose_gamma(

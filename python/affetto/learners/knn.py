@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array
+from .folds import fold_masks
 
 COUNTS = (1, 3, 10, 30, 100, 300)
 """The numbers of neighbours that are searched."""
@@ -45,8 +46,7 @@ def neighbour_means(rows: Array, targets: Array, X: Array, counts: Sequence[int]
 def search_count(X: Array, Y: Array, folds: Array) -> tuple[Array, Array]:
     """For each column of `Y`, the count with the least squared error on `folds`; and the held-out means."""
     held_out = np.empty((len(X), len(COUNTS), Y.shape[1]))
-    for fold in np.unique(folds):
-        test = folds == fold
+    for test in fold_masks(folds):
         held_out[test] = neighbour_means(X[~test], Y[~test], X[test], COUNTS)
     best = ((held_out - Y[:, None]) ** 2).sum(axis=0).argmin(axis=0)
     return np.array(COUNTS)[best], held_out[:, best, range(Y.shape[1])]

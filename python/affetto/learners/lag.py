@@ -4,14 +4,15 @@ Listeners react after a delay and then slide towards their judgement, so the mov
 `follow(features @ weights, time_constant, delay)`. Only differences within tracks are fitted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from .._types import Array
-from .within import Tracks
+from .ridge import normal_equations, solve_ridge
+from .within import WithinTracks
 
 TIME_CONSTANTS = (0.0, 2.0, 4.0, 8.0, 16.0)
 DELAYS = (0, 1, 2)
@@ -40,6 +41,15 @@ class Lagged:
         position = np.arange(len(judgements) + 1)
         followed = follow(np.append(start, judgements)[:, None], position, self.time_constant)
         return followed[np.maximum(position[1:] - self.delay, 0), 0]
+
+
+def lagged_curve(lags: Sequence[Lagged], features: Array, slow: Callable[[Array], Array]) -> Array:
+    """One track's (T, dimensions) curve from its (T, F) `features`: lag(movement + slow(movement)).
+
+    `slow` gives smooth(level − movement), so the curve's slow part is the level's and its fast part the movement's.
+    """
+    movement = features @ np.column_stack([lag.weights for lag in lags])
+    return np.column_stack([lag.respond(x) for lag, x in zip(lags, (movement + slow(movement)).T, strict=True)])
 
 
 def follow(values: Array, position: Array, time_constant: float) -> Array:
@@ -80,7 +90,7 @@ def fit_lagged(
         The numbers of leading columns to try.
     """
     X, position = np.concatenate(features), np.concatenate([np.arange(len(track)) for track in features])
-    tracks = Tracks(np.array([len(labelled) for labelled in steps]))
+    tracks = WithinTracks(np.array([len(labelled) for labelled in steps]))
     labelled, Y = np.concatenate(steps), tracks.centre(np.concatenate(targets))
     origin, fold = tracks.spread(np.flatnonzero(position == 0)), tracks.spread(folds)
     members = [np.flatnonzero(fold == each) for each in np.unique(folds)]
@@ -93,12 +103,9 @@ def fit_lagged(
             Z = tracks.centre(followed[origin + heard])
             start = tracks.centre(_retention(time_constant) ** heard[:, None])
             fair_Z, fair_Y = (tracks.remove(values, start, _START_PRIOR) for values in (Z, Y))
-            solutions = _ridge_solutions(
-                fair_Z / tracks.size((fair_Z**2).mean(axis=1, keepdims=True)),
-                fair_Y / tracks.size(fair_Y**2),
-                members,
-                settings,
-            )
+            root = 1 / tracks.size((fair_Z**2).mean(axis=1, keepdims=True))[:, 0]
+            target = fair_Y / tracks.size(fair_Y**2)
+            solutions = _held_out_weights([normal_equations(fair_Z, target, rows, root) for rows in members], settings)
             for dimension, y in enumerate(Y.T):
                 held_out = np.empty((len(Z), len(settings)))
                 for rows, weights in zip(members, solutions[..., dimension], strict=False):
@@ -116,14 +123,12 @@ def _retention(time_constant: float) -> float:
     return float(np.exp(-1 / time_constant)) if time_constant else 0.0
 
 
-def _ridge_solutions(Z: Array, Y: Array, members: list[Array], settings: list[tuple[int, float]]) -> Array:
-    """(folds + 1, settings, F, dimensions): the weights without each fold, and last with all rows."""
-    blocks = [np.hstack([Z[rows], Y[rows]], dtype=Z.dtype) for rows in members]
-    parts = np.array([block.T @ block for block in blocks], float)
-    sums = parts.sum(axis=0) - np.concatenate([parts, np.zeros_like(parts[:1])])
-    solutions = np.zeros((len(sums), len(settings), Z.shape[1], Y.shape[1]))
+def _held_out_weights(equations: list[tuple[Array, Array]], settings: list[tuple[int, float]]) -> Array:
+    """(folds + 1, settings, F, dimensions), from each fold's `equations`: without each fold, and last with all."""
+    scatter, moments = (sum(parts) - np.array([*parts, 0 * parts[0]]) for parts in zip(*equations, strict=True))
+    solutions = np.zeros((len(scatter), len(settings), *moments.shape[1:]))
     for index, (width, penalty) in enumerate(settings):
-        scatter = sums[:, :width, :width]
-        ridge = penalty * (np.trace(scatter, axis1=1, axis2=2) / width + 1e-9)[:, None, None] * np.eye(width)
-        solutions[:, index, :width] = np.linalg.solve(scatter + ridge, sums[:, :width, Z.shape[1] :])
+        leading = scatter[:, :width, :width]
+        size = np.linalg.trace(leading) / width + 1e-9
+        solutions[:, index, :width] = solve_ridge(leading, moments[:, :width], penalty * size)
     return solutions

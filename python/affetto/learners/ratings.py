@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array
+from .posterior import Posterior
+from .ridge import normal_equations
 
 STRENGTHS = np.logspace(-4, 3, 22)
 """Penalties tried, in units of a track's mean squared feature length."""
@@ -12,30 +14,17 @@ STRENGTHS = np.logspace(-4, 3, 22)
 MAX_HELD_OUT = 4096
 """Tuning stops holding out further groups once it has this many tracks."""
 
-BLOCK = 8192
 LEAST_NOISE = 0.25  # of the held-out error
 
 
-@dataclass(frozen=True)
-class RatingsFit:
-    """Scores are `x @ weights + intercept`; a new rating has variance `x @ covariance @ x + noise`."""
+@dataclass(frozen=True, kw_only=True)
+class RatingsFit(Posterior):
+    """The posterior after ratings. Its `intercept` is their weighted mean."""
 
-    weights: Array
-    """(R,) posterior mean."""
-    intercept: float
-    """The weighted mean rating."""
-    covariance: Array
-    """(R, R) posterior covariance of the weights."""
-    noise: float
-    """Variance of a rating about its track's score."""
     loss: float
     """Weighted mean squared error on held-out tracks or groups; lower is better."""
-    prior_variance: float
-    """Variance of one weight before any rating: what a unit of kernel outside the features adds."""
     penalty: float
     """The chosen ridge penalty."""
-    centre: Array | None = None
-    """(R,) features to take from x first, if any."""
 
 
 def fit_ratings(
@@ -67,9 +56,12 @@ def fit_ratings(
         raise ValueError(f"learning from ratings needs at least 2 rated tracks, not {len(rows)}")
 
     intercept = float(np.average(values[rows], weights=weight[rows]))
-    root = np.sqrt(weight[rows] / weight[rows].mean())
-    target = root * (values[rows] - intercept)
-    scatter, moment = _normal_equations(features, rows, root, target)
+    root = np.sqrt(weight / weight[rows].mean())
+    target = root * (values - intercept)
+    with np.errstate(invalid="ignore"):
+        scatter, moment = normal_equations(features, target, rows, root)
+    if not np.isfinite(scatter).all():
+        raise ValueError("the features hold NaN or infinity")
     spectrum, basis = np.linalg.eigh(scatter)
     spectrum = spectrum.clip(0)
     penalties = STRENGTHS * (spectrum.sum() / len(rows) or 1.0)
@@ -77,15 +69,17 @@ def fit_ratings(
     solutions = inverse * (moment @ basis)
 
     errors, variances, held = [], [], []
-    for members in _held_out_groups(labels[rows]):
-        rotated = (features[rows[members.ravel()]] @ basis).reshape(*members.shape, -1)
+    for group in _held_out_groups(labels[rows]):
+        members = rows[group]
+        rotated = (features[members.ravel()] @ basis).reshape(*members.shape, -1)
         rotated *= root[members, None]
         residual = target[members, None] - rotated @ solutions.T
         held_out = _held_out_residuals(rotated, residual, inverse)
         errors.append((held_out**2).reshape(-1, len(penalties)))
         variances.append((held_out * residual).reshape(-1, len(penalties)))
-        held.append(rows[members.ravel()])
-    counted = slice(None) if judged is None or not (mask := judged[np.concatenate(held)]).any() else mask
+        held.append(members.ravel())
+    tested = np.concatenate(held)
+    counted = judged[tested] if judged is not None and judged[tested].any() else slice(None)
     losses = np.concatenate(errors)[counted].mean(axis=0)
     best = len(losses) - 1 - int(losses[::-1].argmin())
     noise = float(np.concatenate(variances)[counted, best].mean())
@@ -103,23 +97,6 @@ def fit_ratings(
         prior_variance=float(spread / penalties[best]),
         penalty=float(penalties[best]),
     )
-
-
-def _normal_equations(features: Array, rows: Array, root: Array, target: Array) -> tuple[Array, Array]:
-    """`XᵀX` and `Xᵀ target` for `X = root * features[rows]`, a block of rows at a time."""
-    size = features.shape[1]
-    scatter, moment = np.zeros((size, size)), np.zeros(size)
-    # Single precision is twice as fast, and enough once several blocks are summed in double.
-    dtype = np.float32 if features.dtype == np.float32 and len(rows) > BLOCK else np.float64
-    for start in range(0, len(rows), BLOCK):
-        part = slice(start, start + BLOCK)
-        block: Array = features[rows[part]].astype(dtype, copy=False)
-        if not np.isfinite(block).all():
-            raise ValueError("the features hold NaN or infinity")
-        block *= root[part, None].astype(dtype)
-        scatter += block.T @ block
-        moment += target[part].astype(dtype) @ block
-    return scatter, moment
 
 
 def _held_out_groups(labels: Array) -> list[Array]:

@@ -54,13 +54,12 @@ class KernelRatings(RegressorMixin, BaseEstimator):
                 raise ValueError(f"the kernel must be square and symmetric; this one has shape {kernel.shape}")
             spectrum, basis = positive_spectrum(kernel)
             self.projection_, features = basis / np.sqrt(spectrum), basis * np.sqrt(spectrum)
-        fit = fit_ratings(features, y, sample_weight, groups=groups)
+        self._posterior = fit = fit_ratings(features, y, sample_weight, groups=groups)
         self.dual_coef_ = fit.weights if self.projection_ is None else self.projection_ @ fit.weights
         self.intercept_, self.noise_, self.loss_ = fit.intercept, fit.noise, fit.loss
         if self._units is not None:
             self.dual_coef_ = self.dual_coef_ / self._units.size
             self.intercept_ -= float(self._units.origin @ self.dual_coef_)
-        self.covariance_, self.prior_variance_ = fit.covariance, fit.prior_variance
         self.diagonal_ = LowRank(features).diagonal().mean()
         return self
 
@@ -77,9 +76,7 @@ class KernelRatings(RegressorMixin, BaseEstimator):
             return scores
         rows = rows if self._units is None else self._units(rows)
         features = rows if self.projection_ is None else rows @ self.projection_
-        unseen = (self.diagonal_ - (features**2).sum(axis=1)).clip(0)
-        seen = (features @ self.covariance_ * features).sum(axis=1)
-        return scores, np.sqrt(seen + self.prior_variance_ * unseen + self.noise_)
+        return scores, np.sqrt(self._posterior.variance(features, self.diagonal_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -15,7 +15,7 @@ from .._runtime.threads import one_blas_thread
 from .._types import Array
 from .._units import Units
 from .feature_map import FeatureMap
-from .folds import assign_folds
+from .folds import seeded_folds
 from .knn import Neighbours, search_count
 from .svr import COSTS, search_cost, solve_svr
 
@@ -149,4 +149,4 @@ def _folds(groups: ArrayLike | None, X: ArrayLike, rows: int) -> Array:
         raise ValueError(f"groups has shape {labels.shape}; it needs one entry for each of the {rows} rows")
     if len(np.unique(labels)) < 2:
         raise ValueError("a search by validation needs at least 2 groups, and there is 1 sample or group")
-    return assign_folds(labels, 4, np.random.default_rng(0))
+    return seeded_folds(labels)

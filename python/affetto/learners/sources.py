@@ -16,14 +16,12 @@ from scipy import linalg
 from .._runtime.resources import require_memory
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, restrict
-from .folds import assign_folds
-from .ratings import BLOCK, LEAST_NOISE, RatingsFit
+from .folds import fold_masks, seeded_folds
+from .ratings import LEAST_NOISE, RatingsFit
+from .ridge import BLOCK
 
 OWN = 0.35
 """The variance of a source's own function, relative to the shared one's."""
-
-NO_SOURCE = -1
-"""The source of an item that is scored by the shared function alone."""
 
 MAX_TUNED = 2048
 """The variances are tuned on at most this many ratings, taken evenly from the sources."""
@@ -40,14 +38,15 @@ def source_kernel(K: Kernel, track: Array, source: Array, own: float = OWN, leve
     `level` is the variance of a source's mean, which comparisons do not need. The result is a `LowRank` if K is one
     and that form is the smaller.
     """
-    K, sources = restrict(K, track), np.unique(source[source != NO_SOURCE])
+    K, sources = restrict(K, track), np.unique(source)
     if isinstance(K, LowRank) and (K.features.shape[1] + 1) * (len(sources) + 1) < len(track):
         apart = np.column_stack([own**0.5 * K.features, np.full(len(track), level**0.5, K.features.dtype)])
         blocks = (source[:, None] == sources)[:, :, None] * apart[:, None]
         return LowRank(np.hstack([K.features, blocks.reshape(len(track), -1)]))
     require_memory(24 * len(track) ** 2, f"a function for each source, on {len(track):,} labels", "use fewer labels")
     kernel = K.features.astype(float) @ K.features.T if isinstance(K, LowRank) else K
-    for members in (np.ix_(*[np.flatnonzero(source == s)] * 2) for s in sources):
+    for s in sources:
+        members = np.ix_(source == s, source == s)
         kernel[members] = (1 + own) * kernel[members] + level
     return kernel
 
@@ -67,9 +66,10 @@ class SourceRatings:
     def standardised(self) -> "SourceRatings":
         """With mean 0 and variance 1 in each source, and without the sources whose ratings are all the same."""
         value = np.full(len(self.value), np.nan)
-        for members in (self.source == s for s in np.unique(self.source)):
-            if np.ptp(self.value[members]) > 0:
-                value[members] = (self.value[members] - self.value[members].mean()) / self.value[members].std()
+        for s in np.unique(self.source):
+            own = self.value[self.source == s]
+            if np.ptp(own) > 0:
+                value[self.source == s] = (own - own.mean()) / own.std()
         return replace(self, value=value).take(~np.isnan(value))
 
 
@@ -183,8 +183,7 @@ def _held_out(kernel: Array, sample: SourceRatings, noise: Array, groups: Array)
     averaging = same / same.sum(axis=1, keepdims=True)
     crossed = kernel - averaging @ kernel
     errors, doubts = np.empty(len(items)), crossed.diagonal() - (crossed * averaging).sum(axis=1)
-    folds = assign_folds(groups if np.ptp(groups) else items, _FOLDS, np.random.default_rng(0))
-    for test in (folds == fold for fold in np.unique(folds)):
+    for test in fold_masks(seeded_folds(groups, _FOLDS)):
         factor = linalg.cholesky(covariance[np.ix_(~test, ~test)], lower=True)
         known = np.column_stack([crossed[np.ix_(test, ~test)].T, sample.value[~test]])
         whitened = linalg.solve_triangular(factor, known, lower=True)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._types import Array
+from .folds import fold_masks
 
 COSTS = tuple(2.0**power for power in range(-15, 7, 3))
 """The values of C that are searched; the paper's 2⁻³ is among them."""
@@ -105,8 +106,7 @@ def search_cost(
     best = (np.inf, costs[0], y)
     for C in sorted(costs):
         held_out = np.empty(len(y))
-        for fold in np.unique(folds):
-            test = folds == fold
+        for test in fold_masks(folds):
             weights, intercept = solve_svr(X[~test], y[~test], C=C, epsilon=epsilon, tolerance=_SEARCH_TOLERANCE)
             held_out[test] = X[test] @ weights.astype(X.dtype) + intercept
         error = float(np.mean((held_out - y) ** 2))

@@ -5,7 +5,7 @@ import numpy as np
 from .._types import Array
 
 
-class Tracks:
+class WithinTracks:
     """Operations within each track, on (N, columns) arrays that hold the tracks end to end."""
 
     def __init__(self, lengths: Array) -> None:

@@ -8,6 +8,7 @@ The curve takes its slow part from the level and its fast part from the movement
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -16,9 +17,10 @@ import numpy as np
 from ..._types import Array
 from ...audio.descriptors.series import range_moments
 from ...learners.feature_map import FeatureMap, KernelExpansion, Standardiser
-from ...learners.lag import Lagged, fit_lagged
+from ...learners.lag import Lagged, fit_lagged, lagged_curve
 from ...learners.ratings import fit_ratings
-from ...learners.within import Tracks
+from ...learners.ridge import normal_equations, solve_ridge
+from ...learners.within import WithinTracks
 from .examples import Example
 from .presets import Preset
 from .sections import Sections, find_sections
@@ -49,17 +51,14 @@ class Level:
         standardiser = Standardiser.fit(X)
         mapped = FeatureMap(standardiser(X), "rbf", n_landmarks=_LANDMARKS, gamma=0.25 / X.shape[1])
         weight = balancing_weights(Y)
-        penalties = [_penalty(mapped.features, y, weight, np.repeat(groups, counts)) for y in Y.T]
-        levels = []
+        # The penalty is tuned on uncentred features, since centring would let the other rows give away a held-out one.
+        penalties = [fit_ratings(mapped.features, y, weight, groups=np.repeat(groups, counts)).penalty for y in Y.T]
+        root, levels = np.sqrt(weight), []
         for fold in [*np.unique(folds), -1]:
-            rows = np.repeat(folds != fold, counts)
+            rows = np.flatnonzero(np.repeat(folds != fold, counts))
             centre, mean = (np.average(A[rows], axis=0, weights=weight[rows]) for A in (mapped.features, Y))
-            root = np.sqrt(weight[rows, None])
-            Z = root * (mapped.features[rows] - centre)
-            scatter, moments = Z.T @ Z, (root * (Y[rows] - mean)).T @ Z
-            solutions = [
-                np.linalg.solve(scatter + p * np.eye(len(centre)), m) for p, m in zip(penalties, moments, strict=True)
-            ]
+            scatter, moments = normal_equations(mapped.features - centre, root[:, None] * (Y - mean), rows, root)
+            solutions = [solve_ridge(scatter, m, penalty) for m, penalty in zip(moments.T, penalties, strict=True)]
             levels.append(cls(standardiser, mapped.expansion(np.transpose(solutions), mean - solutions @ centre)))
         return levels
 
@@ -99,30 +98,27 @@ class LevelAndMovement:
         long = [i for i, track in enumerate(quick) if len(track) >= 2 * _SEGMENT]
         if not long:
             return system
-        curves = [replace(system, level=held_out[folds[i]])._curves(inputs[i], SMOOTHINGS)[rows[i]] for i in long]
-        tracks = Tracks(np.array(list(map(len, curves))))
+        choices = [[smoothing] * len(movements) for smoothing in SMOOTHINGS]
+        curves = [replace(system, level=held_out[folds[i]])._curves(inputs[i], choices)[:, rows[i]] for i in long]
+        tracks = WithinTracks(np.array([len(rows[i]) for i in long]))
         Y = tracks.centre(np.concatenate([values[i] for i in long]))
-        scores = [
-            tracks.lengths @ tracks.correlation(tracks.centre(P), Y) for P in np.concatenate(curves).swapaxes(0, 1)
-        ]
+        scores = [tracks.lengths @ tracks.correlation(tracks.centre(P), Y) for P in np.concatenate(curves, axis=1)]
         return replace(system, smoothings=[SMOOTHINGS[best] for best in np.argmax(scores, axis=0)])
 
     def predict(self, inputs: Inputs) -> Array:
         """One track's (T, dimensions) curve."""
-        return self._curves(inputs, [self.smoothings])[:, 0]
+        return self._curves(inputs, [self.smoothings])[0]
 
-    def _curves(self, inputs: Inputs, choices: Sequence[int | list[int]]) -> Array:
-        """(T, choices, dimensions); a choice is one smoothing for all dimensions, or one for each."""
+    def _curves(self, inputs: Inputs, choices: list[list[int]]) -> Array:
+        """(choices, T, dimensions), where a choice has a smoothing for each dimension."""
         quick = self.standardiser(np.hstack(inputs[:2]))
         sections = find_sections(quick)
-        levels = self.level.predict(inputs, sections).T
-        curves = np.empty((len(quick), len(choices), len(levels)))
-        for dimension, (level, lagged) in enumerate(zip(levels, self.movements, strict=True)):
-            movement = quick @ lagged.weights
-            for index, choice in enumerate(choices):
-                slow = sections.smooth(level - movement, choice if isinstance(choice, int) else choice[dimension])
-                curves[:, index, dimension] = lagged.respond(movement + slow)
-        return curves
+        level = self.level.predict(inputs, sections)
+
+        def slow(smoothings: list[int], movement: Array) -> Array:
+            return np.column_stack(list(map(sections.smooth, (level - movement).T, smoothings)))
+
+        return np.array([lagged_curve(self.movements, quick, partial(slow, choice)) for choice in choices])
 
 
 def balancing_weights(Y: Array) -> Array:
@@ -136,14 +132,6 @@ def balancing_weights(Y: Array) -> Array:
     precision = np.linalg.inv(0.95 * z.T @ z / len(z) + 0.05 * identity)
     weight = np.exp(np.clip(np.vecdot(z @ (precision - identity), z) / 4, -1.5, 2))
     return weight / weight.mean()
-
-
-def _penalty(features: Array, y: Array, weight: Array, groups: Array) -> float:
-    """The ridge penalty with the least error on held-out groups.
-
-    The features must not be centred: the other rows would then give away a held-out one.
-    """
-    return fit_ratings(features, y, weight, groups=groups).penalty
 
 
 def _segments(inputs: Inputs, cuts: list[int]) -> tuple[Array, Array]:

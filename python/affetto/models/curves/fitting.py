@@ -10,14 +10,12 @@ from ..._runtime.threads import one_blas_thread
 from ..._types import Array, Progress, StrPath, no_progress
 from ...audio.errors import AudioError
 from ...datasets.kinds import Curves
-from ...learners.folds import assign_folds
+from ...learners.folds import seeded_folds
 from .default import LevelAndMovement
 from .examples import Example, load_examples
 from .fusion import Fusion
 from .model import CurveModel
 from .presets import PRESETS, preset_name
-
-_FOLDS = 4
 
 
 def train_curves(
@@ -69,17 +67,11 @@ def fit_curve_model(
 
 def fit_curves(examples: Sequence[Example], dimensions: Sequence[str], name: str) -> CurveModel:
     """Fit the named preset to two or more analysed tracks."""
-    preset, folds = PRESETS[name], tuning_folds(examples)
+    preset, folds = PRESETS[name], seeded_folds(np.array([example.group for example in examples]))
     with one_blas_thread():
         system = (LevelAndMovement if preset.regressor == "lagged" else Fusion).fit(preset, examples, folds)
     neutral, limits = _scale(np.concatenate([example.values for example in examples]))
     return CurveModel(list(dimensions), name, preset.inputs, system, neutral, limits)
-
-
-def tuning_folds(examples: Sequence[Example]) -> Array:
-    """The fold of each track. Groups are kept whole, unless there is only one."""
-    groups = np.array([example.group for example in examples])
-    return assign_folds(groups if np.ptp(groups) else np.arange(len(groups)), _FOLDS, np.random.default_rng(0))
 
 
 def _scale(values: Array) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ from ..._types import Array, Client, Progress, StrPath
 from ...audio.descriptors.series import range_moments
 from ...files.table import Table
 from ...learners.feature_map import Standardiser
-from ...learners.lag import Lagged
+from ...learners.lag import Lagged, lagged_curve
 from ...views.front_end import TrackDensities
 from .features import FeatureSet, Steps, analyse
 from .table import curve_table
@@ -55,12 +55,14 @@ class Movement:
         features = self.standardiser(steps.features[self.inputs])
         still = Lagged(np.zeros(features.shape[1]), 0.0, 0)
         lags = [self.lags.get(name, still) for name in model.heads]
-        movement = features @ np.column_stack([lag.weights for lag in lags])
         starts, stops = steps.windows.spans.T - steps.sounding.start
-        centres = (starts + stops) // 2
-        levels = self._smoothed(scores - range_moments(movement, starts, stops)[0], centres, steps.windows.densities)
-        level = _between_windows(levels, centres, features, range_moments(features, starts, stops)[0])
-        curve = np.column_stack([lag.respond(x) for lag, x in zip(lags, (movement + level).T, strict=True)])
+        centres, windows = (starts + stops) // 2, steps.windows.densities
+
+        def slow(movement: Array) -> Array:
+            levels = self._smoothed(scores - range_moments(movement, starts, stops)[0], centres, windows)
+            return _between_windows(levels, centres, features, range_moments(features, starts, stops)[0])
+
+        curve = lagged_curve(lags, features, slow)
         return steps.padded(curve.clip(-model.bounds, model.bounds), np.zeros(len(lags)))
 
     def _follow(self, model: ScoreModel, path: StrPath) -> tuple[Array, range]:

@@ -14,21 +14,19 @@ The judged tracks get more of it, by their own number of answers, as a `local_ch
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..._runtime import LOCAL, Runtime
-from ..._runtime.resources import require_memory
 from ..._types import Array
 from ...datasets.kinds import Comparisons, Curves, Labels
-from ...kernels.lowrank import LowRank
-from ...kernels.nystrom import draw_landmarks, feature_basis
-from ...learners.kglm import fit_kglm
-from ...learners.laplace import posterior_covariance
+from ...kernels.nystrom import feature_basis
+from ...learners.kglm import kglm_posterior
+from ...learners.posterior import Posterior
 from ...views.front_end import TrackDensities
-from ...views.landmarks import Landmarks, as_stored, landmark_count
+from .adjustment import Adjustment, kernel_mix
+from .adjustment import scores_and_rows as scores_and_rows
 from .heads import LOG_ODDS, Head
 from .model import ScoreModel, check_names
 
@@ -46,7 +44,6 @@ _FULL_TRACK_ANSWERS = 4  # from this many answers about one track on, their fit 
 _LEAST_SPREAD = SLOPE / 10  # log odds that spread less over the landmarks are not stretched any further
 _LINEAR = 0.7  # the prior deviation of a weight in a, where that of g is 1
 _ANCHORS = 1024  # the most of the base's landmarks that set the scale and hold a local change in place
-_CHUNK = 1024
 
 
 @dataclass(frozen=True)
@@ -70,9 +67,8 @@ class PriorModel:
     def problem(self, dimension: str, scores: Array, features: Array) -> tuple[Array, Array]:
         """The kGLM's (N, R + D) features and (N,) prior, from the base's scores and (N, R) kernel features."""
         standardised = (scores - self.mean) / self.spread
-        return np.hstack([features, _LINEAR * standardised], dtype=features.dtype), standardised @ self.slopes(
-            dimension
-        )
+        prior = standardised @ self.slopes(dimension)
+        return np.hstack([features, _LINEAR * standardised], dtype=features.dtype), prior
 
 
 def share(weight: Array) -> float:
@@ -85,19 +81,6 @@ def local_change(change: Array, pairs: Array, weight: Array) -> Array:
     answers = np.bincount(pairs.ravel(), weight.repeat(2), len(change))
     own_share = np.minimum(answers / _FULL_TRACK_ANSWERS, 1) ** 2
     return (own_share - share(weight)).clip(0) * (change - change[pairs].sum() / max(pairs.size, 1))
-
-
-def kernel_mix(model: ScoreModel, dimension: str | None = None) -> Array:
-    """The (V,) kernel weights of a dimension; for one that the model lacks, the mean of its dimensions'."""
-    if dimension in model.heads:
-        return model.heads[dimension].weights
-    return np.mean([head.weights for head in model.heads.values()], axis=0)
-
-
-def scores_and_rows(model: ScoreModel, weights: Array, tracks: TrackDensities) -> tuple[Array, Array]:
-    """The unclipped (N, D) scores of `tracks`, and their (N, L) rows in the kernel with the (V,) `weights`."""
-    scores, (kernel,) = model.window_scores(tracks, [weights])
-    return tracks.track_means(scores), tracks.track_means(kernel)
 
 
 def check_adaptable(model: ScoreModel, labels: Labels) -> None:
@@ -121,116 +104,60 @@ def adapt(
     A known dimension keeps its mean and its spread over the model's landmarks; a new one is in log
     odds. Dimensions without comparisons stay as they are. The curves follow the new scores.
     """
-    wide, track_of_own = widened(model, tracks, n_landmarks)
-    added = len(track_of_own)
-    used = np.append(draw_landmarks(len(model.landmarks), _ANCHORS), len(model.landmarks) + np.arange(added))
-
-    def measure(weights: Array, described: TrackDensities, columns: Array) -> tuple[Array, Array]:
-        parts = described.chunks(_CHUNK)
-        scores, rows = zip(*runtime.map(partial(_some_rows, wide, weights, columns), parts), strict=True)
-        return np.concatenate(scores), np.concatenate(rows)
-
-    adjusted, about = {}, {}
-    for done, name in enumerate(labels.dimensions):
-        runtime.progress("learning", done, len(labels.dimensions))
-        weights, answers = kernel_mix(model, name), labels.of(name)
-        few = name in model.heads and share(answers.weight) < 1
-        landmark_scores, gram = measure(weights, wide.landmarks.take(used).as_tracks(), used if few else used[-added:])
-        landmark_rows = gram[:, -added:]
-        base, basis = PriorModel.of(wide, landmark_scores[:-added]), feature_basis(landmark_rows[-added:])
-        scores, rows = measure(weights, tracks, used[-added:])
-        features, prior = base.problem(name, scores, rows @ basis)
-        kernel = LowRank(features)
-        mean = kernel.project(fit_kglm(kernel, answers.pairs, answers.weight, gamma=gamma, prior=prior))
-        covariance = posterior_covariance(features, answers.pairs, answers.weight, prior + features @ mean, gamma)
-        local = np.zeros(len(wide.landmarks))
-        if few:
-            change = local_change(features @ mean, answers.pairs, answers.weight)[track_of_own]
-            whole = feature_basis(gram)  # the expansion takes these values, and 0 at the base's landmarks
-            local[used], mean = whole @ (change @ whole[-added:]), share(answers.weight) * mean
-        if name in model.heads:
-            features, prior = base.problem(name, landmark_scores[:-added], landmark_rows[:-added] @ basis)
-        adjusted[name] = _head(base, name, basis, _Posterior(mean, covariance, 1 / (2 * gamma), local), features, prior)
-        about[name] = {"gamma": gamma, "comparisons": float(answers.weight.sum())}
-    return replace(wide, heads=wide.heads | adjusted, about=history(model, len(tracks), about))
+    frame = Adjustment(model, [tracks], _ANCHORS, n_landmarks, runtime)
+    return frame.adjusted(labels.dimensions, lambda name: _learn(frame, name, labels.of(name), gamma))
 
 
-def history(base: ScoreModel, tracks: int, dimensions: dict[str, Any]) -> dict[str, Any]:
-    """The `about` of a model that was adjusted on so many tracks. Its first landmarks are those of the `base`."""
-    return {
-        "tracks": tracks,
-        "dimensions": dimensions,
-        "started_from": base.about,
-        "base_landmarks": len(base.landmarks),
-    }
+def _learn(frame: Adjustment, name: str, answers: Comparisons, gamma: float) -> tuple[Head, dict[str, Any]]:
+    model, added = frame.model, len(frame.owners)
+    few = name in model.heads and share(answers.weight) < 1
+    own = frame.used[-added:]
+    landmark_scores, gram = frame.measure(name, frame.landmarks.as_tracks(), frame.used if few else own)
+    base, basis = PriorModel.of(model, landmark_scores[:-added]), feature_basis(gram[-added:, -added:])
+    scores, rows = frame.measure(name, frame.tracks, own)
+    features, prior = base.problem(name, scores, rows @ basis)
+    posterior = kglm_posterior(features, answers.pairs, answers.weight, gamma, prior)
+    local = np.zeros(len(model.landmarks))
+    if few:
+        change = local_change(features @ posterior.weights, answers.pairs, answers.weight)[frame.owners]
+        whole = feature_basis(gram)  # the expansion takes these values, and 0 at the anchors
+        local[frame.used] = whole @ (change @ whole[-added:])
+        posterior = replace(posterior, weights=share(answers.weight) * posterior.weights)
+    if name in model.heads:
+        features, prior = base.problem(name, landmark_scores[:-added], gram[:-added, -added:] @ basis)
+    head = _head(base, name, frame.placed(basis), posterior, local, features, prior)
+    return head, {"gamma": gamma, "comparisons": float(answers.weight.sum())}
 
 
-@dataclass(frozen=True)
-class _Posterior:
-    """Of the R weights of g followed by the D of a, each of which had `prior_variance`.
+def _head(
+    base: PriorModel, name: str, basis: Array, posterior: Posterior, local: Array, features: Array, prior: Array
+) -> Head:
+    """The head for `name`, with its scale set over the tracks whose `features` and `prior` are given.
 
-    `local` holds the coefficients of the local change, one for each landmark.
+    The posterior is of the R weights of g followed by the D of a. `local` has the local change's (L,) coefficients.
     """
-
-    mean: Array
-    covariance: Array
-    prior_variance: float
-    local: Array
-
-
-def _head(base: PriorModel, name: str, basis: Array, posterior: _Posterior, features: Array, prior: Array) -> Head:
-    """The head for `name`, with its scale set over the tracks whose `features` and `prior` are given."""
     heads, rank = base.model.heads, basis.shape[1]
     scale, level, unit = LOG_ODDS, 0.0, 1.0
     if name in heads:
         d = list(heads).index(name)
         scale, level, unit = heads[name].scale, base.mean[d], base.spread[d]
-        unit /= max(np.std(prior + features @ posterior.mean), _LEAST_SPREAD)
+        unit /= max(np.std(prior + features @ posterior.weights), _LEAST_SPREAD)
     centre = features.mean(axis=0)
-    linear = features[:, rank:] - centre[rank:]
-    head = Head.from_posterior(
-        scale,
-        kernel_mix(base.model, name),
-        np.pad(basis, ((len(base.model.landmarks) - len(basis), 0), (0, 0))),
-        unit * posterior.mean[:rank],
-        unit**2 * posterior.covariance[:rank, :rank],
-        unit**2 * posterior.prior_variance,
+    linear, covariance = features[:, rank:] - centre[rank:], unit**2 * posterior.covariance
+    expansion = Posterior(
+        weights=unit * posterior.weights[:rank],
+        covariance=covariance[:rank, :rank],
+        prior_variance=unit**2 * posterior.prior_variance,
         centre=centre[:rank],
         # A head cannot hold the doubt about a track by track, so it gets the mean.
-        noise=unit**2 * float((linear @ posterior.covariance[rank:, rank:] * linear).sum(axis=1).mean()),
+        noise=float((linear @ covariance[rank:, rank:] * linear).sum(axis=1).mean()),
     )
-    mix = unit * (base.slopes(name) + _LINEAR * posterior.mean[rank:]) / base.spread
+    head = Head.from_posterior(scale, kernel_mix(base.model, name), basis, expansion)
+    mix = unit * (base.slopes(name) + _LINEAR * posterior.weights[rank:]) / base.spread
     typical = base.mean + base.spread * centre[rank:] / _LINEAR
-    own = head.coefficients + unit * np.outer(head.weights, posterior.local)
+    own = head.coefficients + unit * np.outer(head.weights, local)
     return replace(
         head,
         coefficients=own + np.tensordot(mix, [other.coefficients for other in heads.values()], 1),
         intercept=float(head.intercept + level + mix @ ([other.intercept for other in heads.values()] - typical)),
-    )
-
-
-def widened(model: ScoreModel, tracks: TrackDensities, count: int | None) -> tuple[ScoreModel, Array]:
-    """The same model with windows of `tracks` as further landmarks, and the track of each of those."""
-    total = int(tracks.counts.sum())
-    windows = draw_landmarks(total, landmark_count(total, count))
-    size = (32 * len(tracks) + 64 * len(windows)) * len(windows)
-    require_memory(size, f"learning with {len(windows):,} landmarks", "use fewer")
-    old = model.landmarks
-    densities = {view: batch + as_stored(tracks.densities[view][windows]) for view, batch in old.densities.items()}
-    heads = {name: _padded(head, len(windows)) for name, head in model.heads.items()}
-    return replace(model, landmarks=Landmarks(densities, old.terms), heads=heads), tracks.track_of_window[windows]
-
-
-def _some_rows(model: ScoreModel, weights: Array, columns: Array, tracks: TrackDensities) -> tuple[Array, Array]:
-    scores, rows = scores_and_rows(model, weights, tracks)
-    return scores, rows[:, columns]
-
-
-def _padded(head: Head, added: int) -> Head:
-    """The same head, for `added` more landmarks."""
-    return replace(
-        head,
-        coefficients=np.pad(head.coefficients, ((0, 0), (0, added))),
-        variance_slope=np.pad(head.variance_slope, (0, added)),
-        variance_factor=np.pad(head.variance_factor, ((0, added), (0, 0))),
     )

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve, solve_triangular
@@ -25,11 +26,10 @@ from ..._types import Array, StrPath
 from ...audio.each import each_track
 from ...audio.scan import find_audio
 from ...datasets.kinds import Ratings
-from ...kernels.nystrom import CHUNK, draw_landmarks, feature_basis
+from ...kernels.nystrom import draw_landmarks, feature_basis
 from ...learners.ratings import fit_ratings
 from ...views.front_end import TrackDensities
-from ...views.landmarks import Landmarks
-from .adapting import history, kernel_mix, widened
+from .adjustment import Adjustment, kernel_mix
 from .heads import BIPOLAR, Head, rating_scale
 from .model import ScoreModel
 
@@ -88,36 +88,27 @@ def correct(
     is learned from its ratings alone.
     """
     check_ratings(model, labels)
-    wide, owners = widened(model, tracks, n_landmarks)
-    if unrated:
-        wide, others = widened(wide, TrackDensities.join(unrated), n_landmarks)
-        owners = np.append(owners, len(tracks) + others)
-    heard = TrackDensities.join([tracks, *unrated])
-    anchors = draw_landmarks(len(model.landmarks), ANCHORS)
-    used = np.append(anchors, np.arange(len(model.landmarks), len(wide.landmarks)))
-    near, heads, about = wide.landmarks.take(used), dict(wide.heads), {}
-    for done, (name, values) in enumerate(zip(labels.dimensions, labels.values.T, strict=True)):
-        runtime.progress("learning", done, len(labels.dimensions))
-        weights, rated = kernel_mix(model, name), np.flatnonzero(np.isfinite(values))
-        (gram,) = near.track_rows(weights[None], near.as_tracks())
-        parts = runtime.map(partial(_scores_and_rows, model, near, weights), heard.chunks(CHUNK))
-        scores, rows = map(np.concatenate, zip(*parts, strict=True))
-        factor = feature_basis(gram)
-        features, basis = rows @ factor, np.zeros((len(wide.landmarks), factor.shape[1]))
-        basis[used] = factor
-        if name in heads:
-            seen = np.append(rated, len(tracks) + _bystanders(features[rated], features[len(tracks) :]))
-            gaps = np.pad(values[rated] - scores[rated, model.dimensions.index(name)], (0, len(seen) - len(rated)))
-            noise = weights.sum() * len(anchors) / ANCHORS * (1 + len(rated) / LOOSENING)
-            change = _change(gram[: len(anchors)] @ factor / noise**0.5, features[seen], gaps, np.isin(seen, owners))
-            coefficients = heads[name].coefficients + np.outer(weights, basis @ change)
-            heads[name] = replace(heads[name], coefficients=coefficients)
-        else:
-            fit, scale = fit_ratings(features[rated], values[rated]), rating_scale(labels.values)
-            posterior = basis, fit.weights, fit.covariance, fit.prior_variance
-            heads[name] = Head.from_posterior(scale, weights, *posterior, intercept=fit.intercept, noise=fit.noise)
-        about[name] = {"ratings": len(rated)}
-    return replace(wide, heads=heads, about=history(model, len(tracks), about))
+    parts = [tracks, TrackDensities.join(unrated)] if unrated else [tracks]
+    frame = Adjustment(model, parts, ANCHORS, n_landmarks, runtime)
+    return frame.adjusted(labels.dimensions, partial(_learn, frame, labels))
+
+
+def _learn(frame: Adjustment, labels: Ratings, name: str) -> tuple[Head, dict[str, Any]]:
+    model, values = frame.model, labels.values[:, labels.dimensions.index(name)]
+    weights, rated = kernel_mix(model, name), np.flatnonzero(np.isfinite(values))
+    (gram,) = frame.landmarks.track_rows(weights[None], frame.landmarks.as_tracks())
+    scores, rows = frame.measure(name, frame.tracks, frame.used)
+    basis = feature_basis(gram)
+    features, about = rows @ basis, {"ratings": len(rated)}
+    if name not in model.heads:
+        fit = fit_ratings(features[rated], values[rated])
+        return Head.from_posterior(rating_scale(labels.values), weights, frame.placed(basis), fit), about
+    head, anchors = model.heads[name], gram[: -len(frame.owners)] @ basis
+    seen = np.append(rated, len(values) + _bystanders(features[rated], features[len(values) :]))
+    gaps = np.pad(values[rated] - scores[rated, model.dimensions.index(name)], (0, len(seen) - len(rated)))
+    noise = weights.sum() * len(anchors) / ANCHORS * (1 + len(rated) / LOOSENING)
+    change = _change(anchors / noise**0.5, features[seen], gaps, np.isin(seen, frame.owners))
+    return replace(head, coefficients=head.coefficients + np.outer(weights, frame.placed(basis) @ change)), about
 
 
 def _bystanders(rated: Array, unrated: Array) -> Array:
@@ -142,7 +133,3 @@ def _change(anchors: Array, features: Array, gaps: Array, is_landmark: Array) ->
     noise = np.where(is_landmark, RATING_NOISE * variance, variance.max())
     weighted = features.T / noise
     return solve(precision + weighted @ features, weighted @ gaps, assume_a="pos")
-
-
-def _scores_and_rows(model: ScoreModel, near: Landmarks, weights: Array, tracks: TrackDensities) -> tuple[Array, Array]:
-    return tracks.track_means(model.window_scores(tracks, [])[0]), near.track_rows(weights[None], tracks)[0]

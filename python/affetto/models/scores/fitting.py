@@ -1,7 +1,6 @@
 """Learning a score model from described tracks and their comparisons or ratings, from one source or several."""
 
 import warnings
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,15 +9,13 @@ from ..._types import Array
 from ...datasets.kinds import Comparisons, Ratings
 from ...datasets.sources import Sources
 from ...kernels.lowrank import LowRank
-from ...learners.kglm import fit_kglm
-from ...learners.laplace import posterior_covariance
+from ...learners.kglm import kglm_posterior
 from ...learners.sources import SourceRatings
-from ...learners.weights import win_rates
 from ...views.front_end import FrontEnd, TrackDensities
 from ...views.kernel_set import LandmarkKernels
 from ...views.recipe import KernelRecipe
 from .heads import LOG_ODDS, RATING, Head, rating_scale
-from .learning import ComparisonLabels, DimensionLabels, Learned, RatingLabels, SourceLabels, learn
+from .learning import ComparisonLabels, DimensionLabels, RatingLabels, SourceLabels, learn
 from .model import ScoreModel, check_names
 
 
@@ -39,27 +36,31 @@ def fit_score_model(
     kept whole wherever something is tuned on held-out tracks. By default they are the excerpts of one recording.
     """
     check_labels(labels, gamma)
-    _warn_of_no_information(labels)
-    kernels = LandmarkKernels(tracks, recipe, n_landmarks, runtime)
     if groups is None:
         groups = np.arange(len(tracks)) if isinstance(labels, Sources) else np.asarray(labels.tracks)
-    dimensions: Mapping[str, DimensionLabels]
-    if isinstance(labels, Sources):
-        dimensions = {name: source_labels(labels, name, groups) for name in labels.dimensions}
-    elif isinstance(labels, Comparisons):
-        parts = map(labels.of, labels.dimensions)
-        dimensions = {own.dimensions[0]: ComparisonLabels(own.pairs, own.weight, groups, gamma) for own in parts}
-    else:
-        dimensions = {name: RatingLabels(labels.values[:, d], groups) for d, name in enumerate(labels.dimensions)}
+    dimensions = {name: _dimension_labels(labels, name, groups, gamma) for name in labels.dimensions}
+    for name, own in dimensions.items():
+        values, _ = own.as_ratings()
+        if not isinstance(own, SourceLabels) and np.nanmax(values) - np.nanmin(values) < 1e-12:
+            warnings.warn(f'the labels put no track above another in "{name}", so all will score alike', stacklevel=2)
 
+    kernels = LandmarkKernels(tracks, recipe, n_landmarks, runtime)
     heads, about = {}, {}
     for name, learned in learn(kernels, dimensions, runtime):
         weights = {kernel: float(w) for kernel, w in zip(kernels.names, learned.weights, strict=True) if w}
         about[name] = {"kernels": weights, "held_out_loss": learned.loss}
-        if isinstance(own := dimensions[name], ComparisonLabels):
-            heads[name], about[name]["gamma"] = _comparison_head(kernels, learned, own), learned.tuned
+        own, basis = dimensions[name], kernels.basis(learned.weights)
+        if isinstance(own, ComparisonLabels):
+            posterior = kglm_posterior(LowRank.of(learned.kernel).features, own.pairs, own.weight, learned.tuned)
+            heads[name] = Head.from_posterior(LOG_ODDS, learned.weights, basis, posterior)
+            about[name]["gamma"] = learned.tuned
         else:
-            heads[name] = _rating_head(kernels, learned, _scale(labels, name))
+            _, fit = learned.tuned
+            heads[name] = Head.from_posterior(_scale(labels, name), learned.weights, basis, fit)
+            # With few landmarks, the noise and the prior would both count what the features miss, so the error of the
+            # tracks that are not landmarks sets the variance.
+            if kernels.judged is not None:
+                heads[name] = heads[name].calibrated(kernels.outside_rows(learned.weights), fit.loss)
 
     used = np.any([head.used for head in heads.values()], axis=0)
     landmarks = kernels.landmarks.only(used)
@@ -71,18 +72,25 @@ def fit_score_model(
     )
 
 
+def _dimension_labels(
+    labels: Comparisons | Ratings | Sources, name: str, groups: Array, gamma: float | None
+) -> DimensionLabels:
+    if isinstance(labels, Sources):
+        return source_labels(labels, name, groups)
+    if isinstance(labels, Ratings):
+        return RatingLabels(labels.values[:, labels.dimensions.index(name)], groups)
+    own = labels.of(name)
+    return ComparisonLabels(own.pairs, own.weight, groups, gamma)
+
+
 def source_labels(sources: Sources, name: str, groups: Array) -> SourceLabels:
     """One dimension of all sources, as ratings. A track with more comparisons gets a surer rating from them."""
     order, columns = _having(sources, name), []
     for number, s in enumerate(order):
-        labels, track = sources.labels[s], sources.members[s]
-        if isinstance(labels, Comparisons):
-            own = labels.of(name)
-            value, precision = win_rates(len(track), own.pairs, own.weight)
-        else:
-            value = labels.values[:, labels.dimensions.index(name)]
-            precision = np.isfinite(value).astype(float)
-        columns.append([column[precision > 0] for column in (track, np.full(len(track), number), value, precision)])
+        track = sources.members[s]
+        value, precision = _dimension_labels(sources.labels[s], name, track, None).as_ratings()
+        known = np.isfinite(value) & (precision > 0)
+        columns.append([column[known] for column in (track, np.full(len(track), number), value, precision)])
     ratings = SourceRatings(*map(np.concatenate, zip(*columns, strict=True)))
     return SourceLabels(ratings, np.array([sources.weights[s][name] for s in order]), groups)
 
@@ -122,34 +130,3 @@ def check_labels(labels: Comparisons | Ratings | Sources, gamma: float | None) -
             )
     if gamma is not None and not isinstance(labels, Comparisons):
         raise ValueError("gamma is for comparisons; with ratings the penalty is always cross-validated")
-
-
-def _warn_of_no_information(labels: Comparisons | Ratings | Sources) -> None:
-    if isinstance(labels, Sources):
-        return
-    for d, name in enumerate(labels.dimensions):
-        if isinstance(labels, Comparisons):
-            own = labels.of(name)
-            wins, losses = (np.bincount(side, own.weight, len(own.tracks)) for side in own.pairs.T)
-            flat = np.allclose(wins, losses)
-        else:
-            flat = np.nanmin(labels.values[:, d]) == np.nanmax(labels.values[:, d])
-        if flat:
-            warnings.warn(f'the labels put no track above another in "{name}", so all will score alike', stacklevel=3)
-
-
-def _comparison_head(kernels: LandmarkKernels, learned: Learned, labels: ComparisonLabels) -> Head:
-    kernel, gamma, basis = LowRank.of(learned.kernel), learned.tuned, kernels.basis(learned.weights)
-    mean = kernel.project(fit_kglm(kernel, labels.pairs, labels.weight, gamma=gamma))
-    covariance = posterior_covariance(kernel.features, labels.pairs, labels.weight, kernel.expand(mean), gamma)
-    centre = kernel.features.mean(axis=0, dtype=float)
-    return Head.from_posterior(LOG_ODDS, learned.weights, basis, mean, covariance, 1 / (2 * gamma), centre=centre)
-
-
-def _rating_head(kernels: LandmarkKernels, learned: Learned, scale: str) -> Head:
-    weights, (_, fit) = learned.weights, learned.tuned
-    posterior = kernels.basis(weights), fit.weights, fit.covariance, fit.prior_variance
-    head = Head.from_posterior(scale, weights, *posterior, intercept=fit.intercept, centre=fit.centre, noise=fit.noise)
-    # With few landmarks, the noise and the prior would both count what the features miss, so the error of the
-    # tracks that are not landmarks sets the variance.
-    return head if kernels.judged is None else head.calibrated(kernels.outside_rows(weights), fit.loss)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..._types import Array
+from ...learners.posterior import Posterior
 
 LOG_ODDS = "log-odds"
 """Learned from comparisons: a difference of scores is the log odds of winning, and 0 is the mean training track."""
@@ -42,34 +43,22 @@ class Head:
     variance_factor: Array
 
     @classmethod
-    def from_posterior(
-        cls,
-        scale: str,
-        weights: Array,
-        basis: Array,
-        mean: Array,
-        covariance: Array,
-        prior_variance: float,
-        *,
-        intercept: float = 0.0,
-        centre: Array | None = None,
-        noise: float = 0.0,
-    ) -> Self:
-        """The head whose score is `intercept + (k @ basis − centre) · w`, with w ~ N(mean, covariance).
+    def from_posterior(cls, scale: str, weights: Array, basis: Array, posterior: Posterior) -> Self:
+        """The head with the score and the variance of `posterior`, whose features are `k @ basis`.
 
-        Before the labels, each of w's R entries had `prior_variance`, as has the part of a window that the
-        features miss. Only the directions that the labels taught most about are kept, which errs on the safe side.
+        Only the directions that the labels taught most about are kept, which errs on the safe side.
         """
-        centre = np.zeros(len(mean)) if centre is None else centre
-        learned, directions = np.linalg.eigh(prior_variance * np.eye(len(mean)) - covariance)
+        mean, prior_variance = posterior.weights, posterior.prior_variance
+        centre = np.zeros(len(mean)) if posterior.centre is None else posterior.centre
+        learned, directions = np.linalg.eigh(prior_variance * np.eye(len(mean)) - posterior.covariance)
         root = directions[:, -_VARIANCE_RANK:] * np.sqrt(learned[-_VARIANCE_RANK:].clip(0))
         shift = centre @ root
         return cls(
             scale,
             weights,
             np.outer(weights, basis @ mean),
-            float(intercept - centre @ mean),
-            float(noise + prior_variance * (weights.sum() + centre @ centre) - shift @ shift),
+            float(posterior.intercept - centre @ mean),
+            float(posterior.noise + prior_variance * (weights.sum() + centre @ centre) - shift @ shift),
             2 * basis @ (root @ shift - prior_variance * centre),
             (basis @ root).astype(np.float32),
         )
@@ -97,6 +86,15 @@ class Head:
 
     def only(self, used: Array) -> Self:
         return replace(self, weights=self.weights[used], coefficients=self.coefficients[used])
+
+    def padded(self, added: int) -> Self:
+        """The same head, for `added` more landmarks."""
+        return replace(
+            self,
+            coefficients=np.pad(self.coefficients, ((0, 0), (0, added))),
+            variance_slope=np.pad(self.variance_slope, (0, added)),
+            variance_factor=np.pad(self.variance_factor, ((0, added), (0, 0))),
+        )
 
     def fits(self, n_terms: int, n_landmarks: int) -> bool:
         """Whether its scale is a known one, and its arrays have these sizes."""
