@@ -11,8 +11,9 @@ import numpy as np
 from tools.bundled_curves import DIMENSIONS, read_sliders
 
 from affetto.datasets.groups import read_groups
-from affetto.evaluation.curves.api import expand_presets, held_out_curves, summarise
+from affetto.evaluation.curves.api import expand_presets, held_out_curves, measure_curves
 from affetto.models.curves.presets import PRESETS
+from affetto.reports.curves import difference
 
 
 def load(deam, inputs):
@@ -22,7 +23,7 @@ def load(deam, inputs):
 
 
 def measure(examples, predicted, fold, part):
-    return summarise(examples[part], DIMENSIONS, {name: p[part] for name, p in predicted.items()}, fold[part])
+    return measure_curves(examples[part], DIMENSIONS, {name: p[part] for name, p in predicted.items()}, fold[part])
 
 
 def report(examples, predicted, fold, clips):
@@ -34,7 +35,7 @@ def report(examples, predicted, fold, clips):
         return
     for other in (name for name in predicted if name != "default"):
         differences = (
-            f"{dimension} {metric} {on_clips.estimate('default', dimension, metric, against=other).as_difference()}"
+            f"{dimension} {metric} " + difference(vars(on_clips.estimate("default", dimension, metric, against=other)))
             for dimension in DIMENSIONS
             for metric in ("correlation", "rmse")
         )

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import affetto
-from affetto.evaluation.ceiling import comparison_ceiling, rating_ceiling
-from affetto.learners.agreement import reliability
+from affetto.evaluation.figures import Ceiling
 from affetto.models.participants import screen
+from affetto.models.participants.agreement import ceiling_bounds, reliability
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from listeners import comparison_study, least_error, rating_study, tastes
@@ -38,7 +38,7 @@ def ceiling(title, participants, **design):
     for seed in range(STUDIES // 4):
         labels, *truth = comparison_study(np.random.default_rng(seed), ["honest"] * participants, **design)
         judge = labels.participant if participants > 1 else labels.row
-        estimate = comparison_ceiling(labels.pairs, labels.weight, judge, labels.weight)
+        estimate = Ceiling.between(ceiling_bounds(labels.pairs, labels.weight, judge, labels.weight))
         found += [(least_error(labels, *truth), estimate.error, estimate.low, estimate.high)] if estimate else []
     print_ceilings(title, found)
 
@@ -50,7 +50,7 @@ def ceiling_of_ratings(title, participants, **design):
         rater, track, _, value = labels.singles
         higher = labels.values > labels.values.T
         found.append(
-            (np.mean((truth[:, None] < truth)[higher]), rating_ceiling(reliability(track, rater, value)).error)
+            (np.mean((truth[:, None] < truth)[higher]), Ceiling.of_reliability(reliability(track, rater, value)).error)
         )
     print_ceilings(title, found)
 

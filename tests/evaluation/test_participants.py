@@ -12,7 +12,8 @@ from scipy import stats
 import affetto
 from affetto.datasets.join import join
 from affetto.learners import personal
-from affetto.models.participants import CONSTANT, GUESSES, ONE_SIDED, OPPOSES, screen
+from affetto.models.participants import screen
+from affetto.models.participants.flags import CONSTANT, GUESSES, ONE_SIDED, OPPOSES
 from listeners import comparison_study, least_error, rating_study, tastes
 from pairwise_reference import random_pairs, reference_scores
 
@@ -176,7 +177,7 @@ def test_single_ratings_follow_their_tracks_through_a_join(music):
     first, second = sorted(path.stem for path in music.audio.iterdir())[:2]
     rows = [("absent", 9, 9, "p"), (second, 1, "", "p"), (second, 3, "", "q"), (first, 5, 6, "q")]
     labels = read([*rows, (f"{second}.wav", "", 7, "q")], "track,valence,arousal,participant")
-    assert screen(join(labels, music.audio).labels, "P")[0].values.tolist() == [[3, 7], [5, 6]]
+    assert screen(join(labels, music.audio).labels, ["P"])[0].values.tolist() == [[3, 7], [5, 6]]
 
 
 @pytest.fixture

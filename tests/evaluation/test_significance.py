@@ -59,7 +59,7 @@ def test_no_errors_in_a_few_pairs_is_not_certainty():
 
 
 def test_holm_on_a_worked_example():
-    np.testing.assert_allclose(holm(np.array([0.01, 0.04, 0.03, 0.005, 0.9])), [0.04, 0.09, 0.09, 0.025, 0.9])
+    np.testing.assert_allclose(holm([0.01, 0.04, 0.03, 0.005, 0.9]), [0.04, 0.09, 0.09, 0.025, 0.9])
 
 
 @pytest.mark.parametrize("protocol", ["unseen-tracks", "leave-one-excerpt-out"])

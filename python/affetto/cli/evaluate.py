@@ -1,7 +1,6 @@
 """Test representations, stored models or your own features on your comparisons, ratings or curves."""
 
 import argparse
-from dataclasses import replace
 
 from .._runtime import Runtime
 from ..evaluation.settings import LEAVE_OUT, PAPER_FRACTIONS, PROTOCOLS, UNSEEN, EvaluationSettings
@@ -56,13 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from .._runtime.cluster import connected
-    from ..datasets.groups import label_columns, read_groups
-    from ..datasets.join import join
-    from ..datasets.kinds import Curves
-    from ..datasets.labels import read_labels
-    from ..evaluation.curves.api import evaluate_curves
-    from ..evaluation.curves.results import CurveEvaluation
-    from ..evaluation.lineup import Lineup, evaluate_audio
+    from ..datasets.sources import Source
+    from ..evaluation.api import evaluate_source
+    from ..evaluation.lineup import Lineup
     from ..evaluation.results import Evaluation
     from ..reports.tables import check_folder
 
@@ -81,37 +76,14 @@ def run(options: argparse.Namespace) -> int:
     inputs = [*options.labels, options.groups, options.features, *(options.model or ())]
     check_output(options.report, REPORT, options.force, inputs)
     check_folder(options.tables, options.force, inputs)
-    columns = label_columns(options.columns, bool(options.groups))
-    labels = read_labels(options.labels, columns=columns, audio=options.audio)
-    curves = isinstance(labels, Curves)
-    if not curves:
-        lineup = Lineup.of(options.representation, options.model, options.features, options.columns)
-    elif settings.protocol != UNSEEN or settings.fractions or settings.splits > 1 or options.densities:
-        raise ValueError("--protocol, --splits, learning curves and --densities are not for curves")
-    elif options.window is not None or options.features or options.exclude:
-        raise ValueError("--window, --features and --exclude are not for curves")
-    joined = join(labels, options.audio)
-    groups = read_groups(options.groups, joined.paths, options.columns) if options.groups else None
-    command = _command(options, settings, curves)
-
-    result: Evaluation | CurveEvaluation
+    source = Source(options.audio, options.labels, columns=options.columns, groups=options.groups)
+    labels = source.read()
+    lineup = Lineup(options.representation, options.model, options.features, options.columns, options.densities)
     with connected(options.scheduler) as client, progress_bars() as progress:
-        if isinstance(joined.labels, Curves):
-            result = evaluate_curves(
-                joined.paths,
-                joined.labels,
-                options.representation,
-                model=options.model,
-                groups=groups,
-                folds=settings.folds,
-                seed=settings.seed,
-                client=client,
-                progress=progress,
-            )
-            result = replace(result, skipped=[*joined.problems, *result.skipped])
-        else:
-            result = evaluate_audio(joined, lineup, groups, settings, Runtime(client, progress), options.densities)
-            result = replace(result, source={**result.source, "command": command})
+        result = evaluate_source(source, labels, lineup, settings, Runtime(client, progress))
+    command = _command(options, settings, curves=not isinstance(result, Evaluation))
+    if isinstance(result, Evaluation):
+        result.source["command"] = command
     status = report_skipped(result.skipped)
     try:
         if options.tables:
@@ -138,7 +110,9 @@ def _command(options: argparse.Namespace, settings: EvaluationSettings, curves: 
     words = ["affetto", "evaluate", options.audio, *options.labels, *column_words(options)]
     for name in ("representation", "window", "model", "features", "exclude", "groups"):
         given = getattr(options, name)
-        for value in given if isinstance(given, list) else [] if given is None else [given]:
+        for value in given if isinstance(given, list) else [given]:
+            if value is None:
+                continue
             text = f"{value:g}" if isinstance(value, float) else value
             words += [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
     if curves:

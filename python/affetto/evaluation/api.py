@@ -1,31 +1,28 @@
 """`evaluate`: the whole evaluation, from audio or from kernels."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._runtime import Runtime
-from .._types import Array, Client, Progress, StrPath, no_progress
-from ..datasets.features import read_features
-from ..datasets.frames import Frame, is_frame
-from ..datasets.groups import label_columns, read_groups
-from ..datasets.headings import heading
-from ..datasets.join import join
+from .._types import Client, Progress, StrPath, no_progress
+from ..datasets.frames import Frame
+from ..datasets.groups import label_columns
 from ..datasets.kinds import Comparisons, Curves, Labels, Ratings
-from ..datasets.labels import Tables, as_labels
+from ..datasets.labels import Tables
 from ..datasets.roles import Columns
-from ..learners.pairs import check_comparisons
-from ..models.participants import listed_names, screen
+from ..datasets.sources import Source, join_sources
+from ..models.participants import listed_names
 from ..views.recipe import Window
-from .candidates import Candidates
-from .given import TrackOrder
-from .lineup import FEATURES, Lineup, evaluate_audio, feature_kernels
+from .curves.api import evaluate_curves
+from .curves.results import CurveEvaluation
+from .given import TrackOrder, evaluate_kernels, is_table, read_table
+from .lineup import Lineup, evaluate_audio
 from .results import Evaluation
-from .run import Experiment
 from .settings import UNSEEN, EvaluationSettings
 from .stored import Models
 
@@ -102,87 +99,53 @@ def evaluate(
     settings = EvaluationSettings(
         protocol, folds, splits, tuple(fractions), repetitions, per_participant, seed, window, names
     )
-    named = label_columns(columns, _is_table(groups))
-    if not isinstance(source, Mapping):
-        if not isinstance(source, str | os.PathLike):
-            raise ValueError('the source is a folder of audio, or a dict of named kernels such as {"dar": K}')
-        table = _table(labels, named, source)
-        if table is None:
-            raise ValueError("with audio, the labels must be a table, which names the tracks")
-        joined = join(table, source)
-        if _is_table(groups):
-            groups = read_groups(groups, joined.paths, columns)
-        elif groups is not None:
-            ordered = _groups(TrackOrder(table.tracks).groups(groups), table.tracks)
-            group_of = dict(zip(table.tracks, ordered, strict=True))
-            groups = np.array([group_of[name] for name in joined.labels.tracks])
-        lineup = Lineup.of(representations, model, features, columns)
-        return evaluate_audio(joined, lineup, groups, settings, Runtime(client, progress), densities)
-    if any(option is not None for option in (representations, window, model)):
-        raise ValueError("representations, a window and stored models are for audio; kernels are evaluated as they are")
-    labels = labels if named else _index_pairs(labels)
-    table = _table(labels, named, None)
-    order = TrackOrder(None if table is None else table.tracks, labels)
-    models: dict[str, Any] = {str(name): partial(order.candidates, name, kernel) for name, kernel in source.items()}
-    table = table or _from_array(labels, models)
-    grouping = (
-        None
-        if groups is None
-        else _groups(groups if _is_table(groups) else order.groups(groups), table.tracks, columns)
-    )
-    table, people = screen(table, settings.exclude)
-    experiment = Experiment(table, grouping, settings)
-    if features is not None:
-        values, lacking = read_features(features, table.tracks, columns)
-        if lacking or FEATURES in models:
-            raise ValueError(next(iter(lacking.values()), f'two models are named "{FEATURES}"'))
-        models[FEATURES] = partial(feature_kernels, values, Runtime(client, progress), experiment.n_folds)
-    return experiment.run(models, progress, people)
+    runtime = Runtime(client, progress)
+    if isinstance(source, Mapping):
+        if any(option is not None for option in (representations, window, model)):
+            raise ValueError("representations, a window and stored models are for audio, and not for kernels")
+        return evaluate_kernels(source, labels, columns, groups, features, settings, runtime)
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError('the source is a folder of audio, or a dict of named kernels such as {"dar": K}')
+    if (table := read_table(labels, label_columns(columns, is_table(groups)), source)) is None:
+        raise ValueError("with audio, the labels must be a table, which names the tracks")
+    group_of = None
+    if groups is not None and not is_table(groups):
+        group_of = dict(zip(table.tracks, TrackOrder(table.tracks).groups(groups, len(table.tracks)), strict=True))
+    tables = Source(source, table, columns=columns, groups=None if group_of else groups)
+    lineup = Lineup(representations, model, features, columns, densities)
+    return cast(Evaluation, evaluate_source(tables, table, lineup, settings, runtime, group_of))
 
 
-def _is_table(table: Any) -> bool:
-    return isinstance(table, str | os.PathLike) or is_frame(table)
-
-
-def _table(labels: Any, columns: Columns, audio: StrPath | None) -> Comparisons | Ratings | None:
-    """The labels, read if they are tables, or None if they are a bare array."""
-    tables = labels if isinstance(labels, list | tuple) and len(labels) else [labels]
-    if not isinstance(labels, Labels) and not all(map(_is_table, tables)):
-        if columns:
-            raise ValueError("columns are for tables; an array has none")
-        return None
-    table = as_labels(labels, columns, audio)
-    if isinstance(table, Curves):
-        raise ValueError("these labels are curves; use `evaluate_curves`")
-    return table
-
-
-def _index_pairs(labels: Any) -> Any:
-    """A data frame of winners and losers that are indices into the kernels, as an array. Others are unchanged."""
-    names = [heading(str(name)) for name in getattr(labels, "columns", ())]
-    if sorted(names) not in (["loser", "winner"], ["0", "1"]) or (array := np.asarray(labels)).dtype.kind not in "iuf":
-        return labels
-    return array[:, ::-1] if names == ["loser", "winner"] else array
-
-
-def _from_array(labels: Any, models: Mapping[str, Callable[[], Candidates]]) -> Comparisons | Ratings:
-    array = np.asarray(labels)
-    if array.ndim == 1 and array.size:
-        if np.isinf(values := array.astype(np.float64)).any():
-            raise ValueError("ratings must be finite, or NaN where they are missing")
-        return Ratings([str(track) for track in range(len(array))], ["score"], values[:, None])
-    count = next((len(K) for make in models.values() for K in make().kernels.values()), 0)
-    if not count:
-        raise ValueError("give at least one kernel")
-    pairs, weight = check_comparisons(labels, None, count)
-    first = np.zeros(len(pairs), np.intp)
-    tracks = [str(track) for track in range(count)]
-    return Comparisons(tracks, ["score"], pairs, weight, first, first, [""], np.arange(len(pairs)), [None] * count)
-
-
-def _groups(groups: Any, tracks: list[str], columns: Columns | None = None) -> Array:
-    if _is_table(groups):
-        return read_groups(groups, tracks, columns)
-    if np.shape(groups) != (len(tracks),):
-        raise ValueError(f"groups must have shape ({len(tracks)},), one for each track; got {np.shape(groups)}")
-    return np.asarray(groups)
+def evaluate_source(
+    source: Source,
+    labels: Labels,
+    lineup: Lineup,
+    settings: EvaluationSettings,
+    runtime: Runtime,
+    group_of: Mapping[str, Any] | None = None,
+) -> Evaluation | CurveEvaluation:
+    """Join `labels` of any kind to their audio as `train` does, and evaluate. `group_of` gives each track's group."""
+    problems: list[str] = []
+    joined = join_sources([source], [labels], problems.append)
+    labels, paths = cast(Labels, joined.labels), joined.paths
+    groups = joined.groups if group_of is None else np.array([group_of[name] for name in labels.tracks])
+    result: Evaluation | CurveEvaluation
+    if not isinstance(labels, Curves):
+        result = evaluate_audio(paths, labels, groups, lineup, settings, runtime)
+    elif settings.protocol != UNSEEN or settings.fractions or settings.splits > 1 or lineup.densities:
+        raise ValueError("--protocol, --splits, learning curves and --densities are not for curves")
+    elif settings.window is not None or lineup.features or settings.exclude:
+        raise ValueError("--window, --features and --exclude are not for curves")
+    else:
+        result = evaluate_curves(
+            paths,
+            labels,
+            lineup.representations,
+            model=lineup.model,
+            groups=groups,
+            folds=settings.folds,
+            seed=settings.seed,
+            client=runtime.client,
+            progress=runtime.progress,
+        )
+    return replace(result, skipped=list(dict.fromkeys([*problems, *result.skipped])))

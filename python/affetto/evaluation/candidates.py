@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._types import Array
-from ..kernels.lowrank import Kernel, LowRank, restrict
-from ..learners.pairs import check_kernel
+from ..kernels.lowrank import Kernel, restrict
 
 
 @dataclass(frozen=True)
@@ -26,18 +25,6 @@ class Candidates:
     @property
     def names(self) -> list[str]:
         return list(self.kernels)
-
-    def checked(self, name: str, n_tracks: int) -> Self:
-        try:
-            kernels = {str(part): check_kernel(K) for part, K in self.kernels.items()}
-        except ValueError as error:
-            raise ValueError(f"model {name}: {error}") from None
-        if not kernels or any(len(K) != n_tracks for K in kernels.values()):
-            sizes = [len(K) for K in kernels.values()]
-            raise ValueError(f"model {name}: needs kernels over the labels' {n_tracks} tracks; got sizes {sizes}")
-        if self.combine and any(isinstance(K, LowRank) for K in kernels.values()):
-            raise ValueError(f"model {name}: kernels to combine must be dense")
-        return replace(self, kernels=kernels)
 
     def trained_on(self, seen: Array) -> Self:
         return replace(self, _seen=np.flatnonzero(seen))

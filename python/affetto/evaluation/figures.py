@@ -1,14 +1,13 @@
-"""The figures of one study, and their tables. The fields are also the keys of the JSON."""
+"""The numbers that one study found. The fields are also the keys of the JSON."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .._types import Array
 from ..learners.pairs import log_loss, win_chance
-from ..reports.text import Cells, p_text
+from ..reports.tables import Tidy
 from .significance import LEVEL
 
 BASELINE = "baseline"
@@ -16,8 +15,6 @@ POOLED = "pooled"
 PER_PARTICIPANT = "per participant"
 SHARED = "shared and own"
 _BINS = 5
-_TEMPORAL = re.compile(r"(\w+/)?(dar|var|markov|hmm)(:\w+)?(\+raw)?")
-_ORDERLESS = re.compile(r"(\w+/)?(mean|(gaussian|gmm)-(diag|full)|vq)(:\w+)?(\+raw)?")
 
 
 @dataclass(frozen=True)
@@ -62,11 +59,11 @@ class Figures:
     p_baseline: float | None
     """McNemar's test against the baseline, Holm-adjusted for the number of models."""
     curve: list[CurvePoint]
-    r_squared: float | None
+    r_squared: float | None = None
     """Ratings only."""
-    calibration: dict[str, Calibration]
+    calibration: dict[str, Calibration] = field(default_factory=dict)
     """Pooled comparisons only: of the "plain" and the "Laplace" probabilities."""
-    choices: list[dict[str, Any]]
+    choices: list[dict[str, Any]] = field(default_factory=list)
     """What was tuned in each training fold: "gamma", the "kernel" or the kernels' "weights", and the "own" share."""
     correlation: float | None = None
     """Ratings only: Pearson's, between the held-out scores and the ratings."""
@@ -87,6 +84,16 @@ class Ceiling:
     low: float | None = None
     high: float | None = None
     r_squared: float | None = None
+
+    @staticmethod
+    def between(bounds: tuple[float, float] | None) -> "Ceiling | None":
+        return None if bounds is None else Ceiling(min(sum(bounds) / 2, 0.5), *bounds)
+
+    @staticmethod
+    def of_reliability(r_squared: float) -> "Ceiling | None":
+        # Sheppard's formula, which takes the mean ratings to be normal.
+        error = float(np.arccos(np.sqrt(r_squared)) / np.pi)
+        return None if np.isnan(error) else Ceiling(error, r_squared=r_squared)
 
 
 @dataclass(frozen=True)
@@ -147,80 +154,14 @@ class Study:
     def heading(self) -> str:
         return f"{self.dimension}, {self.scope}, {self.protocol}"
 
-    @property
-    def temporal_verdict(self) -> str | None:
-        """How the best model that uses the order of frames did against the best that does not, if there are both."""
-        temporal, orderless = (
-            next((row for row in self.ranked() if family.fullmatch(row.model)), None)
-            for family in (_TEMPORAL, _ORDERLESS)
-        )
-        if temporal is None or orderless is None:
-            return None
-        contrast = self.contrast(temporal.model, orderless.model)
-        verdict = "significant" if contrast.significant else "not significant"
-        return (
-            f"Best temporal model: {temporal.model}, {temporal.error:.3f}. "
-            f"Best that ignores order: {orderless.model}, {orderless.error:.3f}. The difference is {verdict} "
-            f"(p {p_text(contrast.p)} alone, {p_text(contrast.p_adjusted)} adjusted for all pairs of models)."
-        )
-
-    def error_cells(self) -> Cells:
-        best, rows = self.best, [*self.models, self.baseline]
-        p_best = {c.worse: p_text(c.p_adjusted) for c in self.contrasts if c.better == best.model}
-        columns = {
-            "model": lambda row: row.model,
-            "error": lambda row: f"{row.error:.3f}",
-            "95% interval": lambda row: "{:.3f}-{:.3f}".format(*row.interval),
-            "R2": lambda row: "" if row.r_squared is None else f"{row.r_squared:.3f}",
-            "r": lambda row: "" if row.correlation is None else f"{row.correlation:.3f}",
-            "p baseline": lambda row: "" if row.p_baseline is None else p_text(row.p_baseline),
-            "p best": lambda row: "best" if row is best and p_best else p_best.get(row.model, ""),
-            "log loss": lambda row: f"{row.calibration['plain'].log_loss:.3f}" if row.calibration else "",
-            "pooled": lambda row: "" if row.pooled_error is None else f"{row.pooled_error:.3f}",
-            "p pooled": lambda row: "" if row.p_pooled is None else p_text(row.p_pooled),
-        }
-        shown = [name for name, cell in columns.items() if any(map(cell, self.models))]
-        cells = [shown, *([columns[name](row) for name in shown] for row in rows)]
-        if ceiling := self.ceiling:
-            own = {"model": "noise ceiling", "error": f"{ceiling.error:.3f}"}
-            own["R2"] = "" if ceiling.r_squared is None else f"{ceiling.r_squared:.3f}"
-            cells.append([own.get(name, "") for name in shown])
-        return cells
-
-    @property
-    def ceiling_text(self) -> str | None:
-        if self.ceiling is None or self.ceiling.low is None:
-            return None
-        return f"The noise ceiling is midway between two estimates, {self.ceiling.low:.3f} and {self.ceiling.high:.3f}."
-
-    @property
-    def calibrated(self) -> list[Figures]:
-        """The models that predict chances, the best first."""
-        return [row for row in self.ranked() if row.calibration]
-
-    def learning_cells(self) -> Cells:
-        rows = [[row.model, *(f"{point.error:.3f}" for point in row.curve)] for row in [*self.models, self.baseline]]
-        return [["model", *(f"{100 * point.fraction:g}%" for point in self.baseline.curve)], *rows]
-
-    def lowest_learning_cells(self) -> set[tuple[int, int]]:
-        """Return the row and column, in `learning_cells`, of the lowest error at each share of the labels."""
-        lowest = np.argmin([[point.error for point in row.curve] for row in self.models], axis=0)
-        return {(1 + row, 1 + column) for column, row in enumerate(lowest.tolist())}
-
-    def calibration_cells(self) -> Cells:
-        cells = [["model", *(f"{kind} {name}" for kind in self.calibrated[0].calibration for name in ("loss", "gap"))]]
-        for row in self.calibrated:
-            cells.append([row.model, *(f"{x:.3f}" for c in row.calibration.values() for x in (c.log_loss, c.gap))])
-        return cells
-
-    def tuning_cells(self) -> Cells:
-        rows = [[row.model, "; ".join(map(_choice_text, row.choices))] for row in self.models if row.choices]
-        return [["model", "fold by fold"], *rows]
-
-
-def _choice_text(choice: dict[str, Any]) -> str:
-    words = [choice["kernel"]] if "kernel" in choice else []
-    weights = sorted(choice.get("weights", {}).items(), key=lambda entry: -entry[1])
-    words += [f"{name} × {weight:.2f}" for name, weight in weights]
-    words += [f"{symbol} = {choice[key]:.3g}" for key, symbol in (("gamma", "γ"), ("own", "own")) if key in choice]
-    return ", ".join(words)
+    def tidy(self) -> Tidy:
+        """Return its rows of the tables "results", "contrasts" and "learning_curves". The baseline comes last."""
+        about = {"dimension": self.dimension, "scope": self.scope, "tested": self.tested, "resampled": self.resampled}
+        results, curves = [], []
+        for row in [*self.models, self.baseline]:
+            (low, high), plain = row.interval, row.calibration.get("plain")
+            more = {"log_loss": plain and plain.log_loss, "ceiling": self.ceiling and self.ceiling.error}
+            results.append(about | vars(row) | {"low": low, "high": high} | more)
+            curves += [about | vars(point) | {"model": row.model} for point in row.curve]
+        contrasts = [about | vars(contrast) | {"significant": contrast.significant} for contrast in self.contrasts]
+        return {"results": results, "contrasts": contrasts, "learning_curves": curves}

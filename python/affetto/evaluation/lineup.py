@@ -1,9 +1,11 @@
 """The models that an evaluation compares: representations, stored models and the user's own features."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
+from pathlib import Path
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +14,11 @@ from .._types import Array, StrPath
 from .._units import Units
 from ..datasets.features import read_features
 from ..datasets.frames import Frame
-from ..datasets.join import Joined
+from ..datasets.kinds import Comparisons, Ratings
 from ..datasets.roles import Columns
 from ..densities import Gaussians
 from ..models.loading import load_score_model
 from ..models.participants import screen
-from ..models.scores.model import ScoreModel
 from ..views.corpus import Corpus
 from ..views.front_end import TrackDensities
 from ..views.kernel_set import LandmarkKernels
@@ -27,35 +28,21 @@ from .accounts import explain_best
 from .results import Evaluation
 from .run import Experiment
 from .settings import NO_TRAINING, UNSEEN, EvaluationSettings
-from .stored import Models, StoredScores, matching_dimensions, name_models
+from .stored import Models, StoredScores, matching_dimensions, name_models, refuse_namesakes
 from .task import Kernels
 
 FEATURES = "features"
 _FEATURE_KERNELS = parse_spec(f"{FEATURES}/mean")
 
 
-@dataclass(frozen=True)
-class Lineup:
-    """The SPECs to train, the stored models by name, and a table of features with the `columns` to read it by."""
+class Lineup(NamedTuple):
+    """The options of `evaluate` that say what to test on audio."""
 
-    specs: list[str]
-    stored: dict[str, ScoreModel]
+    representations: str | Sequence[str] | None
+    model: Models
     features: StrPath | Frame | None
     columns: Columns | None
-
-    @staticmethod
-    def of(
-        representations: str | Sequence[str] | None,
-        models: Models = None,
-        features: StrPath | Frame | None = None,
-        columns: Columns | None = None,
-    ) -> "Lineup":
-        """Check the SPECs and load the models. A stored model stands alone unless more is asked for."""
-        stored = {name: load_score_model(model) for name, model in name_models(models).items()}
-        specs = [] if stored and not representations and features is None else expand_specs(representations)
-        for name in stored.keys() & {*specs, FEATURES}:
-            raise ValueError(f'two models are named "{name}"; rename the file')
-        return Lineup(specs, stored, features, columns)
+    densities: StrPath | None
 
 
 def expand_specs(representations: str | Sequence[str] | None) -> list[str]:
@@ -69,35 +56,38 @@ def expand_specs(representations: str | Sequence[str] | None) -> list[str]:
 
 
 def evaluate_audio(
-    joined: Joined,
-    lineup: Lineup,
+    paths: list[Path],
+    labels: Comparisons | Ratings,
     groups: Array | None,
+    lineup: Lineup,
     settings: EvaluationSettings,
     runtime: Runtime,
-    densities: StrPath | None = None,
 ) -> Evaluation:
     """Describe the audio for every model, and evaluate them on the tracks that all of them can use."""
-    if not lineup.specs:
+    representations, model, table, columns, densities = lineup
+    stored = {name: load_score_model(each) for name, each in name_models(model).items()}
+    specs = [] if stored and not representations and table is None else expand_specs(representations)
+    refuse_namesakes(stored, [*specs, FEATURES])
+    if not specs:
         if settings.fractions or settings.window is not None:
             raise ValueError("a stored model is not trained again, so it has no window to set and no learning curve")
         protocol = NO_TRAINING if settings.protocol == UNSEEN else settings.protocol
         settings = replace(settings, protocol=protocol, per_participant=False)
     # All that can be refused is refused before any audio is decoded.
-    labels, people = screen(joined.labels, settings.exclude)
+    labels, people = screen(labels, settings.exclude)
     Experiment(labels, groups, settings)
-    dimensions = {name: matching_dimensions(name, model, labels) for name, model in lineup.stored.items()}
-    table = lineup.features
-    features, lacking = (None, {}) if table is None else read_features(table, joined.paths, lineup.columns)
+    dimensions = {name: matching_dimensions(name, each, labels) for name, each in stored.items()}
+    features, lacking = (None, {}) if table is None else read_features(table, paths, columns)
 
-    started, skipped = perf_counter(), [*joined.problems, *lacking.values()]
+    started, skipped = perf_counter(), list(lacking.values())
     runtime = replace(runtime, on_skip=lambda problem: skipped.append(str(problem)))
-    describe = partial(Corpus, joined.paths, excerpts=labels.excerpts, store=densities, runtime=runtime)
+    describe = partial(Corpus, paths, excerpts=labels.excerpts, store=densities, runtime=runtime)
     by_window: dict[tuple[float, int], list[str]] = {}
-    for spec in lineup.specs:
+    for spec in specs:
         by_window.setdefault(window_layout(settings.window, [spec]), []).append(spec)
-    corpora = {name: describe(front_end=model.front_end) for name, model in lineup.stored.items()}
-    for specs in by_window.values():
-        corpora |= dict.fromkeys(specs, describe(specs, window=settings.window))
+    corpora = {name: describe(front_end=each.front_end) for name, each in stored.items()}
+    for alike in by_window.values():
+        corpora |= dict.fromkeys(alike, describe(alike, window=settings.window))
     analysis = perf_counter() - started
 
     kept = np.setdiff1d(reduce(np.intersect1d, [corpus.kept for corpus in corpora.values()]), list(lacking))
@@ -107,24 +97,22 @@ def evaluate_audio(
     def make(name: str, with_features: bool = False) -> Kernels | StoredScores:
         corpus = corpora[name]
         tracks = corpus.tracks if len(kept) == len(corpus.kept) else corpus.tracks.take(corpus.kept.searchsorted(kept))
-        if name in lineup.stored:
-            return StoredScores.of(lineup.stored[name], tracks, dimensions[name])
+        if name in stored:
+            return StoredScores.of(stored[name], tracks, dimensions[name])
         if with_features and features is not None:
             return feature_kernels(features[kept], runtime, folds, (tracks, KernelRecipe.of(name)))
         return LandmarkKernels(tracks, KernelRecipe.of(name), None, runtime, folds)
 
-    models: dict[str, Callable[[], Kernels | StoredScores]] = {
-        name: partial(make, name) for name in [*lineup.specs, *lineup.stored]
-    }
+    models: dict[str, Any] = {name: partial(make, name) for name in [*specs, *stored]}
     if features is not None:
         models[FEATURES] = partial(feature_kernels, features[kept], runtime, folds)
-        models |= {f"{spec}+{FEATURES}": partial(make, spec, True) for spec in lineup.specs}
+        models |= {f"{spec}+{FEATURES}": partial(make, spec, True) for spec in specs}
     result = experiment.run(models, runtime.progress, people)
-    fitting = {spec: corpora[spec].seconds[spec] for spec in lineup.specs}
+    fitting = {spec: corpora[spec].seconds[spec] for spec in specs}
     return replace(
         result,
         method=" ".join([result.method, *(_window_text(*entry, len(by_window) > 1) for entry in by_window.items())]),
-        skipped=list(dict.fromkeys([*skipped, *result.skipped])),
+        skipped=[*skipped, *result.skipped],
         seconds={name: {"densities": fitting.get(name, 0.0), **spent} for name, spent in result.seconds.items()},
         analysis_seconds=analysis,
         explanation=explain_best(result, dict.fromkeys(corpora.values()), kept),
@@ -149,9 +137,7 @@ def feature_kernels(
 
 def _window_text(layout: tuple[float, int], specs: list[str], mixed: bool) -> str:
     seconds, count = layout
-    subject = (
-        "A track" if not mixed else "With +raw, a track" if "+raw" in specs[0].lower() else "Without +raw, a track"
-    )
+    subject = f"{'With' if '+raw' in specs[0].lower() else 'Without'} +raw, a track" if mixed else "A track"
     if count == 1:
         return f"{subject} gets one density, fitted to all of it."
     return f"{subject} gets a density for each of up to {count} windows of {seconds:g} s, and their mean score."

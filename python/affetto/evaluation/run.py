@@ -1,7 +1,6 @@
 """Cross-validating models on labels, one model at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from time import perf_counter
 from typing import Any
@@ -12,17 +11,19 @@ from .._runtime.threads import parallel_map
 from .._types import Array, Progress
 from ..datasets.kinds import Comparisons, Ratings
 from ..models.participants import FLAGGED, Participant
-from .candidates import Candidates
+from ..views.kernel_set import LandmarkKernels
 from .comparisons import ComparisonTask
 from .figures import BASELINE
 from .panels import Panel
 from .ratings import RatingTask
 from .results import Evaluation, HeldOut, Scores
 from .settings import LEAVE_OUT, NO_TRAINING, PROTOCOLS, UNSEEN, EvaluationSettings
-from .significance import pair_loss
 from .stored import StoredScores
-from .studies import summarise
-from .task import Kernels, Outcome, Task, correlation
+from .studies import studies
+from .task import Kernels, Outcome, Task
+
+Contenders = Mapping[str, Callable[[], Kernels | StoredScores]]
+"""The models to test, by name, each as a function that makes it."""
 
 
 class Experiment:
@@ -33,78 +34,57 @@ class Experiment:
             raise ValueError(f"{LEAVE_OUT} is a protocol for comparisons; ratings are tested on unseen tracks")
         self.labels, self.settings, self.grouped = labels, settings, groups is not None
         # Two excerpts of one recording are never unseen to each other.
-        self.groups = np.unique(labels.tracks if groups is None else groups, return_inverse=True)[1]
-        if self.groups.shape != (len(labels.tracks),):
-            raise ValueError(f"groups must name a group for each of the {len(labels.tracks)} tracks")
-        self.n_groups = int(self.groups.max()) + 1
-        if self.n_groups < 2 and settings.protocol == UNSEEN:
+        names, groups = np.unique(labels.tracks if groups is None else groups, return_inverse=True)
+        self.n_groups = len(names)
+        self.n_folds = min(settings.folds, self.n_groups) if settings.protocol == UNSEEN else None
+        if self.n_folds == 1:
             raise ValueError("all tracks are in one group, so none can be held out")
-        self.tasks: dict[str, Task] = {}
-        self.skipped = []
+        kind: Callable[..., Task] = RatingTask if isinstance(labels, Ratings) else ComparisonTask
+        self.tasks, self.skipped = {}, []
         for dimension in labels.dimensions:
             try:
-                self.tasks[dimension] = self._task(dimension)
+                self.tasks[dimension] = kind(labels, dimension, groups, settings)
             except ValueError as error:
                 self.skipped.append(f'dimension "{dimension}": {error}')
         if not self.tasks:
             raise ValueError("\n".join(self.skipped))
 
-    @property
-    def n_folds(self) -> int | None:
-        """The folds of unseen tracks in a split, or None under another protocol."""
-        return min(self.settings.folds, self.n_groups) if self.settings.protocol == UNSEEN else None
-
-    def _task(self, dimension: str) -> Task:
-        if isinstance(self.labels, Ratings):
-            singles = self.labels.singles.of(self.labels.dimensions.index(dimension))
-            return RatingTask(self._observed(dimension), singles, self.groups, self.settings)
-        part = self.labels.of(dimension)
-        if not len(part.pairs):
-            raise ValueError("it has no comparisons")
-        return ComparisonTask(part, self.groups, self.settings)
-
-    def _observed(self, dimension: str) -> Array:
-        if isinstance(self.labels, Ratings):
-            return self.labels.values[:, self.labels.dimensions.index(dimension)]
-        return np.full(len(self.groups), np.nan)
-
-    def run(
-        self,
-        models: Mapping[str, Callable[[], Kernels | StoredScores]],
-        progress: Progress,
-        participants: Sequence[Participant] = (),
-    ) -> Evaluation:
+    def run(self, models: Contenders, progress: Progress, participants: Sequence[Participant] = ()) -> Evaluation:
         """Each model's kernels are made once, and kept only while it is the best on some dimension."""
         if not models or BASELINE in models:
             raise ValueError(f'give at least one model, and none named "{BASELINE}"')
-        outcomes: dict[str, dict[str, list[Outcome]]] = {}  # by dimension and model
+        outcomes: dict[str, dict[str, list[Outcome]]] = {dimension: {} for dimension in self.tasks}
         best: dict[str, tuple[float, str, Kernels | StoredScores]] = {}
-        seconds = {}
+        seconds, trained = {}, []
         notes = [f"{dimension}: {note}" for dimension, task in self.tasks.items() for note in task.notes]
         for done, (name, make) in enumerate(models.items()):
             started = perf_counter()
-            model = self._prepared(name, make())
+            model = make()
             made = perf_counter()
             if isinstance(model, StoredScores):
-                found = {d: self._test_scores(d, model.scores[d]) for d in self.tasks if d in model.scores}
+                found = self._test_scores(model.scores)
                 if model.heard:
                     notes.append(f"{name} was trained on at least {model.heard} of these tracks, which flatters it")
+            elif self.settings.protocol == NO_TRAINING:
+                raise ValueError(f"model {name}: has to be trained, so the protocol is {' or '.join(PROTOCOLS)}")
             else:
+                if self.settings.protocol == LEAVE_OUT and isinstance(model, LandmarkKernels):
+                    model = model.flipped()
                 found = self._cross_validate(model, done, len(models), progress)
+                trained.append(name)
             seconds[name] = {"kernels": made - started, "learning": perf_counter() - made}
-            for dimension, outcome in found.items():
-                outcomes.setdefault(dimension, {})[name] = outcome
-                error = float(self.tasks[dimension].tests[0].weight @ outcome[0].loss)
+            for dimension, own in found.items():
+                outcomes[dimension][name], test = own, self.tasks[dimension].tests[0]
+                error = float(test.weight @ own[0].loss[test.rows])
                 if dimension not in best or error < best[dimension][0]:
                     best[dimension] = error, name, model
             del model
-        tasks = {dimension: task for dimension, task in self.tasks.items() if dimension in outcomes}
-        skipped = [
-            *self.skipped,
-            *(f'dimension "{d}": the model does not score it' for d in self.tasks if d not in tasks),
-        ]
+        tasks = {dimension: task for dimension, task in self.tasks.items() if dimension in best}
+        skipped = self.skipped + [f'dimension "{d}": the model does not score it' for d in self.tasks if d not in best]
         if not tasks:
             raise ValueError("\n".join(skipped))
+        if any(person.flag and not person.excluded for person in participants):
+            notes.append(f"flagged participants still count; to leave them out, add --exclude {FLAGGED}")
 
         def refit(dimension: str) -> Scores:
             _, name, model = best[dimension]
@@ -114,73 +94,46 @@ class Experiment:
             return Scores(name, scores.tolist(), errors.tolist())
 
         baseline = self._cross_validate(None, len(models), len(models), progress)
-        studies = [
-            summarise(
-                dimension,
-                test,
-                {name: outcome[number] for name, outcome in outcomes[dimension].items()},
-                baseline[dimension][number],
-                ceiling,
-                self.groups,
-                self.settings,
-            )
-            for dimension, task in tasks.items()
-            for number, (test, ceiling) in enumerate(zip(task.tests, task.ceilings(), strict=True))
-        ]
-        if any(person.flag and not person.excluded for person in participants):
-            notes.append(f"flagged participants still count; to leave them out, add --exclude {FLAGGED}")
+        compared = [studies(d, task, outcomes[d] | {BASELINE: baseline[d]}, trained) for d, task in tasks.items()]
         return Evaluation(
             settings=self.settings,
             method=self._method(),
-            studies=studies,
+            studies=[study for own in compared for study in own],
             tracks=list(self.labels.tracks),
             scores=dict(zip(tasks, parallel_map(refit, tasks), strict=True)),
             seconds=seconds,
             notes=notes,
             skipped=skipped,
             source={"affetto": version("affetto")},
-            panels=[Panel.of(self.labels, dimension, participants) for dimension in tasks if participants],
-            held_out={dimension: self._held_out(dimension, outcomes[dimension]) for dimension in tasks},
+            panels=[self._panel(dimension, participants) for dimension in tasks if participants],
+            held_out={dimension: self._held_out(task, outcomes[dimension]) for dimension, task in tasks.items()},
         )
 
-    def _prepared(self, name: str, model: Kernels | StoredScores) -> Kernels | StoredScores:
-        if isinstance(model, StoredScores):
-            return model
-        if self.settings.protocol == NO_TRAINING:
-            raise ValueError(f"model {name}: has to be trained, so the protocol is {' or '.join(PROTOCOLS)}")
-        if isinstance(model, Candidates):
-            return model.checked(name, len(self.labels.tracks))
-        return model.flipped() if self.settings.protocol == LEAVE_OUT else model
-
-    def _test_scores(self, dimension: str, scores: Array) -> list[Outcome]:
-        """Test scores that owe nothing to the labels. Their scale may be another one, so they get no R²."""
-        task, outcomes = self.tasks[dimension], []
-        for test in task.tests:
-            loss = pair_loss(scores[test.pairs[:, 0]] - scores[test.pairs[:, 1]])
-            outcomes.append(Outcome(loss, [np.average(loss, weights=test.weight)[None]] * len(test.fractions)))
-        predicted = np.where(task.fold_of >= 0, scores, np.nan)
-        outcomes[0] = replace(
-            outcomes[0], predicted=predicted, correlation=correlation(predicted, self._observed(dimension))
-        )
-        return outcomes
-
-    def _held_out(self, dimension: str, outcomes: dict[str, list[Outcome]]) -> HeldOut:
-        predicted = {name: own[0].predicted for name, own in outcomes.items() if own[0].predicted is not None}
-        excerpts = self.labels.excerpts or [None] * len(self.groups)
-        start = np.array([excerpt[0] if excerpt else np.nan for excerpt in excerpts])
-        return HeldOut(predicted, self.tasks[dimension].fold_of, self._observed(dimension), start)
+    def _test_scores(self, scores: dict[str, Array]) -> dict[str, list[Outcome]]:
+        tasks = {dimension: task for dimension, task in self.tasks.items() if dimension in scores}
+        return {d: [task.test_scores(scores[d], test) for test in task.tests] for d, task in tasks.items()}
 
     def _cross_validate(
         self, model: Kernels | None, done: int, total: int, progress: Progress
     ) -> dict[str, list[Outcome]]:
-        jobs = [(dimension, fold) for dimension, task in self.tasks.items() for fold in range(task.n_folds)]
-        folds: dict[str, list[Any]] = {dimension: [] for dimension in self.tasks}
+        jobs = [(dimension, fold) for dimension, task in self.tasks.items() for fold in range(len(task.folds))]
+        trials: dict[str, list[Any]] = {dimension: [] for dimension in self.tasks}
         spread: Any = parallel_map if len(jobs) > 1 else map  # a lone job uses the cores itself
         for number, result in enumerate(spread(lambda job: self.tasks[job[0]].run_fold(model, job[1]), jobs)):
-            folds[jobs[number][0]].append(result)
+            trials[jobs[number][0]].append(result)
             if model is not None:
                 progress("evaluating", done * len(jobs) + number + 1, total * len(jobs))
-        return {dimension: task.collect(folds[dimension]) for dimension, task in self.tasks.items()}
+        return {d: list(map(task.collect, zip(*trials[d], strict=True))) for d, task in self.tasks.items()}
+
+    def _panel(self, dimension: str, everyone: Sequence[Participant]) -> Panel:
+        kind, alpha = "ratings" if isinstance(self.labels, Ratings) else "comparisons", self.tasks[dimension].alpha()
+        own = [person for person in everyone if person.dimension == dimension]
+        return Panel(dimension, kind, None if np.isnan(alpha) else alpha, own)
+
+    def _held_out(self, task: Task, outcomes: dict[str, list[Outcome]]) -> HeldOut:
+        excerpts = self.labels.excerpts or [None] * len(task.groups)
+        start = np.array([excerpt[0] if excerpt else np.nan for excerpt in excerpts])
+        return HeldOut({name: own[0].predicted for name, own in outcomes.items()}, task.fold_of, task.observed, start)
 
     def _method(self) -> str:
         if self.settings.protocol == NO_TRAINING:
@@ -192,9 +145,9 @@ class Experiment:
                 "kernel) serves all folds, so tuning has seen the test comparisons. The baseline scores a "
                 "track by its wins minus its losses in the training fold."
             ) + (" Groups are not held out; they only set what is resampled." if self.grouped else "")
-        folds, splits = min(self.settings.folds, self.n_groups), self.settings.splits
+        folds, splits = self.n_folds, self.settings.splits
         units = f"{self.n_groups:,} groups" if self.grouped else "tracks"
-        repeated = f", dealt {splits} times" if splits > 1 and self.n_groups > folds else ""
+        repeated = f", dealt {splits} times" if splits > 1 and self.n_groups > self.settings.folds else ""
         return (
             f"Unseen tracks: {folds} folds over {units}{repeated}, with both tracks of a test pair held out. "
             "All tuning is inside the training folds. The baseline has no features, so it can only guess."

@@ -14,11 +14,6 @@ LEVEL = 0.05
 RESAMPLES = 1000
 
 
-def pair_loss(margin: Array) -> Array:
-    """The loss of predicting `margin` for a winner against its loser."""
-    return np.where(np.abs(margin) < 1e-12, 0.5, margin < 0)
-
-
 class PairSample:
     """Tested pairs: the (P, 2) `units` of their two tracks, and their (P,) `weight`."""
 
@@ -34,9 +29,9 @@ class PairSample:
         self._resampled_weight = self._totals(self._share)
         self._size = min(weight.sum(), len(weight))
 
-    def error(self, loss: Array) -> Array:
+    def error(self, loss: Array) -> float:
         """The weighted mean of (P,) losses."""
-        return np.round(self._share @ loss, 12)
+        return float(np.round(self._share @ loss, 12))
 
     def interval(self, loss: Array) -> tuple[float, float]:
         """A 95% interval for `error`, from resampling the units with replacement.
@@ -46,7 +41,7 @@ class PairSample:
         """
         wrong, total = self._totals(self._share * loss), self._resampled_weight
         low, high = np.quantile(wrong[total > 0] / total[total > 0], [LEVEL / 2, 1 - LEVEL / 2])
-        error, spread = float(self.error(loss)), special.ndtri(LEVEL / 2) ** 2 / self._size
+        error, spread = self.error(loss), special.ndtri(LEVEL / 2) ** 2 / self._size
         half = np.sqrt(spread * max(error * (1 - error), 0) + spread**2 / 4)
         wilson = (error + spread / 2 + np.array([-half, half])) / (1 + spread)
         return float(max(min(low, wilson[0]), 0)), float(min(max(high, wilson[1]), 1))
@@ -69,9 +64,8 @@ class PairSample:
         return float(max(independent, 2 * special.stdtr(degrees, -abs(difference) / error)))
 
     def _by_unit(self, values: Array) -> Array:
-        return np.bincount(self._first, values, self.n_units) + np.bincount(
-            self._second, values * self._apart, self.n_units
-        )
+        first = np.bincount(self._first, values, self.n_units)
+        return first + np.bincount(self._second, values * self._apart, self.n_units)
 
     def _totals(self, values: Array) -> Array:
         """The sum of the pairs' `values` in each resample."""
@@ -80,9 +74,9 @@ class PairSample:
         return np.einsum("ur,ur->r", self._draws, between @ self._draws) + within @ self._draws
 
 
-def holm(p_values: Array) -> Array:
+def holm(p_values: list[float]) -> list[float]:
     """Holm's adjustment: under a level, the chance of any false claim in the family stays under it."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
+    adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted.tolist()

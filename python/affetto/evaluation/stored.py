@@ -1,7 +1,7 @@
 """Stored models under test. They learn nothing from the labels."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -31,6 +31,11 @@ def name_models(models: Models) -> dict[str, StrPath | Model]:
     paths = ["model"] if paths == ["model 1"] else paths
     names = [Path(path).name for path in paths]
     return dict(zip(names if len(set(names)) == len(set(paths)) else paths, given, strict=True))
+
+
+def refuse_namesakes(stored: Iterable[str], others: Sequence[str]) -> None:
+    if taken := [name for name in stored if name in others]:
+        raise ValueError(f'two models are named "{taken[0]}"; rename the file')
 
 
 def matching_dimensions(name: str, model: Model, labels: Labels) -> dict[str, int]:

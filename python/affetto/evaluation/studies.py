@@ -1,65 +1,74 @@
-"""From losses on pairs to a table's figures."""
+"""From losses on pairs to the figures of a study."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from .._types import Array
-from .figures import BASELINE, Ceiling, Contrast, CurvePoint, Figures, Study
-from .settings import LEAVE_OUT, EvaluationSettings
+from .figures import BASELINE, POOLED, Contrast, CurvePoint, Figures, Study
+from .settings import LEAVE_OUT
 from .significance import PairSample, holm
-from .task import Outcome, Test
+from .task import Outcome, Task, Test
 
 LEAST_GROUPS = 20
 """Fewer groups than this are too few to resample, and tracks are resampled instead."""
 
 
-def summarise(
-    dimension: str,
-    test: Test,
-    outcomes: dict[str, Outcome],
-    baseline: Outcome,
-    ceiling: Ceiling | None,
-    groups: Array,
-    settings: EvaluationSettings,
-) -> Study:
-    n_groups = len(np.unique(groups[test.pairs]))
-    by_group = LEAST_GROUPS <= n_groups < len(np.unique(test.pairs))
-    sample = PairSample(groups[test.pairs] if by_group else test.pairs, test.weight, settings.seed)
+def studies(dimension: str, task: Task, outcomes: dict[str, list[Outcome]], trained: list[str]) -> Iterator[Study]:
+    """A study for each of the task's tests, from the outcomes of the models and the baseline."""
+    protocol = task.settings.protocol
+    for number, (test, ceiling) in enumerate(zip(task.tests, task.ceilings(), strict=True)):
+        pairs = task.pairs[test.rows]
+        by_group = LEAST_GROUPS <= len(np.unique(task.groups[pairs])) < len(np.unique(pairs))
+        sample = PairSample(task.groups[pairs] if by_group else pairs, test.weight, task.settings.seed)
+        own = {name: each[number] for name, each in outcomes.items()}
+        pooled = {name: outcomes[name][0].loss[test.rows] for name in trained if test.scope != POOLED}
+        models, baseline, contrasts = _compare(sample, test, own, pooled, task.observed)
+        yield Study(
+            dimension=dimension,
+            scope=test.scope,
+            protocol=protocol if protocol == LEAVE_OUT else protocol.replace("-", " "),
+            labels=test.labels,
+            tested=test.tested,
+            resampled="groups" if by_group else "tracks",
+            models=models,
+            baseline=baseline,
+            contrasts=contrasts,
+            ceiling=ceiling,
+        )
 
-    pooled = {name: outcome.pooled_loss for name, outcome in outcomes.items() if outcome.pooled_loss is not None}
-    p_pooled = holm(np.array([sample.mcnemar(outcomes[name].loss, loss) for name, loss in pooled.items()]))
-    rival = {
-        name: (float(sample.error(loss)), float(p)) for (name, loss), p in zip(pooled.items(), p_pooled, strict=True)
-    }
 
-    def figures(name: str, outcome: Outcome, p: float | None) -> Figures:
-        curve = [
-            CurvePoint(fraction, float(errors.mean()), float(errors.std()))
-            for fraction, errors in zip(test.fractions, outcome.curve, strict=True)
-        ]
-        error, interval = float(sample.error(outcome.loss)), sample.interval(outcome.loss)
-        more = outcome.r_squared, outcome.calibration, outcome.choices, outcome.correlation
-        return Figures(name, error, interval, p, curve, *more, *rival.get(name, (None, None)))
+def _compare(
+    sample: PairSample, test: Test, outcomes: dict[str, Outcome], pooled: dict[str, Array], observed: Array
+) -> tuple[list[Figures], Figures, list[Contrast]]:
+    """Test each model against the baseline, against its `pooled` losses, and against each other model."""
+    loss = {name: outcome.loss[test.rows] for name, outcome in outcomes.items()}
 
-    against = holm(np.array([sample.mcnemar(outcome.loss, baseline.loss) for outcome in outcomes.values()]))
-    models = [figures(*entry, p) for entry, p in zip(outcomes.items(), against.tolist(), strict=True)]
+    def figures(name: str, p: float | None = None, **more: Any) -> Figures:
+        points = zip(test.fractions, outcomes[name].curve, strict=True)
+        curve = [CurvePoint(fraction, float(errors.mean()), float(errors.std())) for fraction, errors in points]
+        error, interval = sample.error(loss[name]), sample.interval(loss[name])
+        return Figures(name, error, interval, p, curve, **outcomes[name].figures, **more)
+
+    names = [name for name in outcomes if name != BASELINE]
+    p_pooled = dict(zip(pooled, holm([sample.mcnemar(loss[name], pooled[name]) for name in pooled]), strict=True))
+    models = []
+    for name, p in zip(names, holm([sample.mcnemar(loss[name], loss[BASELINE]) for name in names]), strict=True):
+        rival = {"pooled_error": sample.error(pooled[name]), "p_pooled": p_pooled[name]} if name in pooled else {}
+        models.append(figures(name, p, correlation=_correlation(outcomes[name].predicted, observed), **rival))
     rivals = list(combinations(sorted(models, key=lambda row: row.error), 2))
-    p_values = np.array([sample.mcnemar(outcomes[a.model].loss, outcomes[b.model].loss) for a, b in rivals])
+    p_values = [sample.mcnemar(loss[a.model], loss[b.model]) for a, b in rivals]
     contrasts = [
         Contrast(a.model, b.model, b.error - a.error, p, adjusted)
-        for (a, b), p, adjusted in zip(rivals, p_values.tolist(), holm(p_values).tolist(), strict=True)
+        for (a, b), p, adjusted in zip(rivals, p_values, holm(p_values), strict=True)
     ]
-    return Study(
-        dimension=dimension,
-        scope=test.scope,
-        protocol=LEAVE_OUT if settings.protocol == LEAVE_OUT else settings.protocol.replace("-", " "),
-        labels=test.labels,
-        tested=test.count,
-        resampled="groups" if by_group else "tracks",
-        models=models,
-        baseline=figures(BASELINE, replace(baseline, correlation=None), None),
-        contrasts=contrasts,
-        ceiling=ceiling,
-    )
+    return models, figures(BASELINE), contrasts
+
+
+def _correlation(predicted: Array, observed: Array) -> float | None:
+    """Pearson's, over the (splits, N) scores of tracks with an (N,) `observed` value, unless those are constant."""
+    known = ~np.isnan(predicted + observed)
+    scores, values = predicted[known], np.broadcast_to(observed, predicted.shape)[known]
+    return float(np.corrcoef(scores, values)[0, 1]) if len(scores) and np.ptp(scores) > 0 else None

@@ -1,71 +1,138 @@
 """What the two kinds of labels have in common: folds in, losses on pairs out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._types import Array
 from ..kernels.lowrank import Kernel, restrict
 from ..learners.folds import assign_folds
+from ..models.participants.agreement import pair_loss
 from ..models.scores.learning import ComparisonLabels, Learned, RatingLabels, learn
 from ..views.kernel_set import LandmarkKernels
 from .candidates import Candidates
-from .figures import Calibration, Ceiling
+from .figures import Ceiling
 from .settings import NO_TRAINING, EvaluationSettings
 
 Kernels = LandmarkKernels | Candidates
 """A model under test: kernels from audio, or the user's own."""
 
 
-@dataclass(frozen=True)
-class Test:
-    """The (P, 2) pairs that a study tests, their (P,) weights, and the shares on its learning curve."""
+class Fold(NamedTuple):
+    """The (N,) mask of the tracks that are `held` out, the labels to `train` on, and the task's pairs to `test`."""
+
+    split: int
+    held: Array
+    train: Array
+    test: Array
+
+
+class Test(NamedTuple):
+    """What one study tests: the `rows` of the task's pairs, with their `weight`. `labels` tells it in words."""
 
     scope: str
     labels: str
-    pairs: Array
+    rows: Array
     weight: Array
-    count: int
+    tested: int
     fractions: tuple[float, ...]
+
+
+class Trial(NamedTuple):
+    """A model's losses on one fold's pairs, the fold's part of the learning curve, and what was tuned."""
+
+    loss: Array
+    curve: Array
+    choice: dict[str, Any]
+    scores: Array | float = np.nan
+    """(N,), NaN but for the held-out tracks."""
+    margins: Sequence[Array] = ()
+    """Of pooled comparisons: the log odds of the fold's pairs, plain and moderated."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A model's (P,) losses on a `Test`, and its errors (repetitions,) at each of the test's fractions."""
+    """A model's losses on all the task's pairs, and its (fractions, repetitions) errors on a learning curve."""
 
     loss: Array
-    curve: list[Array]
-    r_squared: float | None = None
-    calibration: dict[str, Calibration] = field(default_factory=dict)
-    choices: list[dict[str, Any]] = field(default_factory=list)
-    predicted: Array | None = None
-    """Of the pooled model, (splits, N): each track's held-out score, or NaN."""
-    correlation: float | None = None
-    pooled_loss: Array | None = None
-    """Of participants' models: the pooled model's (P,) losses on the same test."""
+    curve: Array
+    predicted: Array
+    """(splits, N): each track's held-out score, or NaN."""
+    figures: dict[str, Any] = field(default_factory=dict)
+    """Further fields of its `Figures`."""
 
 
-class Task(Protocol):
+class Task(ABC):
     """One dimension's labels, cut into folds. The model None is the baseline."""
 
-    tests: list[Test]
-    notes: list[str]
-    n_folds: int
+    pairs: Array
+    """(M, 2): the higher and the lower track."""
+    times_tested: Array
+    folds: list[Fold]
     fold_of: Array
     """(splits, N): the fold that holds each track out, or −1."""
 
-    def run_fold(self, model: Kernels | None, fold: int) -> Any: ...
+    def __init__(self, observed: Array, groups: Array, settings: EvaluationSettings) -> None:
+        self.observed, self.groups, self.settings = observed, groups, settings
+        self.tests: list[Test] = []
+        self.notes: list[str] = []
 
-    def collect(self, folds: Sequence[Any]) -> list[Outcome]:
-        """One outcome for each of `tests`."""
+    @abstractmethod
+    def run_fold(self, model: Kernels | None, number: int) -> list[Trial]:
+        """One for each of `tests`."""
 
+    @abstractmethod
     def ceilings(self) -> list[Ceiling | None]:
         """One for each of `tests`, where the participants' answers give it."""
 
+    @abstractmethod
+    def alpha(self) -> float:
+        """Krippendorff's α among the participants, or NaN."""
+
+    @abstractmethod
     def fit_all(self, model: Kernels) -> tuple[Array, Array]:
         """Each track's score and standard error, after learning from all labels."""
+
+    @abstractmethod
+    def _figures(self, trials: Sequence[Trial], predicted: Array) -> dict[str, Any]:
+        """The figures that only this kind of labels gives."""
+
+    def collect(self, trials: Sequence[Trial]) -> Outcome:
+        """Join one test's trials. A pair that several folds test gets its mean loss."""
+        rows = np.concatenate([fold.test for fold in self.folds])
+        loss = np.bincount(rows, np.concatenate([trial.loss for trial in trials]), len(self.pairs))
+        curve = np.sum([trial.curve for trial in trials], axis=0)
+        predicted = np.full(self.fold_of.shape, np.nan)
+        for fold, trial in zip(self.folds, trials, strict=True):
+            predicted[fold.split] = np.fmax(predicted[fold.split], trial.scores)
+        figures = self._figures(trials, predicted) | {"choices": [trial.choice for trial in trials if trial.choice]}
+        return Outcome(loss / np.maximum(self.times_tested, 1), curve, predicted, figures)
+
+    def test_scores(self, scores: Array, test: Test) -> Outcome:
+        """Test (N,) scores that owe nothing to the labels. Their scale may be another one, so they get no R²."""
+        loss = pair_loss(scores[self.pairs[:, 0]] - scores[self.pairs[:, 1]])
+        curve = np.full((len(test.fractions), 1), np.average(loss[test.rows], weights=test.weight))
+        return Outcome(loss, curve, np.where(self.fold_of >= 0, scores, np.nan))
+
+    def _deal(self, tracks: Array) -> list[tuple[int, Array]]:
+        """Deal `tracks` into folds. Return the split of each fold, and the (N,) mask of those that it holds out."""
+        groups, rng = self.groups[tracks], np.random.default_rng(self.settings.seed)
+        trained = self.settings.protocol != NO_TRAINING
+        splits = self.settings.splits if trained and len(np.unique(groups)) > self.settings.folds else 1
+        self.fold_of = np.full((splits, len(self.groups)), -1)
+        for fold in self.fold_of:
+            fold[tracks] = assign_folds(groups, self.settings.folds, rng) if trained else 0
+        return [(split, fold == number) for split, fold in enumerate(self.fold_of) for number in range(fold.max() + 1)]
+
+    def _usable_fractions(self, size: float, least: int, what: str) -> tuple[float, ...]:
+        """The fractions that leave `least` of a training fold's `size` labels. The others get a note."""
+        usable = tuple(fraction for fraction in self.settings.fractions if fraction * size >= least)
+        if dropped := ", ".join(f"{100 * share:g}%" for share in self.settings.fractions if share not in usable):
+            self.notes.append(f"no learning curve point at {dropped}: that is under {least} of the {size:.0f} {what}")
+        return usable
 
 
 def learn_fold(model: Kernels, seen: Array, labels: ComparisonLabels | RatingLabels) -> tuple[Learned, dict[str, Any]]:
@@ -86,34 +153,3 @@ def for_refitting(model: Kernels, K: Kernel) -> Kernel:
     if isinstance(K, np.ndarray):
         np.fill_diagonal(K, np.maximum(K.diagonal(), model.diagonal))
     return K
-
-
-def deal(groups: Array, settings: EvaluationSettings) -> Array:
-    """Each track's fold in each split, (splits, N)."""
-    if settings.protocol == NO_TRAINING:
-        return np.zeros((1, len(groups)), int)
-    rng = np.random.default_rng(settings.seed)
-    splits = settings.splits if len(np.unique(groups)) > settings.folds else 1
-    return np.array([assign_folds(groups, settings.folds, rng) for _ in range(splits)])
-
-
-def held_out_tracks(fold_of: Array) -> list[tuple[int, Array]]:
-    """For each fold of each split, the number of the split and an (N,) mask of the tracks that it holds out."""
-    return [(split, fold == number) for split, fold in enumerate(fold_of) for number in range(fold.max() + 1)]
-
-
-def correlation(predicted: Array, observed: Array) -> float | None:
-    """Pearson's, over the (splits, N) scores of tracks with an (N,) `observed` value, unless those are constant."""
-    known = ~np.isnan(predicted + observed)
-    scores, values = predicted[known], np.broadcast_to(observed, predicted.shape)[known]
-    return float(np.corrcoef(scores, values)[0, 1]) if len(scores) and np.ptp(scores) > 0 else None
-
-
-def usable_fractions(
-    settings: EvaluationSettings, size: float, least: int, what: str, notes: list[str]
-) -> tuple[float, ...]:
-    """The fractions that leave `least` of a training fold's `size` labels. The others get a note."""
-    usable = tuple(fraction for fraction in settings.fractions if fraction * size >= least)
-    if dropped := [f"{100 * fraction:g}%" for fraction in settings.fractions if fraction not in usable]:
-        notes.append(f"no learning curve point at {', '.join(dropped)}: that is under {least} of the {size:.0f} {what}")
-    return usable

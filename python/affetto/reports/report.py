@@ -1,9 +1,7 @@
 """The one way from a result to text, JSON and an HTML page."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
-from types import ModuleType
 from typing import Any, ClassVar
 
 import jinja2
@@ -11,8 +9,8 @@ import jinja2
 from .._types import StrPath
 from ..files.atomic import replacing
 from ..files.table import Table
-from . import text
-from .tables import COLUMNS, Rows, check_folder, tidy_table
+from . import curves, panels, studies, text
+from .tables import COLUMNS, Tidy, check_folder, tidy_table
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("affetto.reports"),
@@ -22,20 +20,21 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(align=text.align, wrap=text.wrap, line=text.without_controls, p=text.p_text)
-_TEMPLATES.filters.update(decimals=lambda value, places=3: f"{value:.{places}f}")
+_TEMPLATES.filters.update(decimals="{:.3f}".format)
+_TEMPLATES.globals.update(curves=curves, panels=panels, studies=studies)
 
 
 class Report:
     """A result that can be printed, turned into JSON, or written as a page.
 
-    A subclass names a pair of templates, NAME.txt and NAME.html, in which it is called `result`. To add a section
-    to a page, write it in templates/sections/ with the macros of parts.html, and include it in NAME.html.
+    A subclass gives its tidy tables, and names a pair of templates, NAME.txt and NAME.html. They get the `result` and
+    its `tables`. To add a section to a page, write it in templates/sections/ with the macros of parts.html.
     """
 
     _template: ClassVar[str]
 
     def __str__(self) -> str:
-        return _TEMPLATES.get_template(f"{self._template}.txt").render(result=self).rstrip()
+        return _TEMPLATES.get_template(f"{self._template}.txt").render(result=self, tables=self._tidy()).rstrip()
 
     def to_json(self) -> str:
         """Return every figure as JSON text."""
@@ -54,14 +53,14 @@ class Report:
         from . import plots  # Matplotlib is slow to import, and only pages need it
 
         template = _TEMPLATES.get_template(f"{self._template}.html")
-        page = template.render(result=self, command=command, plots=plots, **self._page_modules())
+        page = template.render(result=self, tables=self._tidy(), command=command, plots=plots, **self._page_names())
         with replacing(path) as file:
             file.write(page.encode(errors="replace"))
 
     def tables(self) -> dict[str, Table]:
         """Return the tables that `write_tables` writes, by name: "results", "predictions", "participants" and more."""
-        rows = self._table_rows()
-        return {name: tidy_table(name, rows.get(name, ())) for name in COLUMNS}
+        rows = self._tidy()
+        return {name: tidy_table(name, rows.get(name, [])) for name in COLUMNS}
 
     def write_tables(self, folder: StrPath, *, force: bool = False) -> None:
         """Write the figures as CSV files with one observation a row.
@@ -78,12 +77,12 @@ class Report:
         for name, table in self.tables().items():
             table.write(Path(folder) / f"{name}.csv")
 
-    def _table_rows(self) -> dict[str, Rows]:
+    def _tidy(self) -> Tidy:
         raise NotImplementedError
 
-    def _json_content(self: Any) -> dict[str, Any]:
-        return asdict(self)
+    def _json_content(self) -> dict[str, Any]:
+        raise NotImplementedError
 
-    def _page_modules(self) -> dict[str, ModuleType]:
-        """Modules with plots of the result's own, by the name that its page calls them."""
+    def _page_names(self) -> dict[str, Any]:
+        """What else its page needs, such as plots of its own."""
         return {}

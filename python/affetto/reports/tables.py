@@ -1,6 +1,6 @@
 """An evaluation as CSV files with one observation a row, for R and the like."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,10 @@ COLUMNS = {
 }
 """Each file's header. Every run writes every file, so that none is left over from an earlier one."""
 
-Rows = Iterable[Mapping[str, Any]]
-"""Each mapping is one row, or several if it holds arrays. A column that it lacks is empty."""
+Rows = list[dict[str, Any]]
+"""Each dict is one row, or several if it holds arrays. A column that it lacks is empty."""
+Tidy = dict[str, Rows]
+"""Tables by name. Their rows may hold more than the files' columns, for the text and the page."""
 
 
 def tidy_table(name: str, parts: Rows) -> Table:

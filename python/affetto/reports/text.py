@@ -1,6 +1,9 @@
 """Laying out tables and paragraphs for a terminal."""
 
+import string
 import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 Cells = list[list[str]]
 """A table: its header, and then its rows."""
@@ -15,6 +18,25 @@ def without_controls(text: str) -> str:
 
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+class _Formatter(string.Formatter):
+    def format_field(self, value: Any, spec: str) -> str:
+        return p_text(value) if spec == "p" else format(value, spec)
+
+
+def tabulate(columns: Mapping[str, str], rows: Sequence[Mapping], footer: Sequence[Mapping] = ()) -> Cells:
+    """Write rows by a format for each heading, such as "{low:.3f}-{high:.3f}". The code `p` is for p-values.
+
+    A cell is empty if its row lacks a value. A column is left out if it is empty in all `rows`, above the `footer`.
+    """
+
+    def cell(pattern: str, row: Mapping) -> str:
+        names = [name for _, name, _, _ in _Formatter().parse(pattern) if name]
+        return "" if any(row.get(name) is None for name in names) else _Formatter().vformat(pattern, (), row)
+
+    shown = {heading: pattern for heading, pattern in columns.items() if any(cell(pattern, row) for row in rows)}
+    return [list(shown), *([cell(pattern, row) for pattern in shown.values()] for row in [*rows, *footer])]
 
 
 def align(cells: Cells) -> str:

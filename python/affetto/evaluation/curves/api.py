@@ -17,7 +17,7 @@ from ...models.curves.fitting import fit_curves
 from ...models.curves.presets import COLLECTIONS, PRESETS, preset_name
 from ...models.loading import load_curve_model
 from ...models.model import Model
-from ..stored import Models, matching_dimensions, name_models
+from ..stored import Models, matching_dimensions, name_models, refuse_namesakes
 from .results import CONTROLS, CurveEvaluation
 
 
@@ -62,8 +62,7 @@ def evaluate_curves(
     """
     stored = {name: _stored(name, source, curves) for name, source in name_models(model).items()}
     names = [] if stored and presets is None else expand_presets("default" if presets is None else presets)
-    for name in stored.keys() & {*names, *CONTROLS}:
-        raise ValueError(f'two models are named "{name}"; rename the file')
+    refuse_namesakes(stored, [*names, *CONTROLS])
     if folds < 2:
         raise ValueError(f"cross-validation needs at least 2 folds, not {folds}")
     inputs = [each for name in names for each in PRESETS[name].inputs]
@@ -75,8 +74,8 @@ def evaluate_curves(
         raise ValueError("\n".join([reason, *map(str, skipped[:20])]))
     predicted = {name: _stored_curves(*entry, examples, client, progress) for name, entry in stored.items()}
     predicted |= held_out_curves(examples, curves.dimensions, names, fold, progress)
-    result = summarise(examples, curves.dimensions, predicted, fold, seed=seed, skipped=list(map(str, skipped)))
-    return replace(result, stored=tuple(stored))
+    result = measure_curves(examples, curves.dimensions, predicted, fold)
+    return replace(result, seed=seed, skipped=list(map(str, skipped)), stored=tuple(stored))
 
 
 def expand_presets(presets: str | Iterable[str]) -> list[str]:
@@ -103,7 +102,7 @@ def held_out_curves(
         tested = {i: examples[i] for i in np.flatnonzero(fold == each).tolist()}
         if name in CONTROLS:
             mean, slope = _line(training)
-            slope = slope * (name == "ramp")
+            slope = slope if name == "ramp" else np.zeros_like(slope)
             return {i: mean + slope * _centred_steps(example) for i, example in tested.items()}
         model = fit_curves(training, dimensions, name)
         return {i: model.predict(example.steps)[example.labelled] for i, example in tested.items()}
@@ -115,14 +114,8 @@ def held_out_curves(
     return {name: [curves[i] for i in range(len(examples))] for name, curves in predicted.items()}
 
 
-def summarise(
-    examples: Sequence[Example],
-    dimensions: Sequence[str],
-    predicted: dict[str, list[Array]],
-    fold: Array,
-    *,
-    seed: int = 0,
-    skipped: Sequence[str] = (),
+def measure_curves(
+    examples: Sequence[Example], dimensions: Sequence[str], predicted: dict[str, list[Array]], fold: Array
 ) -> CurveEvaluation:
     """Measure the result of `held_out_curves` on these tracks."""
     return CurveEvaluation(
@@ -133,8 +126,6 @@ def summarise(
         times=[example.labelled * STEP for example in examples],
         labels=[example.values for example in examples],
         predicted=predicted,
-        seed=seed,
-        skipped=list(skipped),
     )
 
 
@@ -142,8 +133,8 @@ def _stored(name: str, source: StrPath | Model, curves: Curves) -> tuple[Model, 
     """Load a model, and return it with its name for each of the labels' dimensions."""
     model = source if isinstance(source, Model) else load_curve_model(source)
     columns = matching_dimensions(name, model, curves)
-    for dimension in (dimension for dimension in curves.dimensions if dimension not in columns):
-        raise ValueError(f'{name}: does not score "{dimension}"; leave that out with --column {dimension}=')
+    if missing := [dimension for dimension in curves.dimensions if dimension not in columns]:
+        raise ValueError(f'{name}: does not score "{missing[0]}"; leave that out with --column {missing[0]}=')
     return model, [model.dimensions[column] for column in columns.values()]
 
 
@@ -151,8 +142,8 @@ def _stored_curves(
     model: Model, columns: list[str], examples: Sequence[Example], client: Client | None, progress: Progress
 ) -> list[Array]:
     table = model.curve([example.path for example in examples], client=client, progress=progress)
-    for error in table.skipped:
-        raise error
+    if table.skipped:
+        raise table.skipped[0]
     starts = np.flatnonzero(table["time"] == 0)
     start = dict(zip(map(Path, table["path"][starts]), starts, strict=True))
     values = np.column_stack([table[name] for name in columns])

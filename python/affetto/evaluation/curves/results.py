@@ -1,18 +1,17 @@
 """The figures of an evaluation of curves: each track's correlation and RMSE, with paired intervals."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..._types import Array
 from ...reports.report import Report
-from ...reports.tables import Rows
-from ...reports.text import Cells
+from ...reports.tables import Rows, Tidy
 
 CONTROLS = ("constant", "ramp")
-METRICS = {"correlation": "correlation", "rmse": "RMSE"}
+METRICS = ("correlation", "rmse")
 RESAMPLES = 4000
 FEWEST_GROUPS = 5
 """Resampling fewer groups than this says too little, so no intervals are given."""
@@ -38,9 +37,6 @@ class Estimate:
     deviation: float
     interval: tuple[float, float] | None
 
-    def as_difference(self) -> str:
-        return f"{self.mean:+.3f}" + (" [{:+.3f}, {:+.3f}]".format(*self.interval) if self.interval else "")
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CurveEvaluation(Report):
@@ -58,14 +54,6 @@ class CurveEvaluation(Report):
     """
 
     _template = "curves"
-    controls = CONTROLS
-    metric_names = METRICS
-    legend = (
-        "Correlation is Pearson's within a track, 0 for a constant curve. It and RMSE are mean +- deviation over "
-        "tracks. The controls ignore the audio: constant is the training mean, and ramp a line through it whose "
-        "slope is learned in the training folds. A difference is shown with its interval, and counts only if that "
-        "excludes 0."
-    )
 
     dimensions: list[str]
     tracks: list[str]
@@ -74,13 +62,13 @@ class CurveEvaluation(Report):
     times: list[Array]
     labels: list[Array]
     predicted: dict[str, list[Array]]
-    seed: int
-    skipped: list[str]
+    seed: int = 0
+    skipped: list[str] = field(default_factory=list)
     stored: tuple[str, ...] = ()
 
     def per_track(self, system: str, dimension: str, metric: str) -> Array:
         """Return each track's "correlation" or "rmse"."""
-        return self._metrics[system][:, list(METRICS).index(metric), self.dimensions.index(dimension)]
+        return self._metrics[system][:, METRICS.index(metric), self.dimensions.index(dimension)]
 
     def estimate(self, system: str, dimension: str, metric: str, *, against: str | None = None) -> Estimate:
         """Return the mean of a system's metric, or of its paired difference from the system `against`."""
@@ -110,65 +98,47 @@ class CurveEvaluation(Report):
             f"training folds, seed {self.seed}. Intervals are 95%, paired, and resample {unit}."
         )
 
-    @property
-    def tested_on(self) -> str:
-        return "all tracks" if self.stored else "unseen tracks"
-
-    def cells(self, dimension: str, metric: str) -> Cells:
-        cells = [["model", METRICS[metric], *(f"minus {control}" for control in CONTROLS)]]
-        for system in self.predicted:
-            own, differences = self.estimate(system, dimension, metric), self._differences(system, dimension, metric)
-            texts = [differences[name].as_difference() if differences else "" for name in CONTROLS]
-            cells.append([system, f"{own.mean:.3f} +- {own.deviation:.3f}", *texts])
-        return cells
-
-    def correlations(self, dimension: str) -> dict[str, tuple[float, tuple[float, float] | None]]:
-        """Return each system's mean correlation and its interval."""
-        estimates = {system: self.estimate(system, dimension, "correlation") for system in self.predicted}
-        return {system: (estimate.mean, estimate.interval) for system, estimate in estimates.items()}
-
     def best_to_worst(self, system: str, count: int = 4) -> list[tuple[int, int, float]]:
         """Pick tracks at evenly spaced ranks, and return the rank, index and mean correlation of each."""
         fit = np.mean([self.per_track(system, name, "correlation") for name in self.dimensions], axis=0)
         ranks = np.unique(np.linspace(0, len(fit) - 1, count).round().astype(int))
         return [(rank + 1, track, fit[track]) for rank, track in zip(ranks, np.argsort(-fit)[ranks], strict=True)]
 
-    def _differences(self, system: str, dimension: str, metric: str) -> dict[str, Estimate]:
-        """Return a system's paired difference from each control. A control has none."""
-        controls = () if system in CONTROLS else CONTROLS
-        return {control: self.estimate(system, dimension, metric, against=control) for control in controls}
-
     def _json_content(self) -> dict[str, Any]:
-        def figures(system: str, dimension: str, metric: str) -> dict[str, object]:
-            differences = {f"minus_{k}": asdict(v) for k, v in self._differences(system, dimension, metric).items()}
-            return asdict(self.estimate(system, dimension, metric)) | differences
-
-        results = [
-            {"dimension": dimension, "model": system, **{m: figures(system, dimension, m) for m in METRICS}}
-            for dimension in self.dimensions
-            for system in self.predicted
-        ]
         content = {"protocol": self.protocol, "tracks": len(self.tracks), "seed": self.seed}
-        return content | {"results": results, "skipped": self.skipped}
+        return content | {"results": self._results, "skipped": self.skipped}
 
-    def _table_rows(self) -> dict[str, Rows]:
+    def _tidy(self) -> Tidy:
         """The error of a curve is its RMSE."""
         results, predictions = [], []
         track = np.repeat(np.arange(len(self.tracks)), list(map(len, self.times)))
         steps = {"track": np.array(self.tracks, object)[track], "fold": self.folds[track] + 1, "split": 1}
         steps["start"], labels = np.concatenate(self.times), np.concatenate(self.labels)
-        for d, dimension in enumerate(self.dimensions):
-            for system, curves in self.predicted.items():
-                about = {"dimension": dimension, "model": system, "tested": len(self.tracks)}
-                fit, error = (self.estimate(system, dimension, metric) for metric in METRICS)
-                low, high = error.interval or (None, None)
-                results.append(about | {"error": error.mean, "low": low, "high": high, "correlation": fit.mean})
-                predictions.append(
-                    about | steps | {"predicted": np.concatenate(curves)[:, d], "observed": labels[:, d]}
-                )
+        for row in self._results:
+            about, d = {key: row[key] for key in ("dimension", "model")}, self.dimensions.index(row["dimension"])
+            low, high = row["rmse"]["interval"] or (None, None)
+            means = {"error": row["rmse"]["mean"], "correlation": row["correlation"]["mean"], "metrics": row}
+            results.append(about | means | {"low": low, "high": high, "tested": len(self.tracks)})
+            predicted = np.concatenate(self.predicted[row["model"]])
+            predictions.append(about | steps | {"predicted": predicted[:, d], "observed": labels[:, d]})
         return {"results": results, "predictions": predictions}
 
     __repr__ = Report.__str__
+
+    @cached_property
+    def _results(self) -> Rows:
+        """For each dimension and system, each metric with its differences from the controls. A control has none."""
+
+        def figures(system: str, dimension: str, metric: str) -> dict[str, Any]:
+            own = partial(self.estimate, system, dimension, metric)
+            controls = () if system in CONTROLS else CONTROLS
+            return asdict(own()) | {f"minus_{control}": asdict(own(against=control)) for control in controls}
+
+        return [
+            {"dimension": dimension, "model": system} | {m: figures(system, dimension, m) for m in METRICS}
+            for dimension in self.dimensions
+            for system in self.predicted
+        ]
 
     @cached_property
     def _metrics(self) -> dict[str, Array]:

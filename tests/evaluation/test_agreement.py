@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from affetto.learners.agreement import circular_triads, krippendorff_alpha, ranking_margins, reliability
+from affetto.models.participants.agreement import circular_triads, krippendorff_alpha, ranking_margins, reliability
 from pairwise_reference import random_pairs
 
 _ = np.nan

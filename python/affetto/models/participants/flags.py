@@ -1,20 +1,12 @@
-"""Checking each participant's answers, and leaving participants out. `train` and `evaluate` both go through here."""
-
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar, cast
+"""Each participant's figures, and the flags for doubtful answers."""
 
 import numpy as np
 
-from .._types import Array
-from ..datasets.kinds import Comparisons, Curves, Labels, Ratings
-from ..datasets.names import loose_name
-from ..learners.agreement import circular_triads, krippendorff_alpha, ranking_margins
-from ..learners.pairs import renumber
+from ..._types import Array
+from ...datasets.kinds import Comparisons, Ratings
+from ...learners.pairs import renumber
+from .agreement import circular_triads, krippendorff_alpha, ranking_margins
 
-Kind = TypeVar("Kind", bound=Labels)
-
-FLAGGED = "flagged"
 GUESSES = "no better than guessing"
 OPPOSES = "opposite to the others"
 CONSTANT = "always the same answer"
@@ -27,103 +19,19 @@ _POOR, _SHORT = 0.6, 1.5  # a share of the median participant's correlation, and
 _ONE_SIDE, _SIDE_LEVEL = 0.8, 0.005  # a share of the answers, and the p-value that it must reach
 
 
-@dataclass(frozen=True)
-class Participant:
-    """One participant's answers in one dimension. A figure is None where the answers cannot give it.
+def examine(labels: Comparisons | Ratings, dimension: str) -> tuple[dict[str, Array], Array]:
+    """Return the participants' (P,) figures, named as the fields of `Participant`, and their (P,) flags."""
+    if isinstance(labels, Comparisons):
+        return _of_choices(labels.of(dimension))
+    return _of_ratings(labels, labels.dimensions.index(dimension))
 
-    Attributes
-    ----------
-    agreement
-        The share of their choices that follow the others' ranking. For ratings, the correlation with the others' mean.
-    flag
-        Why the answers are doubtful, or "".
-    repeats, self_agreement
-        How many pairs or tracks they judged more than once, and how well those answers agree.
-    triads, circular_triads
-        How many sets of three tracks they decided fully, and in how many of those the choices run in a circle.
-    side_a, side_p
-        The share of their choices that were `a`, and the two-sided binomial p-value of that against a half.
+
+def _flags(count: Array, correlation: Array, consistency: Array, habit: Array) -> Array:
+    """Flag only those who fall clearly short of the median participant, so that a hard task flags nobody.
+
+    Each is (P,): the `count` of answers that the others' can be set against, and their `correlation` with those; the
+    `consistency`, in standard errors over a guesser's; and the flag for a `habit` of giving one answer, or "".
     """
-
-    participant: str
-    dimension: str
-    answers: int
-    agreement: float | None
-    flag: str
-    repeats: int
-    self_agreement: float | None
-    triads: int | None = None
-    circular_triads: int | None = None
-    side_a: float | None = None
-    side_p: float | None = None
-    excluded: bool = False
-
-
-class _Evidence(NamedTuple):
-    """What the flags are decided on, each (P,)."""
-
-    compared: Array
-    """Answers that the others' can be set against."""
-    correlation: Array
-    """Of those answers with the others'."""
-    consistency: Array
-    """Standard errors by which the participant agrees with themselves more than a guesser does."""
-    habit: Array
-    """The flag for giving one answer whatever the music, or ""."""
-
-
-def listed_names(names: str | Iterable[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(map(str, () if names is None else names))
-
-
-def screen(labels: Kind, exclude: str | Iterable[str] = ()) -> tuple[Kind, list[Participant]]:
-    """Return the labels without the participants in `exclude`, and the figures of everyone.
-
-    `FLAGGED` in `exclude` stands for those with a flag, each in the dimension where they have it.
-    """
-    exclude = listed_names(exclude)
-    names = participant_names(labels)
-    if isinstance(labels, Curves) or not names:
-        if exclude:
-            cause = "curves are averaged as they are read" if isinstance(labels, Curves) else "the labels name none"
-            raise ValueError(f"no participant can be excluded, since {cause}")
-        return labels, []
-    assert isinstance(labels, Comparisons | Ratings)
-    number = {loose_name(name): i for i, name in enumerate(names)}
-    excluded = np.zeros((len(names), len(labels.dimensions)), bool)
-    for name in exclude:
-        if loose_name(name) in number:
-            excluded[number[loose_name(name)]] = True
-        elif name != FLAGGED:
-            listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-            raise ValueError(f'there is no participant "{name}" to exclude, only {listed}')
-
-    rows = []
-    for d, dimension in enumerate(labels.dimensions):
-        figures, evidence = (
-            _of_choices(labels.of(dimension)) if isinstance(labels, Comparisons) else _of_ratings(labels, d)
-        )
-        flags, present = _flags(evidence), np.flatnonzero(figures["answers"])
-        excluded[:, d] |= (flags != "") & (FLAGGED in exclude)
-        if len(present) and excluded[present, d].all():
-            raise ValueError(f'every participant who judged "{dimension}" is excluded')
-        for p in present:
-            own: dict[str, Any] = {
-                key: None if np.isnan(column[p]) else column[p].item() for key, column in figures.items()
-            }
-            rows.append(Participant(names[p], dimension, flag=flags[p], excluded=bool(excluded[p, d]), **own))
-    return cast(Kind, labels.without(excluded) if excluded.any() else labels), rows
-
-
-def participant_names(labels: Labels) -> list[str]:
-    """Return the participants' names, or none if no row has a name."""
-    names = [] if isinstance(labels, Curves) else labels.participants
-    return names if any(names) else []
-
-
-def _flags(evidence: _Evidence) -> Array:
-    """Flag only those who fall clearly short of the median participant, so that a hard task flags nobody."""
-    count, correlation, consistency, habit = evidence
     flags = np.full(len(count), "", object)
     enough = count >= _LEAST_ANSWERS
     if enough.sum() >= _LEAST_PANEL and (typical := min(np.median(correlation[enough]), 1)) > 0:
@@ -134,7 +42,7 @@ def _flags(evidence: _Evidence) -> Array:
     return np.where(habit != "", habit, flags)
 
 
-def _of_choices(labels: Comparisons) -> tuple[dict[str, Array], _Evidence]:
+def _of_choices(labels: Comparisons) -> tuple[dict[str, Array], Array]:
     def total(values: Array, who: Array = labels.participant) -> Array:
         return np.bincount(who, values, len(labels.participants))
 
@@ -181,10 +89,10 @@ def _of_choices(labels: Comparisons) -> tuple[dict[str, Array], _Evidence]:
         "side_p": np.where(sided > 0, np.minimum(2 * _at_least(np.maximum(*chosen.values()), sided, 0.5), 1), np.nan),
     }
     correlation = _ratio(total(decided * lead), np.sqrt(count * total(decided * lead**2)), 0)
-    return figures, _Evidence(count, correlation, consistency, habit)
+    return figures, _flags(count, correlation, consistency, habit)
 
 
-def _of_ratings(labels: Ratings, dimension: int) -> tuple[dict[str, Array], _Evidence]:
+def _of_ratings(labels: Ratings, dimension: int) -> tuple[dict[str, Array], Array]:
     singles = labels.singles.of(dimension)
     who, track, _, value = singles.averaged()
     size = len(labels.participants)
@@ -204,7 +112,7 @@ def _of_ratings(labels: Ratings, dimension: int) -> tuple[dict[str, Array], _Evi
     answers = np.bincount(singles.participant, minlength=size)
     figures = {"answers": answers, "agreement": agreement, "repeats": repeats, "self_agreement": self_agreement}
     consistency = np.nan_to_num(self_agreement) * np.sqrt(repeats)
-    return figures, _Evidence(np.where(np.isnan(agreement), 0, count), np.nan_to_num(agreement), consistency, habit)
+    return figures, _flags(np.where(np.isnan(agreement), 0, count), np.nan_to_num(agreement), consistency, habit)
 
 
 def _at_least(count: Array, trials: Array, chance: float) -> Array:

@@ -3,10 +3,18 @@
 import numpy as np
 from scipy import sparse
 
-from .._types import Array
-from .weights import win_rates
+from ..._types import Array
+from ...datasets.kinds import Comparisons
+from ...learners.weights import win_rates
 
 _MOST_FITS = 32  # beyond this many judges, several are left out together
+_WIDEST = 0.2  # bounds further apart than this say too little about the noise ceiling
+_LEAST_COVERED = 0.5  # the share of the comparisons whose tracks another judge must have heard
+
+
+def pair_loss(margin: Array) -> Array:
+    """The loss of predicting `margin` for a winner against its loser."""
+    return np.where(np.abs(margin) < 1e-12, 0.5, margin < 0)
 
 
 def ranking_margins(pairs: Array, weight: Array, judge: Array | None = None) -> Array:
@@ -24,6 +32,21 @@ def ranking_margins(pairs: Array, weight: Array, judge: Array | None = None) -> 
     return margins.round(12)
 
 
+def ceiling_bounds(pairs: Array, weight: Array, judge: Array, share: Array) -> tuple[float, float] | None:
+    """Bound the least error of any scores on (M, 2) `pairs`, where each counts by its `share`.
+
+    A ranking from all the comparisons is fitted to their noise, so its error is too low. A ranking from the other
+    judges is noisy itself, so its error is too high. To first order, both miss by the same amount.
+    """
+    held_out = ranking_margins(pairs, weight, judge)
+    covered = share * ~np.isnan(held_out)
+    if covered.sum() < _LEAST_COVERED * share.sum():
+        return None
+    margins = ranking_margins(pairs, weight), held_out
+    low, high = sorted(float(np.average(pair_loss(margin), weights=covered)) for margin in margins)
+    return (low, high) if high - low <= _WIDEST else None
+
+
 def krippendorff_alpha(unit: Array, value: Array) -> float:
     """Return Krippendorff's α for interval data, from (M,) values and the unit that each was given to.
 
@@ -37,6 +60,19 @@ def krippendorff_alpha(unit: Array, value: Array) -> float:
     within = (value - (np.bincount(unit, value) / count)[unit])[paired] ** 2
     size = count[unit][paired]
     return float(1 - np.mean(within * size / (size - 1)) / value[paired].var(ddof=1))
+
+
+def choices_alpha(labels: Comparisons) -> float:
+    """Return Krippendorff's α of each participant's mean answer to each pair, which is 1, 0 for a tie, or −1.
+
+    Every pair is given both ways round, so that α does not depend on which track is called the first.
+    """
+    pair = np.unique(np.sort(labels.pairs) @ [len(labels.tracks), 1], return_inverse=True)[1]
+    cells, cell = np.unique(pair * len(labels.participants) + labels.participant, return_inverse=True)
+    sign = np.sign(labels.pairs[:, 1] - labels.pairs[:, 0])
+    unit = cells // len(labels.participants)
+    value = np.bincount(cell, labels.weight * sign) / np.bincount(cell, labels.weight)
+    return krippendorff_alpha(np.concatenate([unit, ~unit]), np.concatenate([value, -value]))
 
 
 def circular_triads(pairs: Array, n_tracks: int) -> tuple[Array, Array]:
@@ -65,7 +101,8 @@ def reliability(track: Array, rater: Array, value: Array) -> float:
     from scipy.sparse.csgraph import connected_components  # slow to import, and plain training does without it
     from scipy.sparse.linalg import lsqr  # slow to import, and plain training does without it
 
-    (_, track, count), (_, rater) = np.unique(track, False, True, True), np.unique(rater, False, True)
+    _, track, count = np.unique(track, return_inverse=True, return_counts=True)
+    _, rater = np.unique(rater, return_inverse=True)
     n, n_tracks = len(value), len(count)
     means = np.bincount(track, value) / count
     if n == n_tracks or np.ptp(means) == 0:
