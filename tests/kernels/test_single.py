@@ -84,6 +84,17 @@ def test_rare_and_impossible_moves_and_long_sequences(rng, steps):
         assert_single_precision(*both(batch, steps=steps))
 
 
+@pytest.mark.parametrize(("family", "codewords"), [("vq", 2**14), ("vq", 2**16), ("hmm", 2**10), ("hmm", 2**13)])
+def test_many_codewords_that_are_each_too_rare_to_change_a_sum(rng, family, codewords):
+    shares = np.full((16, codewords), 2.8e-8)
+    shares[:, :3] = rng.dirichlet([20 if family == "vq" else 500] * 3, 16)
+    shares /= shares.sum(axis=1, keepdims=True)
+    one_state = affetto.HiddenMarkovModels(np.ones((16, 1)), np.ones((16, 1, 1)), shares[:, None])
+    batch, draws = (affetto.Histograms(shares), 1) if family == "vq" else (one_state, 11)
+    exact = draws * np.log(np.sqrt(shares) @ np.sqrt(shares).T)
+    assert_single_precision(affetto.log_gram(batch, steps=10, precision="single"), exact)
+
+
 def test_alike_chains_whose_own_kernels_are_huge(rng):
     batch = affetto.MarkovChains(rng.dirichlet([100] * 48, 20), rng.dirichlet([100] * 48, (20, 48)))
     assert_single_precision(*both(batch, q=0.01, steps=1000))

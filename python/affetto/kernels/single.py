@@ -35,6 +35,7 @@ _LARGEST_OFFSET = 1e3  # of a component; it is rounded before the normalisation 
 _LARGEST_OWN = 500  # the same for a discrete track's log kernel with itself, which is rounded several times
 _LEAST_FACTOR = 1e-6  # of a probability raised to q; a step multiplies four, and must stay far above 1e-38
 _MOST_STEPS = 1000  # each adds its rounding error
+_MOST_TERMS = 2**14  # added up one after another; each can be lost to rounding if it is under 2⁻²⁴ of the sum
 _LARGEST_CENTRE = 1e8  # in deviations of the smallest track
 _SAMPLE = 256  # tracks that the standard units are taken from
 
@@ -95,8 +96,16 @@ def margins(batch: Batch, rows: Array, own: Array, q: float, steps: int) -> Arra
             fits = abs(gaussian_offset(components, own, q)) <= _LARGEST_OFFSET
             margin[used] = np.where(fits, _gaussian_margins(components, rows, own, q), -np.inf)
             return np.where(q * -np.log(batch.weight.max(axis=1)) > _LARGEST_OFFSET, -np.inf, margin.min(axis=1))
+    if _terms(batch, steps) > _MOST_TERMS:
+        return np.full(len(batch), -np.inf)
     fits = _mixes(batch, _LEAST_FACTOR ** (1 / q), steps) & (abs(own) <= _LARGEST_OWN)
     return np.where(fits, 0, -np.inf)
+
+
+def _terms(batch: Batch, steps: int) -> int:
+    """How many terms a discrete kernel adds up in a row: over the codewords and both tracks' states, at each step."""
+    each_step = batch.sizes["V"] + 2 * batch.sizes.get("S", 0)
+    return each_step if isinstance(batch, Histograms) else each_step * (steps + 1)
 
 
 def _gaussian_margins(batch: Gaussians | Autoregressions, rows: Array, own: Array, q: float) -> Array:
