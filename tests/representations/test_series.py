@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import affetto
@@ -32,6 +32,40 @@ def gram(estimator, X):
 def test_the_units_of_the_columns_do_not_matter(estimator, series):
     standard = series / series.std(axis=(0, 1))
     assert_allclose(gram(estimator, series * [1e-3, 1, 2e3]), gram(estimator, standard), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("flat", [np.s_[:0], np.s_[:, :50], np.s_[:, :110], np.s_[:4], np.s_[..., 1]], ids=str)
+def test_a_unit_that_all_columns_share_does_not_matter_wherever_series_are_flat(estimator, series, flat):
+    series[flat] = 0
+    kernels = [affetto.PPK().fit_transform(estimator.fit_transform(series * 2.0**power)) for power in (0, -20, 30)]
+    assert_allclose(kernels[1:], [kernels[0]] * 2, atol=1e-5)
+
+
+@pytest.mark.parametrize("constant", [0, 3])
+def test_a_column_that_was_constant_in_training_is_heard_in_any_unit(series, constant):
+    known = series.copy()
+    known[..., 1] = constant
+    grams = [affetto.log_gram(affetto.DAR(2).fit(known * unit).transform(series * unit)) for unit in (1, 1e-6)]
+    assert_allclose(*grams, atol=1e-9)
+
+
+def test_a_column_that_varies_in_few_of_many_tracks_gets_its_own_size(rng):
+    tracks = rng.normal(size=(4, 60_000, 2)) * [1, 1e-6]
+    tracks[::2, :, 1] = 0
+    assert_allclose(affetto.Mean().fit(tracks).length_scale_, tracks.std(axis=(0, 1)))
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize(
+    "estimator", [affetto.VQ(12), affetto.Markov(12), affetto.Markov(19), affetto.HMM(12)], ids=repr
+)
+def test_each_symbol_gets_a_codeword_of_its_own(rng, estimator, columns):
+    shares = 0.5 ** np.arange(11)
+    symbols = rng.choice(11, (3, 70_000), p=shares / shares.sum())
+    symbols[2, -1] = 11
+    tracks = symbols[..., None] * [1, 0.1, -7.3][:columns]
+    assert_array_equal(estimator.fit(tracks).encode(tracks), symbols)
+    assert estimator.codebook_.shape == (estimator.n_codewords, columns)
 
 
 def test_a_mixture_and_its_objective_are_in_the_frames_units(series):

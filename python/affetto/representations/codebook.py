@@ -11,13 +11,15 @@ from .frames import require_squarable
 
 MAX_CODEWORDS = 16_384
 SAMPLE_FRAMES = 100_000
+_BLOCK = 2048  # frames that are searched for new symbols at a time
 _NOT_FINITE = "its frames have a NaN or an infinity"
 
 
 def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes: Array | float = 1.0) -> Array:
     """The centres, (V, D), of mini-batch k-means on at most `SAMPLE_FRAMES` frames, shared out among the tracks.
 
-    Distances are measured with each column divided by its entry in `sizes`.
+    Distances are measured with each column divided by its entry in `sizes`. If there are no more distinct frames than
+    codewords, they are the codewords, in order, and the last is repeated to fill the codebook.
     """
     from sklearn.cluster import MiniBatchKMeans
     from threadpoolctl import threadpool_limits
@@ -27,6 +29,10 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes
     lengths = np.array([len(track) for track in tracks], int)
     if lengths.sum() < n_codewords:
         raise ValueError(f"{n_codewords} codewords need at least as many frames, but the tracks have {lengths.sum()}")
+    symbols = _distinct_frames(tracks, n_codewords)
+    if symbols is not None:
+        require_squarable(np.abs(symbols).max(axis=0))
+        return np.pad(symbols, [(0, n_codewords - len(symbols)), (0, 0)], mode="edge")
     ends = lengths.cumsum()
     chosen = np.sort(np.random.default_rng(seed).choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False))
     parts = zip(tracks, np.split(chosen, chosen.searchsorted(ends[:-1])), ends - lengths, strict=True)
@@ -38,8 +44,23 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes
         return kmeans.fit((sample - centre) / sizes).cluster_centers_ * sizes + centre
 
 
+def _distinct_frames(tracks: Sequence[Array], most: int) -> Array | None:
+    """The distinct frames, sorted, or None as soon as there are more than `most`."""
+    found: set[bytes] = set()
+    for track in tracks:
+        for first in range(0, len(track), _BLOCK):
+            block = np.add(track[first : first + _BLOCK], 0.0, dtype=float, order="C")  # adding 0 turns −0 into 0
+            rows = np.unique(block) if block.shape[1] == 1 else block  # one column is thinned faster by sorting
+            found.update(rows.view(f"V{block[0].nbytes}").ravel().tolist())
+            if len(found) > most:
+                return None
+    return np.unique([np.frombuffer(frame) for frame in found], axis=0)
+
+
 def encode(tracks: Sequence[Array], codebook: Array, sizes: Array | float = 1.0) -> list[Array]:
     """The nearest codeword to each frame, as one int32 sequence a track. `sizes` as in `fit_codebook`."""
+    if (codebook[-2:] == codebook[-1]).all():  # rounding must not share a frame out among the repeats that fill it
+        codebook = codebook[: np.flatnonzero(np.diff(codebook, axis=0).any(axis=1)).max(initial=-1) + 2]
     centre = np.median(codebook, axis=0)
     words = (codebook - centre) / sizes
     affine = np.column_stack([words / sizes, -0.5 * (words**2).sum(1)]).T.copy()

@@ -82,6 +82,7 @@ class Mean(_Representation):
     """Describes each track by its mean frame, as a Gaussian with the standard deviation `length_scale` in every column.
 
     The default is 1 or, if the columns differ in size, each column's standard deviation over the training frames.
+    Columns of like size that all vary by under 0.001 share the largest deviation, since rounding would hide them.
     `PPK(q=1, shaping=None)` then gives the squared exponential, exp(−distance² / (4 length_scale²)).
     With shaping, a length scale that you give has no effect.
 
@@ -97,8 +98,10 @@ class Mean(_Representation):
         return fit_means(self._tracks(X), self.n_features_in_, self.length_scale_)
 
     def _learn(self, tracks: list[Array]) -> None:
-        given = self.length_scale
-        self.length_scale_ = frame_sizes(tracks) if given is None else positive_number(given, "length_scale")
+        if self.length_scale is None:
+            self.length_scale_: Array | float = frame_sizes(tracks, too_small=1e-3)
+        else:
+            self.length_scale_ = positive_number(self.length_scale, "length_scale")
 
     def _order(self) -> None:
         return None
@@ -251,6 +254,7 @@ class VQ(_Quantized):
 
     `fit` learns the codewords, as `codebook_` (n_codewords, D). `smoothing` extra counts are spread over each
     histogram. With `standardize`, columns that differ in size are scaled, so that no large one decides alone.
+    If there are no more distinct frames than codewords, as with symbols, each gets a codeword of its own.
 
     Examples
     --------

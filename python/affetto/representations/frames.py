@@ -1,6 +1,6 @@
 """The moments of frames, which the continuous representations are made from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .._units import Units
 FLOOR = 1e-6
 """The least variance of a fitted model, as a share of the data's."""
 
+_SCALE_FRAMES = 48  # of each track, which is enough for the data's variance wherever they vary at all
 _SIZE_FRAMES = 200_000  # the sizes of the columns are estimated from whole tracks with about this many frames
 
 
@@ -30,30 +31,62 @@ def lagged_moments(
 
 def require_squarable(size: Array) -> None:
     """Refuse columns whose typical `size`, (D,), has a square outside the range of a double."""
-    for column in np.flatnonzero((size > 1e150) | ((size > 0) & (size < 1e-145))):
+    outside = (size > 1e150) | ((size > 0) & (size < 1e-145))
+    if outside.any():
+        column = outside.argmax()
         raise ValueError(f"column {column} has values near {size[column]:.0e}, which cannot be squared; rescale it")
 
 
 def data_scale(tracks: Sequence[Array]) -> Array:
-    """Return a typical variance of each column, (D,), which is above 0.
+    """Return a typical variance of each column, (D,), which is above 0 and in the data's units.
 
-    It is the median of the tracks' own variances, so one odd track cannot move it. A column that is constant within
-    most tracks gets its overall variance instead, or 1 if it is constant everywhere.
+    It is the median of the tracks' own variances, so one odd track cannot move it. A short stretch of each track is
+    read, unless a column is flat there. A column that is constant within most tracks gets its overall variance
+    instead. If it is constant everywhere it gets its square, or if that is 0, the least scale of the other columns.
     """
-    mean, variance = lagged_moments([track[:48] for track in tracks], tracks[0].shape[1])
-    require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
-    within, overall = np.median(variance[:, 0], axis=0), variance[:, 0].mean(0) + (mean - mean[0]).var(0)
-    return np.where(within > 0, within, np.where(overall > 0, overall, 1.0))
+    for stretches in _stretches(tracks):
+        mean, variance = _checked_moments(stretches)
+        within = np.median(variance, axis=0)
+        if within.all():
+            return within
+    overall = _overall_variance(mean, variance)
+    scale = np.select([within > 0, overall > 0], [within, overall], mean[0] ** 2)
+    return np.where(scale > 0, scale, scale[scale > 0].min() if scale.any() else 1.0)
 
 
-def frame_sizes(tracks: Sequence[Array]) -> Array:
-    """Return the (D,) divisors that give the columns equal weight in distances. Every track counts alike."""
+def frame_sizes(tracks: Sequence[Array], too_small: float = 0.0) -> Array:
+    """Return the (D,) divisors that give the columns equal weight in distances. Every track counts alike.
+
+    Columns of like size get 1, or their largest deviation if that is under `too_small`.
+    """
     step = 1 + sum(map(len, tracks)) // _SIZE_FRAMES
     # Tracks that are not sampled stay in the list, cut to one frame, so that an error names the right track.
     cut = [track[:1] if index % step else track for index, track in enumerate(tracks)]
-    mean, variance = (array[::step] for array in lagged_moments(cut, tracks[0].shape[1]))
+    mean, variance = (array[::step] for array in _checked_moments(cut))
+    if step > 1 and not variance.any(axis=0).all():  # a column may vary only in the other tracks
+        mean, variance = _checked_moments(tracks)
+    sizes = Units.for_distances(mean, variance.mean(axis=0)).size
+    largest = np.sqrt(_overall_variance(mean, variance).max())
+    return sizes * largest if (sizes == 1).all() and 0 < largest < too_small else sizes
+
+
+def _stretches(tracks: Sequence[Array]) -> Iterator[Sequence[Array]]:
+    """The start of each track, then its middle, then all of it."""
+    yield [track[:_SCALE_FRAMES] for track in tracks]
+    yield [track[len(track) // 2 : len(track) // 2 + _SCALE_FRAMES] for track in tracks]
+    yield tracks
+
+
+def _checked_moments(tracks: Sequence[Array]) -> tuple[Array, Array]:
+    """Each track's mean and variance, both (N, D). Refuses values that cannot be squared."""
+    mean, lags = lagged_moments(tracks, tracks[0].shape[1])
     require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
-    return Units.for_distances(mean, variance[:, 0].mean(axis=0)).size
+    return mean, lags[:, 0]
+
+
+def _overall_variance(mean: Array, variance: Array) -> Array:
+    """Within and between the tracks, (D,). It is exactly 0 for a constant column."""
+    return variance.mean(axis=0) + (mean - mean[0]).var(axis=0)
 
 
 def variance_floor(variance: Array, scale: Array, floor: float) -> Array:
