@@ -26,10 +26,7 @@ TABLES = [
     b"track,valence,arousal\na,1,2\n",
     b"track,time,valence\na,0.5,1\n",
     b"track,path,valence,arousal\na,a.wav,1,2\n",
-    b"track,path,valence,arousal,valence_se,arousal_se,mood,my rating\na,a.wav,1,2,1,1,sad,5\n",
     "winner,loser\na,b\n".encode("utf-16"),
-    b"track,path,time,valence,arousal\na,a.wav,0.0,3,7\n",
-    b"track,path,valence,valence_se\na,a.wav,0.5,0.1\nwinner,loser\n",
     b"My notes\n",
 ]
 
@@ -49,6 +46,10 @@ def assert_kept(run, line, *more):
     assert "will not be replaced" in result.err
 
 
+def kept_versions():
+    return [path.read_bytes() for path in Path().glob(".replaced-*")]
+
+
 @pytest.mark.parametrize("line", WRITERS)
 def test_each_command_replaces_an_empty_file_and_its_own_result_but_no_table_of_labels(run, line):
     out = Path(line.split()[-1])
@@ -59,21 +60,40 @@ def test_each_command_replaces_an_empty_file_and_its_own_result_but_no_table_of_
         assert_kept(run, line)
     assert run(line, "--force").status == 0
     assert out.read_bytes() != content
+    assert content in kept_versions()
 
 
 def test_files_of_the_same_format_but_another_kind_are_kept(run, music, rng):
     Image.new("RGB", (8, 8)).save("cover.jpg")
-    Path("mine.m3u8").write_text("#EXTM3U\n#EXTINF:210,Favourite\nsong.mp3\n")
     affetto.save_densities("tracks.npy", random_batch(rng, "vq", 3))
     np.savez("mine.npz", track=[1], frames=[2])
     affetto.Table({"winner": ["a"], "loser": ["b"]}).write("pairs.xlsx")
     shutil.copy(music.model, "model")
     assert run("curve SONG -o curves.csv").status == 0
     for line in (
-        *("score SONG --plot cover.jpg", "similar SONG --mood calm -o mine.m3u8", "gram NEW -o tracks.npy"),
+        *("score SONG --plot cover.jpg", "gram NEW -o tracks.npy"),
         *("gram NEW -o mine.npz", "score SONG -o pairs.xlsx", "score SONG -o model", "score SONG -o curves.csv"),
     ):
         assert_kept(run, line)
+
+
+@pytest.mark.parametrize(
+    ("line", "edit"),
+    [
+        ("similar NEW --mood calm -o x.m3u8", lambda text: text.replace("#EXTM3U\n", "#EXTM3U\nmine.mp3\n")),
+        ("similar NEW --mood calm -o x.m3u", lambda text: "\ufeff#EXTM3U\r\nmine.mp3\r\n"),
+        ("score NEW -o x.csv", lambda text: "\ufeff" + text.replace(",", ";").replace("\n", ";mine\n")),
+        ("score NEW -o x.json", lambda text: text.replace("0.", "1.", 1)),
+        ("curve SONG -o x.csv", lambda text: text + "a note\n"),
+    ],
+)
+def test_an_edited_result_is_replaced_and_can_be_got_back(run, line, edit):
+    out = Path(line.split()[-1])
+    run(line)
+    written = out.read_bytes()
+    out.write_bytes(edited := edit(written.decode()).encode())
+    assert run(line).status == 0
+    assert out.read_bytes() == written and edited in kept_versions()
 
 
 def test_scores_of_another_model_are_the_same_kind(run, music):

@@ -41,8 +41,8 @@ import contextlib, os, time, affetto, affetto.kernels.gram_file as module
 module._CHECKPOINT_SECONDS, replacing, saved = 0, module.replacing, []
 
 @contextlib.contextmanager
-def counted(path):
-    with replacing(path) as file:
+def counted(path, **options):
+    with replacing(path, **options) as file:
         yield file
     saved.append(path)
 

@@ -80,4 +80,4 @@ def _window(text: str) -> float | str:
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--force", action="store_true", help="replace an output that holds something else")
+    parser.add_argument("--force", action="store_true", help="replace an output that is a file of another kind")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..files.guard import PICTURE, check_output, scores
+from ..files.guard import PICTURE, SCORES, check_output
 from .console import progress_bars
 from .options import add_model, add_paths, add_scheduler
 from .output import add_output_arguments, write_tracks
@@ -21,10 +21,9 @@ def run(options: argparse.Namespace) -> int:
     from ..models.loading import load_model
     from ..models.scores.model import ScoreModel
 
-    model = load_model(options.model)
-    table_kind = scores(None if isinstance(model, ScoreModel) else list(model.dimensions))
-    for output, kind in ((options.output, table_kind), (options.plot, PICTURE)):
+    for output, kind in ((options.output, SCORES), (options.plot, PICTURE)):
         check_output(output, kind, options.force, [*options.paths, options.model])
+    model = load_model(options.model)
     if options.plot:
         from ..library.plane import map_axes
         from .pictures import check_picture, save_map

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .._types import StrPath
-from ..audio.scan import is_audio
+from .identify import is_audio
+from .replaced import keep_replaced
 
 
 def check_writable(path: StrPath) -> None:
@@ -33,10 +34,11 @@ def check_writable(path: StrPath) -> None:
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
+def replacing(path: StrPath, *, keep: bool = True) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only if the block ends without an error.
 
-    A link is followed. A device or a pipe has no content to keep, and is written directly.
+    With `keep`, the file that it replaces can be got back. A link is followed.
+    A device or a pipe has no content to keep, and is written directly.
     """
     path = Path(path)
     check_writable(path)
@@ -48,11 +50,13 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
             return
         with temporary.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
+        if keep:
+            keep_replaced(target, temporary)
         temporary.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, str(temporary)):

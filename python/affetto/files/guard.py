@@ -1,7 +1,5 @@
-"""The guard on outputs: a command replaces only an empty file, or an earlier result of its own kind."""
+"""The guard against a mistyped output: a command refuses to replace its inputs, or a file of another kind."""
 
-import csv
-import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
@@ -9,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._types import StrPath
-from ..audio.scan import identity
 from .atomic import check_writable
+from .identify import identity
 
 PLAYLIST_MARK = "# Made by Affetto"
-"""The last line of a playlist. A player that saves its own version leaves it out."""
+"""The last line of a playlist."""
 
 _START_BYTES = 1 << 16
 # These suffixes promise a format, so they must fit the output. Any other, such as .out, is accepted.
@@ -21,9 +19,6 @@ _FORMATS = re.compile(
     r"\.(csv|tsv|jsonl?|xls[xm]?|ods|parquet|feather|pkl|mat|rds|sav|db|sqlite|xml|ya?ml|html?|md|tex|docx?|pdf"
     r"|m3u8?|pls|xspf|png|jpe?g|gif|webp|tiff?|svg|eps|np[yz]|zip|gz)"
 )
-_TEXT_COLUMNS = ("track", "path", "mood", "rank", "neighbour", "neighbour_path", "artist", "title", "album")
-_TAGS = ["artist", "title", "album", "duration"]
-_TABLES = (".csv", ".json", ".xlsx")
 
 
 class OutputKind(NamedTuple):
@@ -35,7 +30,7 @@ class OutputKind(NamedTuple):
 
 
 def check_output(output: StrPath | None, kind: OutputKind, force: bool, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse an output that cannot be written, has the wrong suffix, or would destroy a file of the user's."""
+    """Refuse an output that cannot be written, has the wrong suffix, or names a file that it should not."""
     if output is None or output == "-":
         return
     check_writable(output)
@@ -70,76 +65,44 @@ def _starting(pattern: bytes) -> Callable[[Path], object]:
     return lambda path: re.match(pattern, _start(path), re.DOTALL)
 
 
-def _table(name: str, fits: Callable[[list[str]], object]) -> OutputKind:
-    """Describe a table whose first columns are track and path. `fits` checks the others, but for the tags."""
+def _table(name: str, column: str) -> OutputKind:
+    """Describe a table that begins with the columns track and path, and has one whose name fits `column`."""
 
-    def recognises(path: Path) -> object:
+    def recognises(path: Path) -> bool:
         names = _column_names(path)
-        return names[:2] == ["track", "path"] and fits(names[2:-4] if names[-4:] == _TAGS else names[2:])
+        return names[:2] == ["track", "path"] and any(re.fullmatch(column, name) for name in names)
 
-    return OutputKind(name, _TABLES, recognises)
+    return OutputKind(name, (".csv", ".json", ".xlsx"), recognises)
 
 
 def _column_names(path: Path) -> list[str]:
-    """Return a table's header, or nothing if the user has typed into the rows of a CSV file."""
-    start = _start(path)
-    if start.startswith(b"PK"):
+    """The header of a workbook or a CSV file, or the names in the first row of a JSON file."""
+    start = _start(path).decode("utf-8-sig", "replace")
+    if start.startswith("PK"):
         import openpyxl
 
         with path.open("rb") as file:
-            (sheet,) = openpyxl.load_workbook(file, read_only=True).worksheets
-            return list(next(sheet.values))
-    lines = start.split(b"\n")
-    if lines[0] == b"[":
-        return list(json.loads(lines[1].rstrip(b",")))
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = csv.reader(file)
-        names = next(rows)
-        numbers = [i for i, name in enumerate(names) if name not in _TEXT_COLUMNS]
-        typed = any(
-            len(row) != len(names) or any(row[i] and row[i] != str(float(row[i])) for i in numbers) for row in rows
-        )
-    return [] if typed else names
-
-
-def _are_scores(names: list[str]) -> bool:
-    """Whether the names are dimensions, their standard errors and perhaps the mood, and nothing else."""
-    dimensions = names[: len(names) // 2]
-    return bool(dimensions) and names[len(dimensions) :] in (
-        [f"{d}_se" for d in dimensions] + end for end in ([], ["mood"])
-    )
-
-
-def scores(dimensions: Sequence[str] | None) -> OutputKind:
-    """Describe a table of scores. A curve model gives no standard errors, so its table is known by `dimensions`."""
-    return _table("a table of scores", lambda names: _are_scores(names) or names == dimensions)
+            return list(map(str, next(openpyxl.load_workbook(file, read_only=True).worksheets[0].values)))
+    if start.startswith("["):
+        return re.findall(r'"(\w+)":', start)
+    return re.findall(r"\w+", start.splitlines()[0])
 
 
 def _is_matrix(path: Path) -> bool:
-    import numpy as np
-
-    matrix = np.lib.format.open_memmap(path, mode="r")
-    return matrix.dtype.kind == "f" and matrix.shape == (len(matrix),) * 2 and path.with_suffix(".tracks.csv").exists()
+    """Whether it holds an array of floats, with the list of its tracks beside it."""
+    return b"'descr': '<f" in _start(path)[:32] and path.with_suffix(".tracks.csv").exists()
 
 
 def _is_gram_archive(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
-        names = {name.removesuffix(".npy") for name in archive.namelist()}
-    return names in ({"track", "path", "log_gram"}, {"track", "path", "neighbours", "log_kernel"})
+        return not {"log_gram.npy", "log_kernel.npy"}.isdisjoint(archive.namelist())
 
 
-def _is_playlist(path: Path) -> object:
-    """Whether it ends with the mark. Those of version 0.1.0 have none, and no durations either."""
-    content = path.read_bytes()
-    return content.endswith(f"\n{PLAYLIST_MARK}\n".encode()) or re.fullmatch(
-        rb"#EXTM3U\n(#EXTINF:-1,.*\n.*\n)*", content
-    )
-
-
-CURVES = _table("a table of curves", lambda names: names[0] == "time")
-SIMILAR = _table("a table of similar tracks", lambda names: names[-1] == "distance" and _are_scores(names[:-1]))
-NEIGHBOURS = _table("a table of neighbours", ["rank", "neighbour", "neighbour_path", "log_kernel"].__eq__)
-TRACKS = _table("a table of tracks", [].__eq__)
+SCORES = _table("a table of scores", r"\w+_se|duration")
+CURVES = _table("a table of curves", "time")
+SIMILAR = _table("a table of similar tracks", "distance")
+NEIGHBOURS = _table("a table of neighbours", "log_kernel")
+TRACKS = _table("a table of tracks", "path")
 ANSWERS = OutputKind("a table of answers", (".csv",), Path.is_file)  # only appended to; its writer checks it
 MATRIX = OutputKind("a Gram matrix", (".npy",), _is_matrix)
 GRAM_ARCHIVE = OutputKind("a Gram matrix or neighbours", (".npz",), _is_gram_archive)
@@ -148,4 +111,4 @@ REPORT = OutputKind(
     "a report", (".html", ".htm"), _starting(rb"<!doctype html>.{,300}\"default-src 'none'; img-src data:")
 )
 PICTURE = OutputKind("a plot", (), lambda path: b"Matplotlib" in path.read_bytes())
-PLAYLIST = OutputKind("a playlist", (".m3u8", ".m3u"), _is_playlist)
+PLAYLIST = OutputKind("a playlist", (".m3u8", ".m3u"), _starting(rb"(\xef\xbb\xbf)?#EXTM3U"))

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Array, StrPath
-from ..audio.errors import AudioError
 from .atomic import replacing
 from .cells import csv_cell, escape_text, printable
 
@@ -36,7 +35,7 @@ class Table(dict[str, Array]):
     b      -0.25
     """
 
-    def __init__(self, columns: Mapping[str, ArrayLike], skipped: Iterable[AudioError] = ()) -> None:
+    def __init__(self, columns: Mapping[str, ArrayLike], skipped: Iterable[Any] = ()) -> None:
         super().__init__({name: np.asarray(values) for name, values in columns.items()})
         self.skipped = list(skipped)
         self._row_count()
@@ -52,6 +51,7 @@ class Table(dict[str, Array]):
         `format` is "csv", "json" (a list with an object for each row) or "xlsx"; by default, the one
         that the name ends in, or else CSV. Numbers keep seven digits, and one that is not finite
         is empty or null. In CSV, text that a spreadsheet would run gets an apostrophe in front.
+        A file that is replaced is kept beside it, under a name that begins with `.replaced-`.
         """
         if format is None:
             format = {".json": "json", ".xlsx": "xlsx"}.get(Path(path or "").suffix.lower(), "csv")

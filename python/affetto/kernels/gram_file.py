@@ -21,6 +21,7 @@ import numpy as np
 from .._runtime.resources import require_disk
 from .._types import Array, StrPath
 from ..files.atomic import check_writable, replacing
+from ..files.replaced import keep_replaced
 from .tiles import Tile, Tiling
 
 _CHECKPOINT_SECONDS = 3.0
@@ -79,7 +80,7 @@ def _fill(path: StrPath, tiling: Tiling, dtype: np.dtype) -> None:
 
         def checkpoint(tiles: int) -> None:
             os.fsync(file.fileno())
-            with replacing(record) as note:
+            with replacing(record, keep=False) as note:
                 note.write(json.dumps({"inputs": inputs, "tiles": tiles}).encode())
 
         _write_at(file, 0, header.getbuffer())
@@ -109,7 +110,9 @@ def _fill(path: StrPath, tiling: Tiling, dtype: np.dtype) -> None:
             if saving:
                 saving.result()
             checkpoint(done)
-    unfinished.replace(Path(path).resolve())
+    target = Path(path).resolve()
+    keep_replaced(target, unfinished)
+    unfinished.replace(target)
     record.unlink()
 
 

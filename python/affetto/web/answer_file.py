@@ -132,7 +132,7 @@ class AnswerFile:
                 raise
 
     def _replace(self, data: bytes) -> None:
-        with replacing(self._target) as file:
+        with replacing(self._target, keep=False) as file:
             file.write(data)
         if os.name == "posix":  # the new name must outlast a power cut too
             folder = os.open(self._target.parent, os.O_RDONLY)
