@@ -24,6 +24,7 @@ TRACKS, ANSWERS = 5000, 60
 def timed(url, path, body=None):
     """The reply's bytes, and the milliseconds that it took."""
     started, connection = time.perf_counter(), HTTPConnection(urlsplit(url).netloc)
+    path += f"?{urlsplit(url).query}"
     if body is None:
         connection.request("GET", path)
     else:

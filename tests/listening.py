@@ -1,19 +1,24 @@
 """A stand-in for the listening page's script."""
 
-from affetto.web.annotate.library import Library
 from affetto.web.annotate.routes import create_app
 from affetto.web.annotate.session import Session
+from affetto.web.annotate.stimuli import Stimuli
 
 
 class Page:
     def __init__(self, folder, study, path):
         self.skipped = []
-        self.library = Library(folder, study, self.skipped.append)
-        session = Session(study, self.library, path)
+        self.stimuli = Stimuli(folder, study, self.skipped.append)
+        session = Session(study, self.stimuli, path)
         self.table, self.app = session.table, create_app(session)
 
+    def client(self):
+        client = self.app.test_client()
+        client.get(f"/?token={self.app.config['TOKEN']}").close()
+        return client
+
     def post(self, action, status=200, **body):
-        response = self.app.test_client().post(f"/api/{action}", json=body)
+        response = self.client().post(f"/api/{action}", json=body)
         assert response.status_code == status, response.json
         return response.json
 

@@ -12,9 +12,9 @@ from affetto._runtime.threads import one_blas_thread
 from affetto.datasets.synthetic import compare, write_music
 from affetto.kernels.lowrank import LowRank
 from affetto.web.annotate.guide import Guide
-from affetto.web.annotate.library import Library, Snapshot
 from affetto.web.annotate.routes import create_app
 from affetto.web.annotate.session import Session
+from affetto.web.annotate.stimuli import Snapshot, Stimuli
 from affetto.web.annotate.study import StudyDesign
 from affetto.web.answer import COLUMNS
 from affetto.web.excerpts import excerpt_wav
@@ -25,6 +25,13 @@ LOG = "1,main,2026-05-04T10:00:00.000Z,9,"
 def random_pairs(tracks, count, rng):
     first = rng.integers(tracks, size=count)
     return np.column_stack([first, (first + rng.integers(1, tracks, count)) % tracks])
+
+
+def opened(session):
+    app = create_app(session)
+    client = app.test_client()
+    client.get(f"/?token={app.config['TOKEN']}").close()
+    return client
 
 
 class NextPair:
@@ -55,12 +62,12 @@ class AnswerToNextPair:
         pairs = random_pairs(tracks, answers, rng)
         rows = (f"{a}.wav,{b}.wav,a,valence,,30,30,10,10,10,4,4,{LOG}\n" for a, b in pairs)
         (root / "answers.csv").write_text(",".join(COLUMNS["comparisons"]) + "\n" + "".join(rows))
-        library, guide = Library(root, study, print), Guide(model)
+        stimuli, guide = Stimuli(root, study, print), Guide(model)
         values = guide.measure(model.landmarks.as_tracks().take(np.arange(min(300, len(model.landmarks)))))
         values = values[rng.integers(len(values), size=(2, tracks))].mean(axis=0).astype(np.float32)
-        ready = Snapshot(list(library.tracks.values()), values, guide, 0)
-        library.snapshot, library.start, library.duration = lambda: ready, lambda _: 30, lambda _: 10
-        self.client = create_app(Session(study, library, root / "answers.csv")).test_client()
+        ready = Snapshot(list(stimuli.tracks.values()), values, guide, 0)
+        stimuli.snapshot, stimuli.start, stimuli.duration = lambda: ready, lambda _: 30, lambda _: 10
+        self.client = opened(Session(study, stimuli, root / "answers.csv"))
         self.state = self.client.post("/api/state", json={}).json
         self.blas = one_blas_thread()
         self.blas.__enter__()
@@ -87,9 +94,9 @@ class StudyAnswer:
         for number in range(60):
             (root / f"{number}.wav").touch()
         study = StudyDesign(kind, file="study.toml", trials=60)
-        library = Library(root, study, print)
-        library.start, library.duration = lambda _: 30, lambda _: study.seconds
-        self.client = create_app(Session(study, library, root / "answers.csv")).test_client()
+        stimuli = Stimuli(root, study, print)
+        stimuli.start, stimuli.duration = lambda _: 30, lambda _: study.seconds
+        self.client = opened(Session(study, stimuli, root / "answers.csv"))
         self.choice = {"comparisons": "a", "ratings": 3, "curves": [i % 100 / 100 for i in range(450)]}[kind]
         self.played = [study.seconds] * (2 if kind == "comparisons" else 1)
         self.begin("first")
@@ -124,7 +131,7 @@ class SmallLibrary:
 
     def time_analyse(self):
         with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, AFFETTO_CACHE=cache):
-            Library(self.root, StudyDesign(), print).analyse(Guide(self.model))
+            Stimuli(self.root, StudyDesign(), print).analyse(Guide(self.model))
 
     def time_excerpt(self):
         excerpt_wav(self.root / "tune-0-000.wav", 0, 10)

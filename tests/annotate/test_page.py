@@ -5,6 +5,7 @@ import signal
 from contextlib import ExitStack
 from functools import partial
 from time import sleep
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from selenium.webdriver.common.keys import Keys
 
 import affetto
 from affetto.datasets.synthetic import write_music
-from affetto.web.annotate.library import Library
+from affetto.web.annotate.stimuli import Stimuli
 from affetto.web.annotate.study_file import read_study
 from browser import running
 
@@ -57,12 +58,20 @@ def wait_for_count(browser, count):
     browser.wait(lambda: browser.find("#count").text.startswith(f"{count} of"))
 
 
+def open_in_another_tab(browser, url):
+    first = browser.current_window_handle
+    browser.switch_to.new_window("tab")
+    browser.get(url)
+    browser.close()
+    browser.switch_to.window(first)
+
+
 @pytest.fixture
 def serve(tmp_path):
     with ExitStack() as servers:
 
         def start(*options, again=None):
-            port = again.rstrip("/").rpartition(":")[2] if again else "0"
+            port = urlsplit(again).port if again else 0
             arguments = "annotate", "music", "-o", "answers.csv", "--port", port, *options
             return servers.enter_context(running(tmp_path, *arguments))
 
@@ -91,7 +100,7 @@ def test_listen_answer_undo_kill_restart_and_train(browser, serve, command, tmp_
 
     server, url = serve(*options)
     browser.get(url)
-    wait(lambda: find("#library").text == "5 tracks." and find("#choose-a").is_enabled())
+    wait(lambda: find("#stimuli").text == "5 tracks." and find("#choose-a").is_enabled())
     find("#participant").send_keys("=Ada", Keys.ENTER)
     find("#play-a").click()
     wait(lambda: audio("a", "currentTime") > 0)
@@ -119,7 +128,10 @@ def test_listen_answer_undo_kill_restart_and_train(browser, serve, command, tmp_
     wait(lambda: find("#problem").text.startswith("Not saved."))
     assert len(rows()) == 2 and shown() == pair
 
-    server, _ = serve(*options, again=url)
+    server, url = serve(*options, again=url)
+    press(calmer())
+    wait(lambda: "in a new tab" in find("#problem").text)
+    open_in_another_tab(browser, url)
     press(calmer())
     counted(3)
     assert rows()[2][:2] == pair and not find("#problem").text
@@ -152,7 +164,7 @@ def test_three_participants_go_from_consent_to_the_report(browser, serve, comman
     moods = write_music(music, 6, seconds=4)
     arousal = dict(zip(moods["track"], moods["arousal"], strict=True))
     study.write_text(STUDY)
-    tracks = Library(music, read_study(study), print).tracks
+    tracks = Stimuli(music, read_study(study), print).tracks
     find, wait, press = browser.find, browser.wait, browser.press
 
     def arrive(name):
@@ -189,7 +201,7 @@ def test_three_participants_go_from_consent_to_the_report(browser, serve, comman
             if (name, count) == ("bob", 5):
                 server.kill()
                 server.wait()
-                server, _ = serve("--study", "study.toml", again=url)
+                server, url = serve("--study", "study.toml", again=url)
                 browser.switch_to.new_window("tab")
                 browser.get(url)
                 assert "Welcome back" in arrive("Bob") and browser.fits_a_phone()
@@ -273,7 +285,7 @@ def test_slider_samples_keep_to_the_audios_clock_and_survive_a_dead_server(brows
     browser.press(Keys.RIGHT, Keys.RIGHT, Keys.UP, Keys.LEFT, Keys.SPACE)
     browser.wait(browser.find("#save").is_displayed)
     assert browser.find("#problem").text.startswith("Not saved.") and browser.fits_a_phone()
-    serve(*options, again=url)
+    open_in_another_tab(browser, serve(*options, again=url)[1])
     browser.press(Keys.SPACE, Keys.RIGHT)  # neither touches the curve that waits
     browser.find("#save").click()
     wait_for_count(browser, 2)

@@ -12,7 +12,7 @@ from affetto.datasets.join import join
 from affetto.views.corpus import Corpus
 from affetto.web.annotate.guide import Guide
 from affetto.web.annotate.study import Question, StudyDesign
-from affetto.web.server import listen, local_app, serving
+from affetto.web.server import listen, serving
 from audio_files import music, write
 from listening import Page
 
@@ -48,7 +48,7 @@ def start(folder, guide, tmp_path):
         study = StudyDesign(start=2, seconds=2, questions=[Question(dimension)], **options)
         page = Page(music, study, tmp_path / "answers.csv")
         page.early = page.post("state")
-        page.library.analyse(guide)
+        page.stimuli.analyse(guide)
         return page
 
     return start
@@ -64,7 +64,7 @@ def test_all_pairs_are_asked_across_a_restart_and_train_finds_what_was_heard(sta
     while not state["finished"]:
         state = page.answer(state, "b")
     assert (state["answered"], state["skipped"], state["goal"], state["ready"]) == (9, 1, 9, 5)
-    ready = page.library.snapshot()
+    ready = page.stimuli.snapshot()
     names = [track.name for track in ready.tracks]
     assert sorted(sorted(x.tracks) for x in page.table.read()) == sorted(map(sorted, combinations(names, 2)))
 
@@ -134,11 +134,11 @@ def test_a_blind_answer_needs_a_name_and_some_listening(start):
 
 def test_a_short_clip_is_recorded_with_its_own_length(folder, guide, tmp_path):
     page = Page(folder, StudyDesign(seconds=5, blind=True, listen=5, strategy="all"), tmp_path / "answers.csv")
-    page.library.analyse(guide)
+    page.stimuli.analyse(guide)
     lengths = {folder / name: min(2.5 + seed, 5) for seed, name in enumerate(NAMES)}
     state = page.post("state", participant="ann")
     while state["pair"]:
-        state = page.answer(state, played=[lengths[page.library.find(track["id"]).path] for track in state["pair"]])
+        state = page.answer(state, played=[lengths[page.stimuli.find(track["id"]).path] for track in state["pair"]])
     for cells in (answer.cells for answer in page.table.read()):
         assert cells["duration"] == max(cells["duration_a"], cells["duration_b"])
         assert (cells["played_a"], cells["played_b"]) == (cells["duration_a"], cells["duration_b"])
@@ -157,14 +157,14 @@ def test_the_analysis_is_remembered_until_a_file_changes(start, folder, guide, t
     assert sorted(described) == ["two lines.wav", "x.wav"]
     assert (page.skipped[0].path.name, page.skipped[0].cause[-9:]) == (NAMES[3], "rename it")
     state = page.post("state")
-    page.library.tracks[state["pair"][0]["id"]].path.unlink()
-    assert page.app.test_client().get(f"/audio/{state['pair'][0]['id']}").status_code == 404
+    page.stimuli.tracks[state["pair"][0]["id"]].path.unlink()
+    assert page.client().get(f"/audio/{state['pair'][0]['id']}").status_code == 404
     assert page.answer(state, "skip")["skipped"] == 1
 
 
 def test_audio_is_served_by_id_alone_and_in_ranges(start):
     page = start()
-    client, url = page.app.test_client(), f"/audio/{page.post('state')['pair'][0]['id']}"
+    client, url = page.client(), f"/audio/{page.post('state')['pair'][0]['id']}"
     whole, part = client.get(url), client.get(url, headers={"Range": "bytes=100-199"})
     assert whole.mimetype == "audio/wav" and whole.data[:4] == b"RIFF"
     assert part.status_code == 206 and part.data == whole.data[100:200]
@@ -186,7 +186,7 @@ def test_audio_is_served_by_id_alone_and_in_ranges(start):
 )
 def test_a_foreign_host_or_origin_is_refused(start, headers):
     page = start()
-    client, (a, b) = page.app.test_client(), (track["id"] for track in page.post("state")["pair"])
+    client, (a, b) = page.client(), (track["id"] for track in page.post("state")["pair"])
     assert client.post("/api/answer", json={"a": a, "b": b, "choice": "a"}, headers=headers).status_code == 403
     assert {client.get(url, headers=headers).status_code for url in ("/", f"/audio/{a}", "/static/page.js")} == {403}
     assert not page.table.read()
@@ -194,7 +194,7 @@ def test_a_foreign_host_or_origin_is_refused(start, headers):
 
 def test_bad_requests_write_nothing(start):
     page = start()
-    client, (a, b) = page.app.test_client(), (track["id"] for track in page.post("state")["pair"])
+    client, (a, b) = page.client(), (track["id"] for track in page.post("state")["pair"])
     good = {"a": a, "b": b, "choice": "a"}
     for bad in ({"b": a}, {"choice": "c"}, {"choice": []}, {"participant": 3}, {"participant": "x" * 81}):
         page.post("answer", 400, **good | bad)
@@ -242,10 +242,23 @@ def test_without_a_port_a_busy_usual_one_gives_way(monkeypatch):
             assert other.getsockname() != taken.getsockname()
 
 
-def test_a_private_page_needs_the_token_of_its_address():
-    app = local_app("affetto.web.annotate.routes", largest_request=100, private=True)
-    with listen(0) as listener, serving(app, listener) as url:
+def test_the_page_needs_the_token_of_its_address(start):
+    page, earlier = start(), start().app.config["TOKEN"]
+    a, b = (track["id"] for track in page.post("state")["pair"])
+    with listen(0) as listener, serving(page.app, listener) as url:
         query = url[url.index("/?") :]
-    owner, other = app.test_client(), app.test_client()
-    assert {other.get(path).status_code for path in ("/", "/?token=é", "/shared/style.css")} == {403}
-    assert [owner.get(path).status_code for path in (query, "/", "/shared/style.css")] == [200] * 3
+    owner, other = page.app.test_client(), page.app.test_client()
+    paths = "/", "/?token=é", f"/?token={earlier}", "/shared/style.css", f"/audio/{a}"
+    assert {other.get(path).status_code for path in paths} == {403}
+    for action in "rules", "state", "answer", "undo":
+        assert other.post(f"/api/{action}", json={"a": a, "b": b, "choice": "a"}).status_code == 403
+    assert {owner.get(path).status_code for path in (query, *paths)} == {200} and not page.table.read()
+
+
+def test_json_of_any_depth_is_refused(start):
+    page = start()
+    for depth in (*range(900, 1000, 4), 30_000):
+        for action, name in ("state", "participant"), ("answer", "a"), ("undo", "participant"):
+            body = f'{{"{name}": {"[" * depth}{"]" * depth}}}'
+            reply = page.client().post(f"/api/{action}", data=body, content_type="application/json")
+            assert reply.status_code in (400, 404) and reply.json["error"]

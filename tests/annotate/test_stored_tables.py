@@ -42,7 +42,7 @@ def test_a_table_of_the_first_form_goes_on_in_its_own_columns(tmp_path):
     for seed, name in enumerate(["é, 1.wav", "=2.wav", "3.wav", "4.wav"]):
         write(tmp_path / name, music(3, seed=seed))
     page = Page(tmp_path, StudyDesign(blind=True), path)
-    page.library.analyse(Guide(affetto.load_model()))
+    page.stimuli.analyse(Guide(affetto.load_model()))
     state = page.post("state", participant="ann")
     assert (state["answered"], state["skipped"]) == (2, 1)
     while state["pair"]:

@@ -3,6 +3,7 @@
 import csv
 import re
 import shutil
+import tomllib
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from itertools import combinations
@@ -14,8 +15,8 @@ from scipy.sparse.csgraph import connected_components
 
 import affetto
 from affetto.datasets.synthetic import write_music
-from affetto.web.annotate.library import Library
 from affetto.web.annotate.lists import TrialList
+from affetto.web.annotate.stimuli import Stimuli
 from affetto.web.annotate.study import StudyDesign
 from affetto.web.annotate.study_file import read_study
 from audio_files import write
@@ -51,7 +52,7 @@ def listed(tmp_path, count, **settings):
     for number in range(count):
         (tmp_path / f"{number}.wav").touch()
     study = StudyDesign(file="study.toml", **settings)
-    return TrialList(study, Library(tmp_path, study, print))
+    return TrialList(study, Stimuli(tmp_path, study, print))
 
 
 def numbers(item):
@@ -189,6 +190,10 @@ def test_a_bad_track_stops_a_study_but_is_only_left_out_of_free_ratings(start, f
     ("text", "cause"),
     [
         ("trials = = 3", "not valid TOML.*line 1"),
+        pytest.param("a" + ".a" * 20_000 + " = 1", "over 100 dots", id="dotted key"),
+        pytest.param('x = {t = """a"""", ' + '"#".' * 20_000 + "a = 1}", "over 100 dots", id="quoted dotted key"),
+        pytest.param("trials = " + "[" * 20_000 + "]" * 20_000, "nested too deeply", id="nested lists"),
+        pytest.param("trials = " + "{a = " * 20_000, "nested too deeply", id="nested tables"),
         ("repeat = 3", 'did you mean "repeats"'),
         ('dimension = "arousal"', r"under a line \[\[question"),
         ("[[question]]\nseed = 3", "above the first"),
@@ -221,6 +226,22 @@ def test_a_mistake_in_a_study_file_is_named(design, folder, tmp_path, text, caus
     assert not (tmp_path / "answers.csv").exists()
 
 
+def test_texts_and_comments_may_hold_any_number_of_dots(design, rng):
+    pieces = ["." * 101, '"', "'", '""', "''", "#", "\\\\", '\\"', "\n", " "]
+    valid = 0
+    for mark in ['"', "'", '"""', "'''"] * 100:
+        setting = f"{mark}{''.join(rng.choice(pieces, 4))}{mark} # it's {pieces[0]}\nlisten = 0.5\n"
+        try:
+            title = tomllib.loads(f"title = {setting}")["title"]
+        except tomllib.TOMLDecodeError:
+            continue
+        valid += 1
+        assert design(f"title = {setting}").title == title
+        with pytest.raises(ValueError, match="over 100 dots"):
+            design(f"title = {setting}" + "a." * 101 + "a = 1")
+    assert valid > 100
+
+
 def test_the_manuals_study_files_are_valid(design):
     pages = Path(__file__).parents[2].glob("docs/*/*.md")
     texts = [page.read_text("utf-8") for page in pages if page.stem in ("listening", "study-files")]
@@ -236,7 +257,7 @@ def test_ratings_train_on_the_excerpts_that_were_heard(start, folder, tmp_path):
     for bad in (0, 6, 2.5, True, "a", None):
         page.answer(state, bad, 400)
     while not state["finished"]:
-        state = page.answer(state, 1 if "practice" in state else points[page.library.find(state["track"]["id"]).name])
+        state = page.answer(state, 1 if "practice" in state else points[page.stimuli.find(state["track"]["id"]).name])
     labels = affetto.read_labels(page.table.path)
     assert dict(zip(labels.tracks, labels.values[:, 0], strict=True)) == {n: (p - 3) / 2 for n, p in points.items()}
 

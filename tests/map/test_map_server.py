@@ -103,6 +103,7 @@ def test_only_the_page_of_this_start_is_answered(opened, folder, table):
     for place in [1.01, 0], [0], [0, None], [0, "1"], [float("nan"), 0], [True, 0], "00":
         page.rate("a", place, 400)
     page.post("rate", 400, row=0)
+    assert page.client.post(f"{api}/rate", data="[" * 4000, content_type="application/json").status_code == 400
     page.post("playlist", 413, rows=[0] * 5000)
     assert page.audio(5).status_code == 400 and not list(table.parent.glob("*.csv*"))
 

@@ -12,7 +12,7 @@ from .console import progress_bars, say
 from .options import add_server
 
 if TYPE_CHECKING:
-    from ..web.annotate.library import Library
+    from ..web.annotate.stimuli import Stimuli
     from ..web.annotate.study import StudyDesign
 
 _DESIGN = ("collect", "dimension", "question", "strategy", "start", "seconds", "goal")  # what a study file settles
@@ -45,10 +45,10 @@ def run(options: argparse.Namespace) -> int:
     from .._runtime import Runtime
     from .._runtime.threads import one_blas_thread
     from ..datasets.trials import PRACTICE
-    from ..web.annotate.library import Library
     from ..web.annotate.pairs import OpenPairs
     from ..web.annotate.routes import create_app
     from ..web.annotate.session import Session
+    from ..web.annotate.stimuli import Stimuli
     from ..web.answer import FIRST_COLUMNS
     from ..web.server import listen, serving
 
@@ -56,10 +56,10 @@ def run(options: argparse.Namespace) -> int:
         raise ValueError("answers need a file, to undo and to resume; name one with -o")
     check_output(options.output, ANSWERS, force=False, inputs=[options.study])
     study = _design(options)
-    library = Library(options.audio, study, lambda error: say(f"skipped {error}"))
+    stimuli = Stimuli(options.audio, study, lambda error: say(f"skipped {error}"))
     with listen(options.port) as listener, one_blas_thread():
         with progress_bars() as progress:
-            session = Session(study, library, options.output, options.restore, Runtime(progress=progress))
+            session = Session(study, stimuli, options.output, options.restore, Runtime(progress=progress))
         table = session.table
         if options.restore:
             say(f"answers put back into {options.output}: {len(table.restored):,}")
@@ -69,12 +69,12 @@ def run(options: argparse.Namespace) -> int:
             print(url, flush=True)
             say(f"open that address {session.asker.summary()}; Ctrl-C stops")
             if isinstance(session.asker, OpenPairs):
-                _analyse(library, {name for answer in table.read() for name in answer.tracks})
+                _analyse(stimuli, {name for answer in table.read() for name in answer.tracks})
             while True:
                 time.sleep(3600)
     if count := sum(not answer.skipped and answer.phase != PRACTICE for answer in table.read()):
         say(f"answers in {options.output}: {count:,}. The next step:\n  {session.next_command()}")
-    return 1 if library.left_out else 0
+    return 1 if stimuli.left_out else 0
 
 
 def _design(options: argparse.Namespace) -> StudyDesign:
@@ -83,8 +83,8 @@ def _design(options: argparse.Namespace) -> StudyDesign:
 
     given = {name: value for name in _DESIGN if (value := getattr(options, name)) is not None}
     if options.study is not None:
-        for name in given:
-            raise ValueError(f"--{name} cannot be given with --study; {options.study} settles what is asked")
+        if given:
+            raise ValueError(f"--{min(given)} cannot be given with --study; {options.study} settles what is asked")
         return read_study(options.study, options.participant)
     if "strategy" in given and options.collect not in (None, "comparisons"):
         raise ValueError(f"--strategy chooses pairs, and does not apply to {options.collect}")
@@ -92,9 +92,9 @@ def _design(options: argparse.Namespace) -> StudyDesign:
     return StudyDesign(**given, questions=[question], participant=options.participant, blind=options.blind)
 
 
-def _analyse(library: Library, first: set[str]) -> None:
+def _analyse(stimuli: Stimuli, first: set[str]) -> None:
     from .._runtime.threads import run_alone
     from ..models.loading import load_score_model
     from ..web.annotate.guide import Guide
 
-    run_alone(lambda model: library.analyse(Guide(model), first), load_score_model(None))
+    run_alone(lambda model: stimuli.analyse(Guide(model), first), load_score_model(None))

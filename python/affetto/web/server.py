@@ -36,16 +36,16 @@ _HEADERS = {
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def local_app(module: str, *, largest_request: int, private: bool = False) -> Flask:
+def local_app(module: str, *, largest_request: int) -> Flask:
     """An application under the safety rules, to which the caller adds its routes.
 
     It serves `static/index.html` from beside `module` at /, the rest of that folder under /static, and what all pages
     use under /shared. A request may hold `largest_request` bytes. Errors are sent as `{"error": message}`.
 
-    A `private` page is also closed to this computer's other users: its address holds a token, new at each start.
+    It is closed to other websites, and to this computer's other users: its address holds a token, new at each start.
     """
-    app = Flask(module)
-    app.config.update(MAX_CONTENT_LENGTH=largest_request, TOKEN=secrets.token_urlsafe() if private else None)
+    app, token = Flask(module), secrets.token_urlsafe()
+    app.config.update(MAX_CONTENT_LENGTH=largest_request, TOKEN=token)
     app.register_blueprint(Blueprint("shared", __name__, static_folder="static", static_url_path="/shared"))
 
     @app.before_request
@@ -53,10 +53,9 @@ def local_app(module: str, *, largest_request: int, private: bool = False) -> Fl
         host = request.headers.get("Host", "")
         if not _HOST.fullmatch(host) or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             abort(403, "Only this computer's own Affetto page may use this server.")
-        if token := app.config["TOKEN"]:
-            given = request.args.get("token") or request.cookies.get(_cookie(), "")
-            if not secrets.compare_digest(given.encode(), token.encode()):
-                abort(403, "Open the whole address that Affetto printed in the terminal.")
+        given = request.args.get("token", ""), request.cookies.get(_cookie(), "")
+        if not any(secrets.compare_digest(each.encode(), token.encode()) for each in given):
+            abort(403, "Open the whole address that Affetto last printed in the terminal, in a new tab.")
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -68,8 +67,7 @@ def local_app(module: str, *, largest_request: int, private: bool = False) -> Fl
     @app.get("/")
     def page() -> Response:
         response = app.send_static_file("index.html")
-        if token := app.config["TOKEN"]:
-            response.set_cookie(_cookie(), token, httponly=True, samesite="Strict")
+        response.set_cookie(_cookie(), token, httponly=True, samesite="Strict")
         return response
 
     @app.errorhandler(HTTPException)
@@ -79,6 +77,10 @@ def local_app(module: str, *, largest_request: int, private: bool = False) -> Fl
     @app.errorhandler(AudioError)
     def unreadable(error: AudioError) -> tuple[Json, int]:
         return {"error": f"A track can no longer be read: {error.cause}."}, 404
+
+    @app.errorhandler(RecursionError)
+    def too_deep(_: RecursionError) -> tuple[Json, int]:
+        return {"error": "the request's JSON is nested too deeply"}, 400
 
     @app.errorhandler(ValueError)
     @app.errorhandler(OSError)
@@ -125,8 +127,7 @@ def serving(app: Flask, listener: socket.socket) -> Iterator[str]:
     server = make_server(_ADDRESS, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno())
     threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
     try:
-        token = app.config["TOKEN"]
-        yield f"http://{_ADDRESS}:{port}/" + (f"?token={token}" if token else "")
+        yield f"http://{_ADDRESS}:{port}/?token={app.config['TOKEN']}"
     finally:
         server.shutdown()
 

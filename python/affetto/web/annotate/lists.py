@@ -13,10 +13,10 @@ from itertools import islice
 from ...datasets.names import FileIndex, loose_name
 from ...datasets.trials import MAIN, PRACTICE, REPEAT
 from ..answer import COMPARISONS
-from .library import Library, Track
+from .stimuli import Stimuli, Stimulus
 from .study import MOST_TRIALS, Listed, Question, StudyDesign
 
-Item = tuple[Track, ...]
+Item = tuple[Stimulus, ...]
 """One track, or a pair from left to right."""
 
 
@@ -28,11 +28,11 @@ class Trial:
 
 
 class TrialList:
-    """The `practice`, `main` and `repeated` items of a study. Raises ValueError if the library cannot give them."""
+    """The `practice`, `main` and `repeated` items of a study. Raises ValueError if the folder cannot give them."""
 
-    def __init__(self, study: StudyDesign, library: Library) -> None:
-        self._study, self._library = study, library
-        pool = list(library.tracks.values())
+    def __init__(self, study: StudyDesign, stimuli: Stimuli) -> None:
+        self._study, self._stimuli = study, stimuli
+        pool = list(stimuli.tracks.values())
         self.practice = [] if isinstance(study.practice, int) else self._named(study.practice, "practice")
         reserved = {track for item in self.practice for track in item}
         if study.trials is None or isinstance(study.trials, int):
@@ -72,14 +72,14 @@ class TrialList:
         others = (item for item in self._shuffled(self.main, salt) if item not in repeated)
         return [placed.get(place) or Trial(sided(next(others)), question) for place in range(count)]
 
-    def _drawn(self, pool: list[Track], count: int | None) -> list[Item]:
+    def _drawn(self, pool: list[Stimulus], count: int | None) -> list[Item]:
         possible = math.comb(len(pool), 2) if self._study.collect == COMPARISONS else len(pool)
         if count is None and self._study.file and possible > MOST_TRIALS:
             raise ValueError(f"{self._study.file}: the tracks allow {possible:,} trials; say how many with trials = N")
         self._require("trials", count or 1, possible)
         return list(islice(self._items(pool, MAIN), count))
 
-    def _items(self, pool: list[Track], salt: str) -> Iterator[Item]:
+    def _items(self, pool: list[Stimulus], salt: str) -> Iterator[Item]:
         """Every track or every pair, in an order whose beginning is a good sample.
 
         The tracks stand in a ring. Each round pairs every track with the one a fixed distance on, so all are heard
@@ -96,14 +96,14 @@ class TrialList:
                 yield ring[first] + ring[(first + distance) % size]
 
     def _named(self, listed: Listed, setting: str) -> list[Item]:
-        by_path = {track.path: track for track in self._library.tracks.values()}
-        index, items = FileIndex(list(by_path), self._library.folder), {}
+        by_path = {track.path: track for track in self._stimuli.tracks.values()}
+        index, items = FileIndex(list(by_path), self._stimuli.folder), {}
 
-        def find(name: str, place: str) -> Track:
+        def find(name: str, place: str) -> Stimulus:
             if (path := index.find(name, place)[0]) is None:
                 close = difflib.get_close_matches(name, [track.name for track in by_path.values()], 1)
                 hint = f' (closest: "{close[0]}")' if close else ""
-                raise ValueError(f'{place}: no audio file named "{name}" under {self._library.folder}{hint}')
+                raise ValueError(f'{place}: no audio file named "{name}" under {self._stimuli.folder}{hint}')
             return by_path[path]
 
         for number, names in enumerate(listed, 1):

@@ -14,8 +14,8 @@ from ...learners.active import Belief
 from ...models.scores.adapting import GAMMA
 from ..answer import Answer
 from ..server import Json
-from .library import Library, Snapshot
 from .lists import Trial
+from .stimuli import Snapshot, Stimuli
 from .study import StudyDesign
 
 _GOAL = 100
@@ -24,27 +24,27 @@ _OPEN_PAIRS = 32
 
 
 class OpenPairs:
-    """Chooses among the tracks that the library has analysed. Its methods are those of `Plan`."""
+    """Chooses among the tracks that have been analysed. Its methods are those of `Plan`."""
 
-    def __init__(self, study: StudyDesign, library: Library) -> None:
-        self._study, self._library, self._question = study, library, study.questions[0]
+    def __init__(self, study: StudyDesign, stimuli: Stimuli) -> None:
+        self._study, self._stimuli, self._question = study, stimuli, study.questions[0]
         self._lock = threading.Lock()
         self._rng = np.random.default_rng()
         self._shown: deque[tuple[str, str, str]] = deque(maxlen=_OPEN_PAIRS)
 
     def summary(self) -> str:
-        return f"to compare {len(self._library.tracks):,} tracks"
+        return f"to compare {len(self._stimuli.tracks):,} tracks"
 
     def answered(self, participant: str, body: Json) -> Trial:
         if body.get("trial"):
             raise NotFound("This page belongs to a study that no longer runs. Reload it.")
-        a, b = (self._library.find(body.get(side)) for side in "ab")
+        a, b = (self._stimuli.find(body.get(side)) for side in "ab")
         if a == b:
             raise ValueError("a comparison needs two tracks")
         return Trial((a, b), self._question)
 
     def next(self, participant: str, own: list[Answer], choose: bool) -> tuple[Trial | None, Json]:
-        study, dimension, ready = self._study, self._question.dimension, self._library.snapshot()
+        study, dimension, ready = self._study, self._question.dimension, self._stimuli.snapshot()
         index = {track.name: i for i, track in enumerate(ready.tracks)}
         pairs, weight, skipped = _arrays(own, index)
         trial, ranking = None, []
@@ -65,7 +65,7 @@ class OpenPairs:
 
     def again(self, answer: Answer) -> Trial | None:
         """The pair of an answer that was undone, if both of its tracks are ready."""
-        named = {track.name: track for track in self._library.snapshot().tracks}
+        named = {track.name: track for track in self._stimuli.snapshot().tracks}
         tracks = tuple(named[name] for name in answer.tracks if name in named)
         return Trial(tracks, self._question) if len(tracks) == 2 else None
 

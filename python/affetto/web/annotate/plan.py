@@ -15,8 +15,8 @@ from ...datasets.trials import MAIN, PRACTICE, REPEAT
 from ..answer import FIRST_COLUMNS, Answer
 from ..answers import AnswerTable
 from ..server import Json
-from .library import Library
 from .lists import Trial, TrialList
+from .stimuli import Stimuli
 from .study import StudyDesign
 
 _SAME_DURATION = 0.1  # seconds by which two decoders may differ
@@ -27,8 +27,8 @@ _Key = tuple[str, str, frozenset[str]]
 class Plan:
     """A participant's next trial is the first of their list that the table has no answer to."""
 
-    def __init__(self, study: StudyDesign, library: Library, runtime: Runtime) -> None:
-        self._study, self._library, self.list = study, library, TrialList(study, library)
+    def __init__(self, study: StudyDesign, stimuli: Stimuli, runtime: Runtime) -> None:
+        self._study, self._stimuli, self.list = study, stimuli, TrialList(study, stimuli)
         self._trials = lru_cache(32)(self._by_token)
         if study.file:
             self._prepare(runtime)
@@ -49,8 +49,8 @@ class Plan:
             if answer.phase == PRACTICE or answer.asked_of[0] not in self._study.dimensions:
                 continue
             item = items.get((answer.phase, frozenset(answer.tracks)), ())
-            starts = {track.name: self._library.start(track) for track in item}
-            longest = max(map(self._library.duration, item), default=0)
+            starts = {track.name: self._stimuli.start(track) for track in item}
+            longest = max(map(self._stimuli.duration, item), default=0)
             if (
                 starts != dict(zip(answer.tracks, answer.starts, strict=True))
                 or abs(longest - (answer.cells["duration"] or 0)) > _SAME_DURATION
@@ -73,7 +73,7 @@ class Plan:
         trials = self._trials(participant)
         left = (token for token, (trial, key) in trials.items() if key not in done and self._playable(trial))
         token = next(left, None)
-        usable = [trial for trial, _ in trials.values() if all(t.id in self._library.tracks for t in trial.tracks)]
+        usable = [trial for trial, _ in trials.values() if all(t.id in self._stimuli.tracks for t in trial.tracks)]
         possible = sum(trial.phase != PRACTICE for trial in usable)
         possible -= sum(answer.skipped and answer.phase != PRACTICE for answer in own)
         state: Json = {"finished": token is None, "goal": max(0, min(possible, self._study.goal or possible))}
@@ -94,7 +94,7 @@ class Plan:
         tracks = list(dict.fromkeys(track for item in self.list.practice + self.list.main for track in item))
         errors: list[AudioError] = []
         runtime = replace(runtime, on_skip=errors.append)
-        list(each_track(lambda _, track: self._library.duration(track), [t.path for t in tracks], runtime, tracks))
+        list(each_track(lambda _, track: self._stimuli.duration(track), [t.path for t in tracks], runtime, tracks))
         if errors:
             raise ValueError("\n".join([*map(str, errors), "the study needs these tracks; replace or remove them"]))
 
@@ -110,12 +110,12 @@ class Plan:
     def _playable(self, trial: Trial) -> bool:
         """Without a study file, a track is first read when its turn comes, and is left out if that fails."""
         for track in trial.tracks:
-            if track.id not in self._library.tracks:
+            if track.id not in self._stimuli.tracks:
                 return False
             try:
-                self._library.duration(track)
+                self._stimuli.duration(track)
             except AudioError as error:
-                self._library.leave_out(track, error)
+                self._stimuli.leave_out(track, error)
                 return False
         return True
 

@@ -8,23 +8,23 @@ from ...audio.errors import AudioError
 from ...datasets.comparisons import CHOICES
 from ..answer import COMPARISONS, CURVES, SAMPLE_RATE, Answer, Values, stamp
 from ..server import Json
-from .library import Library, Track
 from .lists import Trial
+from .stimuli import Stimuli, Stimulus
 from .study import StudyDesign
 
 _SLACK = 0.1  # seconds by which the browser's measure of an excerpt may fall short of ours
 _LONGEST = 1e9  # seconds
 
 
-def record(study: StudyDesign, library: Library, trial: Trial, participant: str, number: int, body: Json) -> Answer:
+def record(study: StudyDesign, stimuli: Stimuli, trial: Trial, participant: str, number: int, body: Json) -> Answer:
     """The participant's answer to `trial`, which is their `number`th. Raises ValueError if it breaks a rule."""
     if study.blind and not participant:
         raise ValueError("An answer needs the listener's name.")
     choice = body.get("choice")
     if study.forced and choice in ("tie", "skip"):
         raise ValueError("This study needs an answer to every trial, with no tie or skip.")
-    starts = [library.start(track) for track in trial.tracks]
-    durations = [_duration(library, track, study.seconds) for track in trial.tracks]
+    starts = [stimuli.start(track) for track in trial.tracks]
+    durations = [_duration(stimuli, track, study.seconds) for track in trial.tracks]
     played = body.get("played", [None] * len(starts))
     if not isinstance(played, list) or len(played) != len(starts):
         raise ValueError("played must hold a time for each track")
@@ -68,9 +68,9 @@ def _values(study: StudyDesign, body: Json, start: int, duration: float) -> Valu
     return {round(start + i / SAMPLE_RATE, 3): _rating(sample) for i, sample in enumerate(choice[:count])}
 
 
-def _duration(library: Library, track: Track, asked: float) -> float:
+def _duration(stimuli: Stimuli, track: Stimulus, asked: float) -> float:
     try:
-        return library.duration(track)
+        return stimuli.duration(track)
     except AudioError:  # a track that has gone can still be skipped
         return asked
 

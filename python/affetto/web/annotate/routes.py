@@ -14,7 +14,7 @@ _LARGEST_REQUEST = 1 << 16  # bytes; the longest curve takes 36,000
 def create_app(session: Session) -> Flask:
     """The page, its JSON interface under /api, and the excerpts under /audio."""
     app = local_app(__name__, largest_request=_LARGEST_REQUEST)
-    wav = lru_cache(8)(session.library.wav)
+    wav = lru_cache(8)(session.stimuli.wav)
 
     def sent() -> tuple[str, Json]:
         """The participant, and the rest of the request."""
@@ -24,7 +24,7 @@ def create_app(session: Session) -> Flask:
 
     @app.get("/audio/<track_id>")
     def audio(track_id: str) -> Response:
-        return send_wav(wav(session.library.find(track_id)))
+        return send_wav(wav(session.stimuli.find(track_id)))
 
     @app.post("/api/rules")
     def rules() -> Json:

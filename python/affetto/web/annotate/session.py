@@ -11,29 +11,29 @@ from ...files.cells import command_line, printable
 from ..answer import COMPARISONS, FIRST_COLUMNS, SAMPLE_RATE, Answer
 from ..answers import AnswerTable
 from ..server import Json
-from .library import Library
 from .lists import Trial
 from .pairs import OpenPairs
 from .plan import Plan
 from .record import record
+from .stimuli import Stimuli
 from .study import StudyDesign
 
 
 class Session:
-    """One study on one library. The table is its only memory, so a participant can always go on where they were.
+    """One study on one folder. The table is its only memory, so a participant can always go on where they were.
 
     `output` and `restore` are for the `AnswerTable`. A study file's faults raise ValueError before a table is made.
     """
 
     def __init__(
-        self, study: StudyDesign, library: Library, output: StrPath, restore: bool = False, runtime: Runtime = LOCAL
+        self, study: StudyDesign, stimuli: Stimuli, output: StrPath, restore: bool = False, runtime: Runtime = LOCAL
     ) -> None:
-        self.study, self.library = study, library
-        plan = Plan(study, library, runtime) if study.file or study.collect != COMPARISONS else None
+        self.study, self.stimuli = study, stimuli
+        plan = Plan(study, stimuli, runtime) if study.file or study.collect != COMPARISONS else None
         self.table = AnswerTable(output, study.collect, study.seconds, restore)
         if plan and study.file:
             plan.check(self.table)
-        self.asker = plan or OpenPairs(study, library)
+        self.asker = plan or OpenPairs(study, stimuli)
 
     def rules(self) -> Json:
         """What stays the same throughout."""
@@ -53,7 +53,7 @@ class Session:
         trial = chosen or trial
         question = trial.question if trial else study.questions[0]
         tracks = [
-            {"id": track.id, "start": self.library.start(track), "name": None if study.blind else track.name}
+            {"id": track.id, "start": self.stimuli.start(track), "name": None if study.blind else track.name}
             for track in (trial.tracks if trial else ())
         ]
         counted = [answer for answer in own if answer.phase != PRACTICE]
@@ -69,7 +69,7 @@ class Session:
             "answered": len(counted) - skips,
             "skipped": skips,
             "last": own[-1].identity if own else None,
-            "left_out": self.library.left_out,
+            "left_out": self.stimuli.left_out,
             "notice": printable(_if_renamed(participant, own) or ("" if study.blind else self.table.notice)) or None,
             "command": None if study.blind else printable(self.next_command()),
         } | progress
@@ -77,7 +77,7 @@ class Session:
     def answer(self, participant: str, body: Json) -> Json:
         """Save an answer, once however often it is sent."""
         trial, number = self.asker.answered(participant, body), len(self._own(participant)) + 1
-        answer = record(self.study, self.library, trial, participant, number, body)
+        answer = record(self.study, self.stimuli, trial, participant, number, body)
         if self.table.columns == FIRST_COLUMNS:  # with one duration for both sides, a track must always get the same
             answer = replace(answer, cells={**answer.cells, "duration": self.study.seconds})
         if self.table.add(answer):
@@ -98,7 +98,7 @@ class Session:
 
     def next_command(self) -> str:
         """What to do with the answers: a report for a study file, or else a model."""
-        paths = str(self.library.folder), str(self.table.path)
+        paths = str(self.stimuli.folder), str(self.table.path)
         if self.study.file:
             return command_line(["affetto", "evaluate", *paths, "--report", "report.html"])
         start = ["--start-from", "bundled"] if self.study.collect == COMPARISONS else []

@@ -1,6 +1,7 @@
 """Reading a study file, which is TOML. Every mistake is refused, since a setting that is ignored spoils a study."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,17 @@ _SETTINGS = {
 _QUESTION = dict.fromkeys(Question.__dataclass_fields__, _TEXT)
 _ONLY_FOR = {"points": (RATINGS,), "listen": (COMPARISONS, RATINGS)}
 _LARGEST = 1 << 24  # bytes
+_MOST_DOTS = 100  # the parser's cost grows with the square of a key's dots; a study needs only that of a number
+_TEXTS_AND_COMMENTS = re.compile(
+    r"""
+      "{3} (?: [^"\\] | \\. | "(?!"") )*+ "{,5}
+    | '{3} (?: [^'] | '(?!'') )*+ '{,5}
+    | " (?: [^"\\\n] | \\. )*+ "?
+    | ' [^'\n]* '?
+    | \# [^\n]*
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 
 
 def read_study(path: StrPath, participant: str = "") -> StudyDesign:
@@ -30,9 +42,7 @@ def read_study(path: StrPath, participant: str = "") -> StudyDesign:
     with Path(path).open("rb") as file:
         data = file.read(_LARGEST + 1)
     try:
-        if len(data) > _LARGEST:
-            raise ValueError("is too large for a study file")
-        settings: dict[str, Any] = tomllib.loads(data.decode("utf-8-sig"))
+        settings = _parsed(data)
         _check(settings, _SETTINGS, _QUESTION, "it belongs under a line [[question]]")
         questions = settings.pop("question", [{}])
         for question in questions:
@@ -47,13 +57,25 @@ def read_study(path: StrPath, participant: str = "") -> StudyDesign:
         for name, least in (("trials", 1), ("practice", 0)):
             if name in settings:
                 _check_trials(settings[name], name, least, pairs=study.collect == COMPARISONS)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path}: not UTF-8 text; save the study file as plain text in UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise ValueError(f"{path}: its brackets are nested too deeply; a list of pairs needs two levels") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return study
+
+
+def _parsed(data: bytes) -> dict[str, Any]:
+    if len(data) > _LARGEST:
+        raise ValueError("is too large for a study file")
+    try:
+        text = data.decode("utf-8-sig")
+        if _TEXTS_AND_COMMENTS.sub("", text).count(".") > _MOST_DOTS:
+            raise ValueError(f"has over {_MOST_DOTS} dots outside quotation marks; is one missing, or is a key dotted?")
+        return tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8 text; save the study file as plain text in UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"not valid TOML: {error}") from None
 
 
 def _check(settings: dict[str, Any], known: dict[str, Any], elsewhere: dict[str, Any], where: str) -> None:
@@ -62,7 +84,7 @@ def _check(settings: dict[str, Any], known: dict[str, Any], elsewhere: dict[str,
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)
             hint = f'did you mean "{close[0]}"?' if close else f"the settings are {', '.join(known)}"
-            raise ValueError(f'there is no setting "{name}" here; {where if name in elsewhere else hint}')
+            raise ValueError(f'there is no setting "{name:.60}" here; {where if name in elsewhere else hint}')
         types, described = known[name]
         if type(value) not in types:
             raise ValueError(f"{name} must be {described}, not {value!r:.60}")

@@ -18,7 +18,7 @@ def create_app(session: MapSession) -> Flask:
 
     OPENING is new at each start. In a tab that is left from an earlier start, a row may mean another track.
     """
-    app = local_app(__name__, largest_request=_SMALL_REQUEST + _BYTES_A_ROW * len(session), private=True)
+    app = local_app(__name__, largest_request=_SMALL_REQUEST + _BYTES_A_ROW * len(session))
     opening = secrets.token_hex(8)
     tracks = Blueprint("tracks", __name__, url_prefix=f"/api/{opening}")
     wav = lru_cache(2)(session.piece)

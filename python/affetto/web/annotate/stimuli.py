@@ -34,7 +34,9 @@ _BATCH_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Track:
+class Stimulus:
+    """A track as the listening page presents it."""
+
     id: str
     """It depends only on the name, the excerpts and the dimension, so an open page still works after a restart."""
     name: str
@@ -42,7 +44,7 @@ class Track:
     path: Path
 
 
-class Library:
+class Stimuli:
     """The audio files under `folder`. `analyse` makes them ready one after another.
 
     `on_skip` is called with an `AudioError` for each file that is left out.
@@ -54,7 +56,7 @@ class Library:
         self.tracks = {track.id: track for track in self._listed()}
         self._require_two()
         self._lock = threading.Lock()
-        self._ready: list[Track] = []
+        self._ready: list[Stimulus] = []
         self._starts: dict[str, int] = {}
         self._durations: dict[str, float] = {}
         self._values = np.empty((0, 0), np.float32)
@@ -65,19 +67,19 @@ class Library:
         with self._lock:
             return Snapshot(self._ready, self._values[: len(self._ready)], self._guide, self._pending)
 
-    def start(self, track: Track) -> int:
+    def start(self, track: Stimulus) -> int:
         """Where its excerpt begins, in seconds."""
         if track.id not in self._starts:
             self._starts[track.id] = choose_start(track.path, self._study.start, self._study.seconds)
         return self._starts[track.id]
 
-    def find(self, track_id: object) -> Track:
+    def find(self, track_id: object) -> Stimulus:
         """The track that a page means."""
         if track := self.tracks.get(str(track_id)):
             return track
         raise NotFound("This track is not part of the study now. Reload the page.")
 
-    def wav(self, track: Track) -> bytes:
+    def wav(self, track: Stimulus) -> bytes:
         """Its excerpt as it is played. Raises `AudioError` if that cannot be read, or is silent."""
         data = excerpt_wav(track.path, self.start(track), self._study.seconds)
         loudness = Loudness()
@@ -87,13 +89,13 @@ class Library:
         self._durations[track.id] = math.ceil(1000 * loudness.samples / RATE) / 1000
         return data
 
-    def duration(self, track: Track) -> float:
+    def duration(self, track: Stimulus) -> float:
         """The length of its excerpt in seconds, which is less than the study asks for if the track is short."""
         if track.id not in self._durations:
             self.wav(track)
         return self._durations[track.id]
 
-    def leave_out(self, track: Track, error: AudioError) -> None:
+    def leave_out(self, track: Stimulus, error: AudioError) -> None:
         if self.tracks.pop(track.id, None):
             self._skip(error)
 
@@ -123,7 +125,7 @@ class Library:
             for file in catalogue.identify(list(by_path), Runtime(on_skip=lambda _: None)):
                 catalogue.put(EXCERPTS, maker, file, by_path[file.path].astype(float).tobytes())
 
-    def _described(self, guide: Guide, tracks: list[Track]) -> Iterator[tuple[Track, TrackDensities]]:
+    def _described(self, guide: Guide, tracks: list[Stimulus]) -> Iterator[tuple[Stimulus, TrackDensities]]:
         for track in tracks:
             try:
                 yield track, guide.describe(track.path, (self.start(track), self._study.seconds))
@@ -131,7 +133,7 @@ class Library:
                 self.leave_out(track, error)
                 self._pending -= 1
 
-    def _add(self, records: dict[Track, Array]) -> None:
+    def _add(self, records: dict[Stimulus, Array]) -> None:
         """Each record is the excerpt's start followed by the guide's values."""
         for row, (track, record) in enumerate(records.items(), len(self._ready)):
             self._starts[track.id], self._values[row] = int(record[0]), record[1:]
@@ -139,7 +141,7 @@ class Library:
             self._ready = [*self._ready, *records]
             self._pending -= len(records)
 
-    def _listed(self) -> Iterator[Track]:
+    def _listed(self) -> Iterator[Stimulus]:
         (index, problems), study = index_folder(self.folder), self._study
         for problem in problems:
             self._skip(problem)
@@ -150,7 +152,7 @@ class Library:
                 self._skip(AudioError(path, "a table cannot tell its name from others; rename it"))
                 continue
             key = f"{study.start} {study.seconds} {study.questions[0].dimension!r} {name}"
-            yield Track(hashlib.sha256(key.encode()).hexdigest()[:20], name, path)
+            yield Stimulus(hashlib.sha256(key.encode()).hexdigest()[:20], name, path)
 
     def _skip(self, error: AudioError) -> None:
         self.left_out += 1
@@ -165,7 +167,7 @@ class Library:
 class Snapshot:
     """The tracks that are ready at one moment, their values from `guide`, and how many are still to come."""
 
-    tracks: list[Track]
+    tracks: list[Stimulus]
     values: Array
     guide: Guide | None
     pending: int
