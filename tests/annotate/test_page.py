@@ -100,7 +100,7 @@ def test_listen_answer_undo_kill_restart_and_train(browser, serve, command, tmp_
 
     server, url = serve(*options)
     browser.get(url)
-    wait(lambda: find("#stimuli").text == "5 tracks." and find("#choose-a").is_enabled())
+    wait(lambda: find("#library").text == "5 tracks." and find("#choose-a").is_enabled())
     find("#participant").send_keys("=Ada", Keys.ENTER)
     find("#play-a").click()
     wait(lambda: audio("a", "currentTime") > 0)
