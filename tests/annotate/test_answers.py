@@ -203,6 +203,16 @@ def test_a_stale_copy_is_noticed_and_its_answers_can_be_restored(path):
     assert not table.notice
 
 
+def test_an_answer_that_was_changed_after_the_stale_copy_is_restored_in_its_place(path):
+    table, (first,) = filled(path, 1)
+    stale, later = path.read_bytes(), changed(first, "b", answered_at="2026-05-04T10:00:09.000Z")
+    table.undo(first), table.add(later)
+    path.write_bytes(stale)
+    with pytest.warns(UserWarning, match="no longer holds 1 "):
+        assert table.read() == [first]
+    assert AnswerTable(path, "comparisons", 10, restore=True).read() == [later]
+
+
 def test_a_table_with_no_backup_gets_one_and_rows_can_be_taken_out_for_good(path):
     path.write_bytes(HEADER + line(FIRST) + b"\n" + line(SECOND) + b"\n")
     table = AnswerTable(path, "comparisons", 10)

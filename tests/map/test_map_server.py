@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -20,7 +21,8 @@ from affetto.web.map import session
 from affetto.web.map.corrections import Corrections
 from affetto.web.map.routes import create_app
 from audio_files import music as tune
-from audio_files import write
+from audio_files import set_tags, write
+from rated_music import write_rated_music
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, and any character in a file's name")
 
@@ -131,6 +133,71 @@ def test_ratings_that_an_editor_saves_over_come_back_as_they_last_were(opened, f
         assert "--restore" in page.rate("d", [0.4, 0.4])["notice"]
     table.unlink()
     assert opened(folder, restore=True).rated() == {"b": [0.3, 0.3], "a": [0.1, 0.1], "d": [0.4, 0.4]}
+
+
+@pytest.mark.filterwarnings("ignore:.*no longer holds")
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_changed_rating_that_an_older_copy_takes_back_is_noticed_and_restored(opened, folder, table, moved):
+    page = opened(folder)
+    page.rate("a", [0.1, 0.1])
+    old = table.read_bytes()
+    page.rate("a", [0.1, 0.9])
+    table.write_bytes(old)
+    if moved:
+        folder = folder.rename(folder.with_name("elsewhere"))
+    assert "no longer holds 1 " in opened(folder).contents["notice"]
+    for _ in range(2):
+        page = opened(folder, restore=True)
+        assert page.rated() == {"a": [0.1, 0.9]} and not page.contents["notice"]
+        assert learned(table, folder) == {"a.flac": [0.1, 0.9]}
+        table.write_bytes(old)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_rating_that_is_edited_in_the_table_stands(opened, folder, table):
+    opened(folder).rate("a", [0.1, 0.2])
+    table.write_text(table.read_text("utf-8").replace(",0.2,", ",0.7,"), "utf-8")
+    assert opened(folder).rated() == opened(folder, restore=True).rated() == {"a": [0.1, 0.7]}
+
+
+def test_a_rating_stays_with_its_song_when_another_takes_its_path(opened, folder, table):
+    opened(folder).rate("a", [0.1, 0.2])
+    away = (folder / "a.flac").rename(folder.with_name("away.flac"))
+    (folder / "d.flac").rename(folder / "a.flac")
+    page = opened(folder)
+    assert page.contents["rated"] == [] and page.corrections.displaced() == [str(folder / "a.flac")]
+    page.rate("a", [0.3, 0.4])
+    away.rename(folder / "back.flac")
+    set_tags(folder / "a.flac", title="Retagged")
+    page = opened(folder)
+    assert page.rated() == {"back": [0.1, 0.2], "a": [0.3, 0.4]} and not page.contents["notice"]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("change", ["none", "moved", "renamed", "replaced"])
+def test_a_table_of_version_0_2_keeps_its_ratings(opened, table, tmp_path, change):
+    write_rated_music(folder := tmp_path / "rated")
+    stored = Path(__file__).with_name("ratings-0.2.csv").read_text("utf-8")
+    table.write_text(stored.replace("MUSIC/", f"{folder}{os.sep}"), "utf-8")
+    names = "disc @0:00", "disc @0:06", "long", "short", "twin-1", "twin-2"
+    expected = {name: [number / 10, -number / 10] for number, name in enumerate(names, 1)}
+    if change == "moved":
+        folder = folder.rename(tmp_path / "elsewhere")
+    if change == "renamed":
+        for old, new in (
+            ("long.wav", "x.wav"),
+            ("short.flac", "y.flac"),
+            ("twin-1.wav", "b.wav"),
+            ("twin-2.wav", "a.wav"),
+        ):
+            expected[Path(new).stem] = expected.pop((path := folder / old).stem)
+            path.rename(folder / new)
+    if change == "replaced":
+        write(folder / "long.wav", tune(3))
+        del expected["long"]
+    assert opened(folder).rated() == expected
+    assert opened(folder.rename(tmp_path / "once more")).rated() == expected
+    assert len(table.read_text("utf-8").splitlines()) == len(stored.splitlines())
 
 
 def test_a_full_disk_is_reported_and_leaves_the_earlier_rating(opened, folder, monkeypatch):

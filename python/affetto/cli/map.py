@@ -47,8 +47,10 @@ def run(options: argparse.Namespace) -> int:
         with progress_bars() as progress:
             library = model.scan(options.paths, cache=not options.no_cache, progress=progress)
         status = report_tracks(library.table, options)
-        if moved := corrections.attach(library.tracks):
+        if moved := corrections.attach(library.tracks, cache=not options.no_cache):
             say(f"rows of {corrections.path} that now name a file in its new place: {moved:,}")
+        for name in corrections.displaced():
+            say(f"{name}: is not the audio that was rated, so the rating in {corrections.path} is not shown")
 
         def next_command() -> str:
             start = ["--start-from", options.model or "bundled"]

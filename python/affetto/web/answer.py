@@ -1,6 +1,7 @@
 """An answer, and the columns of the tables that hold answers."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,24 +19,17 @@ CORRECTIONS = "corrections"
 """The ratings that are given on the map."""
 FIRST_COLUMNS = ("a", "b", "choice", "dimension", "participant", "start_a", "start_b", "duration")
 """All that a table begun by version 0.1 has. It is continued with these."""
+_RATING = ("track", "dimension", "rating", "participant", "start", "duration")
 COLUMNS = {
     COMPARISONS: (*FIRST_COLUMNS, *OWN_DURATIONS, "played_a", "played_b", *LOG),
-    RATINGS: ("track", "dimension", "rating", "participant", "start", "duration", "played", *LOG),
+    RATINGS: (*_RATING, "played", *LOG),
     CURVES: ("track", "dimension", "time", "rating", "participant", "start", "duration", "played", *LOG),
-    CORRECTIONS: (
-        "track",
-        "dimension",
-        "rating",
-        "participant",
-        "start",
-        "duration",
-        FINGERPRINT,
-        "phase",
-        "answered_at",
-    ),
+    CORRECTIONS: (*_RATING, FINGERPRINT, "phase", "answered_at"),
 }
 SAMPLE_RATE = 10
 """Of the slider, per second of audio."""
+
+_MOMENT = re.compile(r"\d{4}-[-\d]{5}T[\d:.]+Z")
 
 Value = str | float | None
 Values = Mapping[float | None, Value]
@@ -69,8 +63,15 @@ class Answer:
 
     @cached_property
     def question(self) -> str:
-        """Equal for answers that the same participant gave to the same trial."""
-        return repr((self.tracks, self.asked_of, self.phase, *map(_text, (*self.starts, self.cells["duration"]))))
+        """Equal for answers that the same participant gave to the same trial, about the same audio."""
+        heard = *self.starts, self.cells["duration"], self.cells.get(FINGERPRINT)
+        return repr((self.tracks, self.asked_of, self.phase, *map(_text, heard)))
+
+    @cached_property
+    def moment(self) -> str:
+        """When it was given, as text that sorts by time. It is empty if the table does not say, or not in that form."""
+        text = self.cells.get("answered_at", "")
+        return text if _MOMENT.fullmatch(text) else ""
 
     @cached_property
     def identity(self) -> str:

@@ -5,10 +5,10 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -26,21 +26,20 @@ _UNFINISHED_MOMENT = re.compile(r"\d[-\d:T.]*")  # a whole one ends in Z
 
 @dataclass
 class _Rows:
-    """The rows of one answer, and the spans of bytes that they take in the file."""
+    """The rows of one answer that have been read so far."""
 
     cells: dict[str, Any]
     values: dict[float | None, Value] = field(default_factory=dict)
-    spans: list[tuple[int, int]] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    """Where each begins in the file."""
 
     @cached_property
     def answer(self) -> Answer:
         return Answer(self.cells, dict(self.values))
 
-    def add(self, time: float | None, value: Value, start: int, stop: int) -> None:
+    def add(self, time: float | None, value: Value, position: int) -> None:
         self.values[time] = value
-        if self.spans and self.spans[-1][1] == start:
-            start = self.spans.pop()[0]
-        self.spans.append((start, stop))
+        self.positions.append(position)
         vars(self).pop("answer", None)
 
 
@@ -91,28 +90,15 @@ class AnswerFile:
             self._append(self._newline())
         return [rows.answer for rows in self._rows]
 
-    def append(self, answers: list[Answer]) -> None:
-        if answers:
-            self._append(self._lines(answers))
-
-    def remove(self, answers: list[Answer]) -> None:
-        """Take out the last copy of each of the `answers`."""
-        copies = {rows.answer.identity: rows.spans for rows in self._rows}
-        if spans := [span for answer in answers for span in copies.get(answer.identity, ())]:
-            self._replace(self._without(spans))
-
-    def revise(self, questions: Collection[str], answers: list[Answer]) -> None:
-        """Take out every answer to the `questions` and add the `answers`, in one step."""
-        spans = [span for rows in self._rows if rows.answer.question in questions for span in rows.spans]
-        self._replace(self._without(spans) + self._lines(answers))
-
-    def _lines(self, answers: list[Answer]) -> bytes:
-        newline = self._newline()
-        return b"".join(line + newline for answer in answers for line in answer.lines(self._columns))
-
-    def _without(self, spans: Iterable[tuple[int, int]]) -> bytes:
-        cuts = [0, *chain(*sorted(spans)), len(self._data)]
-        return b"".join(self._data[start:stop] for start, stop in zip(cuts[::2], cuts[1::2], strict=True))
+    def change(self, old: Sequence[Answer], new: Sequence[Answer]) -> None:
+        """Take out the `old` answers, which the last `read` gave, and add the `new` ones, in one step."""
+        added = b"".join(line + self._newline() for answer in new for line in answer.lines(self._columns))
+        if old:
+            unwanted = set(map(id, old))
+            dropped = {position for rows in self._rows if id(rows.answer) in unwanted for position in rows.positions}
+            self._replace(b"".join(line for at, line in _lines(self._data) if at not in dropped) + added)
+        elif added:
+            self._append(added)
 
     def _bytes(self) -> bytes:
         return self._target.read_bytes() if self._target.exists() else b""
@@ -143,20 +129,19 @@ class AnswerFile:
 
     def _parse(self, data: bytes) -> bytes:
         """Parse the complete lines of `data` that are new since the last call, and return any incomplete last one."""
-        position = len(self._data) if data.startswith(self._data) else 0
+        start = len(self._data) if data.startswith(self._data) else 0
         self._data = b""  # after an error, the next call begins anew
-        if not position:
+        if not start:
             self._rows, self._latest = [], {}
             self._check_header(data[:_LONGEST_HEADER])
         end = data.rfind(b"\n") + 1
         end = max(end, data.rfind(b"\r", end) + 1)
-        for line in data[position:end].splitlines(keepends=True):
+        for position, line in _lines(data[:end], start):
             try:
                 if position:
                     self._parse_row(line, position)
             except (ValueError, csv.Error) as error:
                 raise ValueError(f"{self.path}, row {len(data[:position].splitlines()) + 1}: {error}") from None
-            position += len(line)
         self._data = data[:end]
         return data[end:]
 
@@ -180,7 +165,7 @@ class AnswerFile:
                 raise ValueError(f'"{cells["a"]}" is compared with itself')
             rows = self._latest[shared] = _Rows(cells)
             self._rows.append(rows)
-        rows.add(time, value, position, position + len(line))
+        rows.add(time, value, position)
 
     def _check_header(self, start: bytes) -> None:
         if _names(start) != self._columns:
@@ -201,6 +186,12 @@ class AnswerFile:
             return bool(cells[-2])
         usual = {f"{seconds:g}" for seconds in (self._duration, *(r.cells["duration"] for r in self._rows)) if seconds}
         return cells[-1] not in usual and any(text.startswith(cells[-1]) for text in usual)
+
+
+def _lines(data: bytes, start: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Each line from `start` on, with its position."""
+    lines = data[start:].splitlines(keepends=True)
+    return zip(accumulate(map(len, lines), initial=start), lines, strict=False)
 
 
 def _cells(line: str) -> list[str]:

@@ -1,12 +1,12 @@
 """The table of answers on disk. Any number of threads and processes may add to one table.
 
 An editor does not take their lock, and can save an old copy over newer answers. So every answer is also in a backup
-beside the table, NAME.backup, from which only `undo` and `revise` take one away.
+beside the table, NAME.backup, from which only the table's own methods take one away.
 """
 
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class AnswerTable:
             answers = self._table.read(mend=True)
             if restore:
                 self.restored = _lost(self._backed_up(answers), answers)
-                self._table.append(self.restored)
+                self._table.change(_to_questions_of(self.restored, answers), self.restored)
         self.read()
 
     def read(self) -> list[Answer]:
@@ -61,31 +61,40 @@ class AnswerTable:
     def add(self, answer: Answer) -> bool:
         """Append `answer`, unless its question has an answer already. Tell whether the table then holds this one."""
         with self._current() as (answers, kept):
-            earlier = [other for other in answers if other.question == answer.question]
+            earlier = _to_questions_of([answer], answers)
             if any(other.complete for other in earlier):
                 return not _lacking([answer], earlier)
-            self._table.remove(earlier)  # a curve that was cut short; the backup keeps it
-            self._table.append([answer])
-            self._backup.append(_lacking([answer], kept))
+            self._table.change(earlier, [answer])  # that is a curve that was cut short; the backup keeps it
+            self._backup.change([], _lacking([answer], kept))
             return True
 
     def undo(self, answer: Answer) -> bool:
         """Remove `answer` if it is its participant's last in its dimension. Tell whether it is gone."""
-        with self._current() as (answers, _):
-            own = [other.identity for other in answers if other.asked_of == answer.asked_of]
-            if own[-1:] != [answer.identity]:
-                return answer.identity not in own
-            self._backup.remove([answer])  # the backup first: if the next line fails, the answer is simply not undone
-            self._table.remove([answer])
+        with self._current() as (answers, kept):
+            own = [other for other in answers if other.asked_of == answer.asked_of]
+            if not own or own[-1].identity != answer.identity:
+                return bool(_lacking([answer], own))
+            # The backup first: if the table then fails, the answer is simply not undone.
+            self._backup.change([other for other in kept if other.identity == answer.identity], [])
+            self._table.change(own[-1:], [])
             return True
 
     def revise(self, old: list[Answer], new: list[Answer]) -> None:
         """Put the `new` answers in place of the `old` ones, and of any others to their questions."""
-        questions = {answer.question for answer in (*old, *new)}
-        with self._current():
+        with self._current() as (answers, kept):
+            files = [(self._table, answers), (self._backup, kept)]
             # In this order, a failure between the two files never looks like a loss from the table.
-            for file in (self._table, self._backup) if new else (self._backup, self._table):
-                file.revise(questions, new)
+            for file, held in files if new else reversed(files):
+                file.change(_to_questions_of([*old, *new], held), new)
+
+    def relabel(self, relabelled: Callable[[Answer], Answer]) -> None:
+        """Put each answer of the table and of the backup through a function. Of two that meet, the later stays."""
+        with self._current() as (answers, kept):
+            for file, held in (self._table, answers), (self._backup, kept):
+                pairs = [(answer, relabelled(answer)) for answer in held]
+                changed = {new.question for old, new in pairs if new != old}
+                pairs = [(old, new) for old, new in pairs if new.question in changed]
+                file.change([old for old, _ in pairs], list(_latest(new for _, new in pairs).values()))
 
     @contextmanager
     def _current(self) -> Iterator[tuple[list[Answer], list[Answer]]]:
@@ -101,7 +110,7 @@ class AnswerTable:
         kept = self._backup.read(mend=True)
         if not (new := _lacking(answers, kept)):
             return kept
-        self._backup.append(new)
+        self._backup.change([], new)
         return self._backup.read(mend=True)
 
     def _tell(self, lost: int) -> None:
@@ -120,22 +129,33 @@ def _lacking(answers: list[Answer], others: list[Answer]) -> list[Answer]:
     return list({answer.identity: answer for answer in answers if answer.identity not in known}.values())
 
 
-def _lost(kept: list[Answer], answers: list[Answer]) -> list[Answer]:
-    """Return the backup's latest version of each row that the table lacks. An edited choice or rating is not a loss."""
-    changed = {answer.question for answer in _lacking(kept, answers)}
-    present, lost = _merged(answers, changed), []
-    for question, answer in _merged(kept, changed).items():
-        times = present[question].values if question in present else {}
-        if values := {time: value for time, value in answer.values.items() if time not in times}:
-            lost.append(Answer(answer.cells, values))
-    return lost
+def _to_questions_of(some: list[Answer], answers: list[Answer]) -> list[Answer]:
+    """The `answers` to a question that one of `some` answers too."""
+    questions = {answer.question for answer in some}
+    return [answer for answer in answers if answer.question in questions]
 
 
-def _merged(answers: list[Answer], questions: set[str]) -> dict[str, Answer]:
-    """One answer to each of the `questions` that has any. Later rows take the place of earlier ones."""
-    merged: dict[str, Answer] = {}
+def _latest(answers: Iterable[Answer]) -> dict[str, Answer]:
+    """The last answer that was given to each question. Of those from one moment, the longest, or the last row."""
+    latest: dict[str, Answer] = {}
     for answer in answers:
-        if answer.question in questions:
-            earlier = merged.get(answer.question, answer)
-            merged[answer.question] = Answer(answer.cells, {**earlier.values, **answer.values})
-    return merged
+        other = latest.get(answer.question, answer)
+        latest[answer.question] = max(answer, other, key=lambda each: (each.moment, len(each.values)))
+    return latest
+
+
+def _lost(kept: list[Answer], answers: list[Answer]) -> list[Answer]:
+    """The backup's latest answers that the table lacks, has only in part, or has from an earlier moment.
+
+    A choice or rating that was edited in the table keeps its moment, and so is not a loss.
+    """
+    if not (lacking := _lacking(kept, answers)):
+        return []
+    present, lost = _latest(_to_questions_of(lacking, answers)), []
+    for question, saved in _latest(_to_questions_of(lacking, kept)).items():
+        held = present.get(question)
+        if held is None or (held.moment < saved.moment and held.values != saved.values):
+            lost.append(saved)
+        elif held.moment == saved.moment and len(held.values) < len(saved.values):
+            lost.append(Answer(saved.cells, {**saved.values, **held.values}))
+    return lost

@@ -4,16 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ..._types import StrPath
+from ...audio.fingerprint import is_fingerprint_of
 from ...datasets.rows import clean
 from ...datasets.trials import FINGERPRINT, MAIN
 from ...files.cells import escape_text
 from ...library.tracks import Track
 from ..answer import CORRECTIONS, Answer, stamp
 from ..answers import AnswerTable, backup_path
+from .old_ratings import renewed_fingerprints
 
 Place = Sequence[float | None]
 """A rating on each of the two axes. One is None if the listener has taken its row out of the table."""
@@ -23,7 +25,8 @@ class Corrections:
     """The ratings in the two dimensions `axes`. The table at `path` is made when the first is given.
 
     A row names its track by the absolute path, so that one table can serve any number of folders. It also holds
-    the audio's fingerprint, by which it follows a file that is moved or renamed. `restore` is for the `AnswerTable`.
+    the audio's fingerprint, by which it follows a file that is moved or renamed, and is not taken for a rating of
+    another song at that path. `restore` is for the `AnswerTable`.
     """
 
     def __init__(self, path: StrPath, axes: Sequence[str], restore: bool = False) -> None:
@@ -33,22 +36,36 @@ class Corrections:
         self.restored = len(self._table.restored) if self._table else 0
         self._tracks: Sequence[Track] = ()
 
-    def attach(self, tracks: Sequence[Track]) -> int:
-        """Take the library's tracks, once. Rows whose files have moved get their new paths, and are counted."""
+    def attach(self, tracks: Sequence[Track], *, cache: bool = False) -> int:
+        """Take the library's tracks, once. Rows whose files have moved get their new paths, and are counted.
+
+        Rows with old fingerprints get today's. `cache` is whether the catalogue may be used in finding their files.
+        """
         self._tracks = tracks
         if not self._table:
             return 0
-        by_audio = {track.key: row for row, track in enumerate(tracks)}
-        old, new = [], []
-        for answer in self._table.read():
-            audio, here = answer.cells[FINGERPRINT], self._by_name.get(_named(answer))
-            gone = not os.path.lexists(answer.tracks[0]) if here is None else tracks[here].key != audio
-            if gone and audio in by_audio:
-                old.append(answer)
-                new.append(Answer({**answer.cells, **self._cells(by_audio[audio])}, answer.values))
-        if old:
-            self._table.revise(old, new)
-        return len(old)
+        answers = self._table.read()
+        renewed = renewed_fingerprints({(a.tracks[0], _digits(a.cells[FINGERPRINT])) for a in answers}, tracks, cache)
+        by_audio = {(_digits(track.key), track.cue and track.cue.start): row for row, track in enumerate(tracks)}
+        is_in_place = lru_cache(None)(is_fingerprint_of)
+
+        def followed(answer: Answer) -> Answer:
+            name, (digits, *part) = answer.tracks[0], answer.cells[FINGERPRINT].partition(" ")
+            digits = renewed.get((name, digits), digits)
+            answer = Answer({**answer.cells, FINGERPRINT: "".join([digits, *part])}, answer.values)
+            row = by_audio.get((digits, answer.starts[0]))
+            if row is None or self._row(answer) is not None or is_in_place(digits, name):
+                return answer
+            return Answer({**answer.cells, **self._cells(row)}, answer.values)
+
+        moved = sum(followed(answer).tracks != answer.tracks for answer in answers)
+        self._table.relabel(followed)
+        return moved
+
+    def displaced(self) -> list[str]:
+        """The rated paths in the library that now have other audio. Their rows wait for the audio that was rated."""
+        answers = [answer for answer in self._read() if _named(answer) in self._by_name]
+        return sorted({answer.tracks[0] for answer in answers} - {a.tracks[0] for _, a in self._answers()})
 
     @property
     def notice(self) -> str:
@@ -71,17 +88,24 @@ class Corrections:
 
     def folder(self) -> str:
         """The folder to train on: that of the whole library, and of the rated files outside it."""
-        rated = [answer.tracks[0] for answer in self._table.read()] if self._table else []
+        rated = [answer.tracks[0] for answer in self._read()]
         names = [*(name for name, _ in self._by_name), *filter(os.path.lexists, rated)]
         # Files that share only the root with the last rated one would have `train` search the whole disk.
         top = str(Path(*Path((rated or names)[-1]).parts[:2]))
         near = [name for name in names if name.startswith(top)] or names[-1:]
         return os.path.commonpath([Path(min(near)).parent, Path(max(near)).parent])
 
+    def _read(self) -> list[Answer]:
+        return self._table.read() if self._table else []
+
     def _answers(self) -> list[tuple[int, Answer]]:
         """The table's rows that are about these tracks, each with its track's index."""
-        rows = ((self._by_name.get(_named(answer)), answer) for answer in (self._table.read() if self._table else ()))
-        return [(row, answer) for row, answer in rows if row is not None]
+        return [(row, answer) for answer in self._read() if (row := self._row(answer)) is not None]
+
+    def _row(self, answer: Answer) -> int | None:
+        """The track that has the answer's path and audio. A row that was typed in has only the path."""
+        row, digits = self._by_name.get(_named(answer)), _digits(answer.cells[FINGERPRINT])
+        return row if row is not None and digits in ("", _digits(self._tracks[row].key)) else None
 
     def _cells(self, row: int) -> dict[str, str | float | None]:
         track = self._tracks[row]
@@ -91,6 +115,11 @@ class Corrections:
     @cached_property
     def _by_name(self) -> dict[tuple[str, float | None], int]:
         return {(_name(track), track.cue and track.cue.start): row for row, track in enumerate(self._tracks)}
+
+
+def _digits(key: str) -> str:
+    """The fingerprint of a file, without the times that follow it for a track of a cue sheet."""
+    return key.partition(" ")[0]
 
 
 def _named(answer: Answer) -> tuple[str, float | None]:
