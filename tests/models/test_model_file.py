@@ -32,7 +32,7 @@ def test_a_stored_model_gives_the_values_it_gave_when_written(name):
 
 def test_only_new_front_ends_seek():
     old = affetto.load_model(STORED / "score-continuous.affetto").front_end
-    new = FrontEnd(old.views, standardization=old.standardization, codebooks=old.codebooks)
+    new = FrontEnd(())
     assert [FrontEnd.from_content(each.content()).seek for each in (old, new)] == [False, True]
 
 

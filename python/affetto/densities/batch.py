@@ -47,8 +47,8 @@ class Batch:
         for (name, options), array in zip(self.axes.items(), self.arrays, strict=True):
             letters = next(("N" + axes for axes in options if len(axes) + 1 == array.ndim), "")
             known = ", ".join(f"{letter} = {size}" for letter, size in sizes.items())
-            fits = (sizes.setdefault(letter, size) == size for letter, size in zip(letters, array.shape, strict=True))
-            if not letters or 0 in array.shape[1:] or not all(fits):
+            sizes = dict(zip(letters, array.shape, strict=False)) | sizes
+            if not letters or 0 in array.shape[1:] or array.shape != tuple(sizes[letter] for letter in letters):
                 wanted = " or ".join(f"({', '.join('N' + axes)})" for axes in options)
                 raise ValueError(
                     f"{type(self).__name__}: {name} has shape {array.shape}, but needs {wanted}, tracks first"

@@ -166,12 +166,12 @@ def predict_ccrf(predictions: Array, weights: Array, features: Array | None = No
 def laplacians(features: Array) -> Array:
     """(2, T, T): the Laplacians of the neighbour edges and of the similarities exp(−distance)."""
     steps = len(features)
-    edges = -np.stack([np.eye(steps, k=1) + np.eye(steps, k=-1), np.exp(-distances(features))])
+    edges = -np.stack([np.eye(steps, k=1) + np.eye(steps, k=-1), np.exp(-step_distances(features))])
     edges[:, range(steps), range(steps)] -= edges.sum(axis=2)
     return edges
 
 
-def distances(features: Array) -> Array:
+def step_distances(features: Array) -> Array:
     """(T, T) Euclidean distances between the steps' (T, F) features."""
     from scipy.spatial.distance import cdist  # slow to import, and only similarity edges need it
 

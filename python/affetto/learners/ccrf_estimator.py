@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._names import Names, column_names, match_columns
 from .._types import Array
 from .._units import Units
-from .ccrf import distances, fit_ccrf, predict_ccrf
+from .ccrf import fit_ccrf, predict_ccrf, step_distances
 
 MAX_SIMILARITY_STEPS = 4000
 
@@ -142,4 +142,4 @@ def _features(features: Sequence[ArrayLike], like: list[Array], columns: int | N
 
 def _mean_distance(features: list[Array]) -> float:
     pairs = sum(len(track) * (len(track) - 1) for track in features)
-    return float(sum(distances(track).sum() for track in features) / max(pairs, 1)) or 1.0
+    return float(sum(step_distances(track).sum() for track in features) / max(pairs, 1)) or 1.0

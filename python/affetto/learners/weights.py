@@ -67,7 +67,7 @@ def kernel_weights(
         labels = np.asarray(groups)[rows]
         parts[-1] = labels[:, None] == labels
     target = (values[rows] - values[rows].mean()) / values[rows].std()
-    weights = _variances(parts, target.astype(np.float32), len(kernels))[: len(kernels)] / sizes
+    weights = _part_variances(parts, target.astype(np.float32), len(kernels))[: len(kernels)] / sizes
     return weights / weights.sum()
 
 
@@ -86,7 +86,7 @@ def win_rates(count: int, pairs: Array, weight: Array | None) -> tuple[Array, Ar
     return values, degree / (degree + 4)
 
 
-def _variances(parts: Array, target: Array, kernels: int) -> Array:
+def _part_variances(parts: Array, target: Array, kernels: int) -> Array:
     """The most probable θ in `target ~ N(0, Σ θ_v parts[v])`, by Newton steps in log θ.
 
     The Hessian is the average information matrix, which needs no product of two N × N matrices. The

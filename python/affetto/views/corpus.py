@@ -78,27 +78,22 @@ class Corpus:
         count = len(self._paths)
         causes: dict[int, str] = {}
         sample: dict[int, Frames] = {}
-        order = np.random.default_rng(0).permutation(count)
-        while fit and len(sample) < SAMPLE_TRACKS and (seen := len(sample) + len(causes)) < count:
-            for index, frames in self._map(
-                self.front_end.read, order[seen : seen + SAMPLE_TRACKS - len(sample)], causes
-            ):
+        waiting = np.random.default_rng(0).permutation(count)
+        while fit and len(waiting) and len(sample) < SAMPLE_TRACKS:
+            drawn, waiting = np.split(waiting, [SAMPLE_TRACKS - len(sample)])
+            for index, frames in self._map(self.front_end.read, drawn, causes):
                 sample[index] = frames
                 self._runtime.progress("audio", len(sample), count)
         if sample:
             self.front_end = self.front_end.fitted([sample[index] for index in sorted(sample)])
-
-        def described() -> Iterator[tuple[int, TrackDensities]]:
-            rest = np.setdiff1d(np.arange(count), [*sample, *causes])
-            indices = sorted(sample)
-            results = parallel_map(self.front_end.describe, (sample.pop(index) for index in indices))
-            yield from zip(indices, results, strict=True)
-            yield from self._map(self.front_end.analyse, rest, causes)
-
+        first = sorted(sample)  # their frames are let go one by one, as they are described
+        described = chain(
+            zip(first, parallel_map(self.front_end.describe, map(sample.pop, first)), strict=True),
+            self._map(self.front_end.analyse, np.sort(waiting), causes),
+        )
         parts: list[TrackDensities] = []
         indices: list[int] = []
-        ahead = len(sample)
-        for index, track in described():
+        for index, track in described:
             indices.append(index)
             parts.append(track)
             if len(indices) == min(count, SAMPLE_TRACKS):
@@ -106,7 +101,7 @@ class Corpus:
                 require_memory(3 * size, f"describing {count:,} tracks", "use a smaller representation")
             if len(indices) % _JOIN_CHUNK == 0:  # many small arrays cost more than their data
                 parts[-_JOIN_CHUNK:] = [TrackDensities.join(parts[-_JOIN_CHUNK:])]
-            self._runtime.progress("audio", max(ahead, len(indices) + len(causes)), count)
+            self._runtime.progress("audio", max(len(first), len(indices) + len(causes)), count)
         if not parts:
             raise ValueError("\n".join(["no usable audio was found", *map(str, self._errors(causes))]))
         joined, parts = TrackDensities.join(parts), []

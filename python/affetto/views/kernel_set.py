@@ -140,7 +140,8 @@ class LandmarkKernels:
         chunks, done = TrackDensities(needed, self._tracks.counts).chunks(CHUNK), 0
         for rows in self._runtime.map(partial(landmarks.track_rows, mixes), chunks):
             yield rows
-            self._runtime.progress("features", done := done + rows.shape[1], len(self))
+            done += rows.shape[1]
+            self._runtime.progress("features", done, len(self))
 
 
 def _shaped_kernels(
@@ -152,9 +153,10 @@ def _shaped_kernels(
         densities[view] = as_stored(tracks.densities[view][windows])
         values = log_gram(densities[view], progress=runtime.progress)
         median, values = distance_scale(values), values.astype(np.float32)
-        for choice in (choice for choice in recipe.choices if choice.view == view):
-            term = ShapedKernel(view, 1.0 if choice.width is None else choice.width * median, choice.power)
-            built[choice] = term, shape(values, term.scale, term.power)
+        for choice in recipe.choices:
+            if choice.view == view:
+                term = ShapedKernel(view, 1.0 if choice.width is None else choice.width * median, choice.power)
+                built[choice] = term, shape(values, term.scale, term.power)
     terms, kernels = zip(*(built[choice] for choice in recipe.choices), strict=True)
     return Landmarks(densities, list(terms)), list(kernels)
 

@@ -164,8 +164,10 @@ def _steps(loudness: Loudness, read: Reader, sets: list[FeatureSet], front_end: 
 
     chunks = _chunks(read(), sounding, history, max(_CONTEXT_STEPS, width))
     each = map if len(sounding) <= _CHUNK_STEPS else parallel_map
-    rounds = sounding[:: _CHUNK_STEPS * _CHUNKS_AT_ONCE]
-    parts, described = zip(*(d for _ in rounds for d in each(describe, islice(chunks, _CHUNKS_AT_ONCE))), strict=True)
+    results: list[tuple[list[Array], TrackDensities | None]] = []
+    for _ in range(0, len(sounding), _CHUNK_STEPS * _CHUNKS_AT_ONCE):
+        results += each(describe, islice(chunks, _CHUNKS_AT_ONCE))
+    parts, described = zip(*results, strict=True)
     features = {s: np.concatenate([part[i] for part in parts]) for i, s in enumerate(sets)}
     if onset - first * STEP > _SPILL and len(sounding) > 1:  # a partly silent first step takes after the second
         for values in features.values():

@@ -134,12 +134,10 @@ def learn(
         runtime.progress("learning", done, len(trials))
         K = kernels.kernel(weights)
         for name in names:
-            learned = Learned(
-                weights, K, *labels[name].tune(K, kernels.judged, not kernels.combine and len(trials) > 1)
-            )
-            if name not in least or learned.loss < least[name]:
-                least[name] = learned.loss
-                yield name, learned
+            tuned, loss = labels[name].tune(K, kernels.judged, compared=not kernels.combine and len(trials) > 1)
+            if name not in least or loss < least[name]:
+                least[name] = loss
+                yield name, Learned(weights, K, tuned, loss)
 
 
 def _weights(
