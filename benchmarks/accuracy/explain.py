@@ -16,7 +16,7 @@ import affetto
 from affetto._runtime.threads import parallel_map
 from affetto.audio.decode import RATE
 from affetto.explanations.measuring import hear, kept_streams
-from affetto.explanations.properties import PROPERTIES, formulas_for
+from affetto.explanations.properties import FORMULAS, formulas_for
 from affetto.explanations.reference import own_windows
 from affetto.views.front_end import TrackDensities
 
@@ -78,7 +78,7 @@ def trained(data):
 
 def deviations(data):
     """Each formula's standard deviation over five corpora, for `properties.py`."""
-    formulas = {f"{name} {n}": f for name, each in PROPERTIES.items() for n, f in enumerate(each.formulas, 1)}
+    formulas = {f"{each.property} by {', '.join(each.streams)}": each for each in FORMULAS}
     work = partial(hear, affetto.load_model().front_end, formulas)
     tracks = [values for _, values in parallel_map(work, sorted(data.glob("*/excerpts/*"))[::8])]
     for name, formula in formulas.items():

@@ -5,7 +5,6 @@ from scipy.signal import find_peaks
 import affetto
 from affetto._runtime.native import core
 from affetto.audio.descriptors.extract import GROUPS, INTERMEDIATES
-from affetto.audio.descriptors.harmony import KEYS
 from affetto.audio.descriptors.series import Series
 from audio_files import music
 
@@ -110,7 +109,7 @@ def test_low_energy_is_the_quiet_share():
 def test_the_key_of_a_triad(key):
     root, minor = 60 + key % 12, key >= 12
     y = tones(440 * 2 ** ((root + np.array([-12, 0, 3 if minor else 4, 7]) - 69) / 12))
-    assert KEYS[median(y, "key_strength").argmax()] == KEYS[key]
+    assert median(y, "key_strength").argmax() == key
     assert (median(y, "mode") < 0) == minor
     assert median(y, "key_clarity") > 0.6
 

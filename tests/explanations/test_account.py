@@ -3,6 +3,7 @@ import pytest
 
 from affetto.explanations.account import Reference
 from affetto.explanations.properties import PROPERTIES
+from affetto.reports.explanations import cells, summary
 
 
 def reference(scores, **properties):
@@ -65,8 +66,8 @@ def test_nothing_is_named_where_there_is_nothing_to_find(rng, kind):
     scores, mode, tempo = rng.normal(size=(3, 200))
     scores, mode, tempo = scores * (kind != "equal scores"), *np.multiply([mode, tempo], kind != "equal properties")
     account = reference(scores, mode=mode, tempo=tempo).without(np.zeros(200)).account()
-    assert (account.coverage, account.cells()[1:]) == (0, [])
-    assert "do not account" in account.summary
+    assert (account.coverage, cells(account)[1:]) == (0, [])
+    assert "do not account" in summary(account)
 
 
 def test_training_windows_are_judged_as_if_each_had_been_left_out(rng):

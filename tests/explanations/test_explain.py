@@ -12,6 +12,7 @@ from affetto.audio.decode import RATE
 from affetto.audio.streams import STREAMS
 from affetto.explanations.measuring import hear, measure
 from affetto.explanations.properties import PROPERTIES, formulas_for
+from affetto.reports.explanations import cells
 from tunes import tune
 
 STORED = Path(__file__).parents[1] / "models" / "stored"
@@ -90,7 +91,7 @@ def test_an_adjusted_dimension_is_explained_on_the_listeners_tracks_and_the_othe
     accounts = affetto.explain(model=affetto.train(tunes.folder, labels, start_from="bundled")).accounts
     assert leading(accounts["valence"]) == ("attack", -1)
     assert accounts["valence"].fitted_to == f"{COUNT} windows of the tracks it was adjusted on"
-    assert accounts["arousal"].cells() == affetto.explain().accounts["arousal"].cells()
+    assert cells(accounts["arousal"]) == cells(affetto.explain().accounts["arousal"])
 
 
 def test_a_model_of_timbre_is_refused_alone_and_explained_among_music(varied, command, tmp_path):

@@ -42,7 +42,8 @@ def _held_out_scores(result: Evaluation, dimension: str) -> Array:
     if result.settings.protocol == UNSEEN and np.isnan(held.observed).all():
         # Comparisons give each fold a scale of its own. All take that of the model refitted on every label.
         folds = np.where(np.isnan(scores), -1, held.fold[0])
-        for tracks in (folds == fold for fold in np.unique(folds[folds >= 0])):
+        for fold in np.unique(folds[folds >= 0]):
+            tracks = folds == fold
             standardised = (scores[tracks] - scores[tracks].mean()) / (scores[tracks].std() or 1)
             scores[tracks] = refitted[tracks].mean() + refitted[tracks].std() * standardised
     return scores

@@ -40,8 +40,8 @@ def refitted_margins(solver: Solver, pairs: Array, weights: Array, gamma: float)
     tracks, pairs = renumber(pairs)
     kept = (pairs[:, :, None] != np.arange(len(tracks))).all(axis=1)
     margins, step = [], max(_BATCH_VALUES // kept.size, 1)
-    for some in (weights[:, first : first + step] for first in range(0, weights.shape[1], step)):
-        folds = (kept[:, :, None] * some[:, None, :]).reshape(len(pairs), -1)
+    for first in range(0, weights.shape[1], step):
+        folds = (kept[:, :, None] * weights[:, None, first : first + step]).reshape(len(pairs), -1)
         margin = solver.margins(solver.solve(folds, gamma, tolerance=_TOLERANCE)[1])
         margins.append(margin.reshape(len(pairs), len(tracks), -1)[np.arange(len(pairs))[:, None], pairs])
     return np.concatenate(margins, axis=2)

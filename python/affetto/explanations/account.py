@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._types import Array
-from .properties import PROPERTIES
+from .properties import PROPERTIES, direction
 from .results import Account, Contribution, Factor, TrackAccount
 
 LEAST_ITEMS = 5
@@ -44,7 +44,7 @@ class Reference:
         parts = abs(slopes * (scores @ values))  # they add up to the variance that the slopes account for
         shares = coverage * parts / (parts.sum() or 1)
         factors = [
-            Factor(name, PROPERTIES[name].direction(slope), slope, share)
+            Factor(name, direction(name, slope), slope, share)
             for name, slope, share in zip(self.properties, slopes.tolist(), shares.tolist(), strict=True)
         ]
         return Account(self.words, coverage, float(self.scores.mean()), sorted(factors, key=lambda each: -each.share))

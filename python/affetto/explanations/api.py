@@ -67,7 +67,7 @@ def explain(
     if track is not None:
         row = scorer.columns(track)
         parts = {name: references[name].track_account(accounts[name], values, float(row[name][0])) for name in accounts}
-        mood = str(row["mood"][0]) if "mood" in row.keys() - accounts else None
+        mood = str(row["mood"][0]) if "mood" in row and "mood" not in accounts else None
         if mood == NOT_MUSIC:
             notes.insert(0, "this does not sound like music, so its scores and their accounts mean little")
         explained = ExplainedTrack(str(song), mood, parts)

@@ -36,9 +36,10 @@ def measure(front_end: FrontEnd, tracks: TrackDensities) -> dict[str, Array]:
     kept, columns = kept_streams(front_end), {}
     for view in dict.fromkeys(kept.values()):
         standardised = _standardised(front_end, view, tracks.track_means(tracks.densities[view].arrays[0]))
-        for stream in (stream for stream in standardised if kept[stream] == view):
-            mean, deviation = front_end.standardization[stream]
-            columns[stream] = mean + deviation * standardised[stream]
+        for stream, values in standardised.items():
+            if kept[stream] == view:
+                mean, deviation = front_end.standardization[stream]
+                columns[stream] = mean + deviation * values
     return {name: formula(columns) for name, formula in formulas_for(columns).items()}
 
 

@@ -11,7 +11,6 @@ from .._runtime.threads import parallel_map
 from .._types import Array, StrPath
 from ..audio.each import each_track
 from ..kernels.nystrom import draw_landmarks
-from ..library.sources import find_files
 from ..models.scores.model import ScoreModel
 from ..views.front_end import TrackDensities
 from .account import LEAST_ITEMS, Reference
@@ -46,6 +45,8 @@ def named_music(
     model: ScoreModel, formulas: dict[str, Formula], paths: StrPath | Iterable[StrPath], runtime: Runtime
 ) -> dict[str, Reference]:
     """For each dimension, the tracks under `paths`."""
+    from ..library.sources import find_files  # the one call upwards: `paths` may name playlists
+
     files, skipped = find_files(paths)
     files = [files[index] for index in draw_landmarks(len(files), MOST_ITEMS)]
     work = partial(hear, model.front_end, formulas)

@@ -23,13 +23,13 @@ def lettered(name: str) -> dict[str, Any]:
             text += letter
         elif family := next((family for family, letters in _installed().items() if ord(letter) in letters), None):
             text += letter
-            families += [family] * (family not in families)
+            families.append(family)
         else:
             text += letter.encode("unicode_escape").decode()
             warnings.warn(
                 "no installed font has some letters of the names in this plot; try the Noto fonts", stacklevel=1
             )
-    return {"text": text, "fontfamily": families, "parse_math": False}
+    return {"text": text, "fontfamily": list(dict.fromkeys(families)), "parse_math": False}
 
 
 @cache

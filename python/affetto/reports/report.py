@@ -9,7 +9,7 @@ import jinja2
 from .._types import StrPath
 from ..files.atomic import replacing
 from ..files.table import Table
-from . import curves, panels, studies, text
+from . import curves, explanations, panels, studies, text
 from .tables import COLUMNS, Tidy, check_folder, tidy_table
 
 _TEMPLATES = jinja2.Environment(
@@ -21,7 +21,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters.update(align=text.align, wrap=text.wrap, line=text.without_controls, p=text.p_text)
 _TEMPLATES.filters.update(decimals="{:.3f}".format)
-_TEMPLATES.globals.update(curves=curves, panels=panels, studies=studies)
+_TEMPLATES.globals.update(curves=curves, explanations=explanations, panels=panels, studies=studies)
 
 
 class Report:

@@ -15,13 +15,6 @@ from .settings import DescriptorSettings
 PITCHES = np.arange(44, 105)
 """The MIDI number of each column of the chromagram."""
 
-KEYS = tuple(
-    f"{tonic} {mode}"
-    for mode in ("major", "minor")
-    for tonic in ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
-)
-"""The name of each column of the key strengths."""
-
 # After Gómez (2006), tonic first.
 _MAJOR = "1.561307 0.839634 1.192863 0.758618 1.415716 1.030017 0.875593 1.536104 0.841473 1.214096 0.723516 1.133100"
 _MINOR = "1.622161 0.802740 1.158743 1.381345 0.979465 1.048637 0.859499 1.546623 1.052297 1.017899 1.127756 0.986193"

@@ -129,4 +129,5 @@ def _spectrum(samples: Array, size: int) -> Spectrum:
 def _bank(size: int) -> Array:
     """A band for the power above the sub-bass; then, for the short spectrum, the mel bands."""
     hertz = frequencies(size)[:, None]
-    return np.asfortranarray(np.hstack([hertz**2 / (hertz**2 + 100**2), *[mel_bank()] * (size == SHORT)]), np.float32)
+    above = hertz**2 / (hertz**2 + 100**2)
+    return np.asfortranarray(np.hstack([above, mel_bank()]) if size == SHORT else above, np.float32)

@@ -1,7 +1,5 @@
 """Streams of how the bands' levels move: the shape of their changes, and their modulation spectra."""
 
-from functools import cache
-
 import numpy as np
 
 from ..._runtime.native import core
@@ -9,9 +7,13 @@ from ..._types import Array
 from ..spectra import cosines, spectra, triangles
 from .analysis import FRAME_RATE, Analysis, average, mel_levels, pooled, row, shared, standardised
 from .bands import MEL_BANDS, hann, mel_groups, rate_bank
+from .bearings import bears_on, numbered
 
 LAGS = (1, 2, 4, 8, 16, 32, 64)
 """In frames: from 12 ms to 0.74 s."""
+
+_SCALE_BANK = triangles(np.arange(MEL_BANDS), [-1, 0, 1, 2, 4, 7, 12, 20, 32, MEL_BANDS])
+_, _ASYMMETRY, _EVENNESS = numbered(len(LAGS), 3, 8).swapaxes(0, 1)  # the columns of `attacks`, by lag and band
 
 
 @shared
@@ -31,6 +33,7 @@ def onsets(analysis: Analysis) -> Array:
     return np.sqrt(band_onsets(analysis) + 1e-4)
 
 
+@bears_on(dynamics=[(1, numbered(4, first=5))])  # the gaps
 def crest(analysis: Analysis) -> Array:
     """(1, 13): how far the waveform's peaks stand above its RMS, which tells how hard it was limited.
 
@@ -45,6 +48,10 @@ def crest(analysis: Analysis) -> Array:
     return row(overall, np.diff(overall), local, np.log(average(np.square(peaks * peaks))))
 
 
+@bears_on(
+    tempo=[(-3.2, _ASYMMETRY[4]), (2, _EVENNESS[2:4])],  # over 190 ms, and over 46 and 93
+    attack=[(3, _ASYMMETRY[:2])],  # over 12 and 23 ms
+)
 def attacks(analysis: Analysis) -> Array:
     """(1, 7 × 3 × 8): by lag and band, the size, asymmetry and evenness of changes in loudness."""
     return row(core.changes(band_loudness(analysis), LAGS, 1e-4))
@@ -55,6 +62,7 @@ def swings(analysis: Analysis) -> Array:
     return row(core.changes(mel_levels(analysis).logs, LAGS[::2], 1e-3) @ mel_groups(8))
 
 
+@bears_on(articulation=[(-1, numbered(11, 8)[4:7])])  # 2.2 to 5.2 Hz
 def modulation(analysis: Analysis) -> Array:
     """(1, 12 × 8): each band's modulation spectrum at 11 rates from 0.4 to 29 Hz, then its depth."""
     logs = np.log(_rate_powers(mel_levels(analysis).loudness) @ mel_groups(8) + 1e-7)
@@ -62,10 +70,11 @@ def modulation(analysis: Analysis) -> Array:
     return row(logs - depth, depth - 2 * np.log(average(band_loudness(analysis))))
 
 
+@bears_on(articulation=[(-0.5, numbered(11, 8)[3:6])])  # 1.4 to 3.4 Hz
 def ripples(analysis: Analysis) -> Array:
     """(1, 11 × 8): modulation power by rate and by spectral scale, from overall level to fine structure."""
     cepstra = pooled(mel_levels(analysis).logs, cosines(MEL_BANDS))
-    return row(np.log(_rate_powers(cepstra) @ _scale_bank() + 1e-5))
+    return row(np.log(_rate_powers(cepstra) @ _SCALE_BANK + 1e-5))
 
 
 def synchrony(analysis: Analysis) -> Array:
@@ -86,8 +95,3 @@ def _rate_powers(frames: Array) -> Array:
     columns, bank = (frames - average(frames)).ravel("F"), rate_bank(size, FRAME_RATE, 0.25, 45, 11)
     starts, taper = np.arange(0, frames.size, len(frames)), np.sqrt(hann(len(frames)))
     return spectra(columns, starts, taper, size=size, bank=bank)[1].T / (size * len(frames))
-
-
-@cache
-def _scale_bank() -> Array:
-    return triangles(np.arange(MEL_BANDS), [-1, 0, 1, 2, 4, 7, 12, 20, 32, MEL_BANDS])

@@ -9,6 +9,7 @@ from ..._runtime.native import core
 from ..._types import Array
 from .analysis import Analysis, average, row, shared, softmax
 from .bands import averaging, triangular_means
+from .bearings import bears_on, numbered
 from .pitch import NOTES, salience
 
 CLASSES = np.arange(12)
@@ -62,6 +63,7 @@ def chroma(analysis: Analysis) -> Array:
     return unit(pitch_classes(analysis)[:, :12]) @ tonic(analysis)[(CLASSES[:, None] - CLASSES) % 12]
 
 
+@bears_on(dissonance=[(1.5, numbered(3, 25)[:, 0]), (0.5, numbered(3, 25)[:, 5])])  # minor seconds and tritones
 def chords(analysis: Analysis) -> Array:
     """(1, 3 × 25): at each reach, how much each of 6 intervals and of the 19 `TRICHORDS` sounds."""
     notes = profiles(analysis)[:, 0].T
@@ -71,6 +73,7 @@ def chords(analysis: Analysis) -> Array:
     return row(_by_reach(analysis, np.concatenate([twos[1:7].sum(axis=1), threes]).T))
 
 
+@bears_on(mode=[(1, numbered(3, 5)[:, :2])], dissonance=[(-1, numbered(3, 5)[:, 4])])  # mode; diatonic clarity
 def key(analysis: Analysis) -> Array:
     """(1, 3 × 5 + 12): at each reach, mode by key and by triad, and key, triad and diatonic clarity.
 

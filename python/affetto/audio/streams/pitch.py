@@ -11,6 +11,7 @@ from ..decode import RATE
 from ..spectra import triangles
 from .analysis import Analysis, average, long_spectrum, row, shared
 from .bands import LONG
+from .bearings import bears_on, numbered
 
 NOTES = np.arange(28, 108)
 """MIDI numbers of the pitch scale: 41 Hz to 4 kHz."""
@@ -21,6 +22,9 @@ STEPS = 3
 
 MOVES = (*range(STEPS), *range(STEPS, 8 * STEPS, STEPS))
 """The sizes of the moves that `melody` counts, in steps."""
+
+_MOVE = numbered(4, len(MOVES)).T  # the columns of `melody`, by size and lag
+_IN_TUNE, _AGREEMENT = numbered(5, first=40), 45
 
 
 class Pitches(NamedTuple):
@@ -55,6 +59,11 @@ def register(analysis: Analysis) -> Array:
     return row(np.sqrt(np.stack([average(notes), notes.max(axis=0)]) @ _ranges(14)))
 
 
+@bears_on(
+    # Moves of ⅔, 1 and 6 semitones. Overtones fill those of 4, 5 and 7, and are not noise.
+    noisiness=[(4, _MOVE[[2, 3, 8]]), (-1.5, _MOVE[[6, 7, 9]])],
+    intonation=[(-1, _AGREEMENT), (-1.5, _IN_TUNE), (-1.2, _MOVE[STEPS:])],  # the last are whole semitones
+)
 def melody(analysis: Analysis) -> Array:
     """(1, 47): how much moves by 0, ⅓, ⅔ and 1 to 7 semitones over four lags; then intonation and tuning."""
     fine, (offset, agreement) = pitches(analysis)

@@ -1,6 +1,6 @@
 """Streams of periodicity: pulse clarity, tempo, metre and repetition. No beat is tracked or picked."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..._types import Array
 from ..spectra import frame_starts, row_magnitudes, spectra, triangles
 from .analysis import FRAME_RATE, Analysis, average, mel_levels, row, shared, short_spectrum, softmax, standardised
 from .bands import MEL_BANDS, SHORT, averaging, hann, octave_bank, rate_bank
+from .bearings import bears_on, numbered
 
 LAG_EDGES = (8, 16, 32, 64, 128, 256, 430)
 """Octaves of lag in frames, from 0.09 to 5 s."""
@@ -25,6 +26,10 @@ _LAGS = np.arange(LAG_EDGES[-1], dtype=float)
 _CELLS = (np.array([_BEAT_LAGS, _BEAT_LAGS + 1], np.intp) + len(_LAGS) * np.arange(len(BEAT_MULTIPLES))).ravel()
 _CELL_SHARES = np.array([1 - _BEAT_LAGS % 1, _BEAT_LAGS % 1])
 _EVERY_BAND = np.full((MEL_BANDS, 1), 1 / MEL_BANDS, np.float32)
+_BIN_RANGES = np.asfortranarray(np.add.reduceat(octave_bank(SHORT), [0, 2, 5], axis=1))  # bass, middle and treble
+_TEMPO_BANK = triangles(np.arange(len(TEMPI)), np.linspace(-20, len(TEMPI) + 20, 9))
+_RANGE_BANK = triangles(np.arange(MEL_BANDS), [-12, 2, 18, 40, 60]).T
+_RECURRENCE = numbered(4, len(BEAT_MULTIPLES)).T  # the first columns of `metre`, by multiple and onset signal
 
 SPAN = 256
 """Frames (3 s) over which a drifting pulse is taken to be steady."""
@@ -34,7 +39,7 @@ SPAN = 256
 def strengths(analysis: Analysis) -> Array:
     """(T − 2, 4) standardised onset strengths: of bass, middle and treble, and of the log spectrum."""
     magnitudes, scale, floor, _ = short_spectrum(analysis)
-    (ranges,) = core.band_textures(magnitudes, scale, floor, _bin_ranges(), False)
+    (ranges,) = core.band_textures(magnitudes, scale, floor, _BIN_RANGES, False)
     overall = core.rises(mel_levels(analysis).logs, _EVERY_BAND)
     return standardised(np.concatenate([ranges.T, overall.T]).T)
 
@@ -45,6 +50,10 @@ def onset_power(analysis: Analysis) -> Array:
     return _power(strengths(analysis))
 
 
+@bears_on(
+    tempo=[(0.9, numbered(4, 4, first=108))],  # the spread of the local pulse
+    attack=[(-4, numbered(3, 4, first=72))],  # how long the onsets last
+)
 def pulse(analysis: Analysis) -> Array:
     """(1, 35 × 4): how clear each onset signal's pulse is by octave of lag, overall and within 3 s."""
     onsets = strengths(analysis)
@@ -69,6 +78,11 @@ def tempo(analysis: Analysis) -> Array:
     return row(np.log(np.stack([power[0], power[1:].mean(axis=0)]) @ averaging(bank) + 0.05))
 
 
+@bears_on(
+    # The log tempo is easily halved or doubled, so the notes between the beats count for more.
+    tempo=[(1.2, 51), (2.4, _RECURRENCE[np.isin(BEAT_MULTIPLES, [1 / 4, 3 / 4, 5 / 4])])],
+    pulse=[(1, _RECURRENCE[np.isin(BEAT_MULTIPLES, [1, 2, 3, 4])])],
+)
 def metre(analysis: Analysis) -> Array:
     """(1, 53): onset correlations at 11 multiples of the beat, then the tempo's spread, log and salience.
 
@@ -82,7 +96,7 @@ def metre(analysis: Analysis) -> Array:
     multiples = np.bincount(_CELLS, (shares[:, None] * _CELL_SHARES).ravel(), len(BEAT_MULTIPLES) * len(_LAGS))
     return row(
         (multiples.reshape(-1, len(_LAGS)) @ correlation).T,
-        np.sqrt(shares @ _tempo_bank()),
+        np.sqrt(shares @ _TEMPO_BANK),
         shares @ np.log(TEMPI),
         salience.max(),
     )
@@ -95,7 +109,7 @@ def repetition(analysis: Analysis) -> Array:
     detail -= detail.mean(axis=1, keepdims=True)
     parts = []
     for frames in loudness[2:] - loudness[:-2], detail, logs - average(logs):
-        correlation = _autocorrelation(_range_bank() @ _power(frames), len(frames))
+        correlation = _autocorrelation(_RANGE_BANK @ _power(frames), len(frames))
         parts.append(core.clarity(correlation / (correlation[0] + 1e-7), LAG_EDGES))
     return row(*parts)
 
@@ -121,19 +135,3 @@ def _without_drift(count: int) -> Array:
     """Weights of `count` rates that fade out those under 0.7 Hz."""
     rates = np.linspace(0, FRAME_RATE / 2, count, dtype=np.float32)
     return rates**2 / (rates**2 + 0.5)
-
-
-@cache
-def _bin_ranges() -> Array:
-    """(bins, 3): the octave bands, summed as bass, middle and treble."""
-    return np.asfortranarray(np.add.reduceat(octave_bank(SHORT), [0, 2, 5], axis=1))
-
-
-@cache
-def _tempo_bank() -> Array:
-    return triangles(np.arange(len(TEMPI)), np.linspace(-20, len(TEMPI) + 20, 9))
-
-
-@cache
-def _range_bank() -> Array:
-    return triangles(np.arange(MEL_BANDS), [-12, 2, 18, 40, 60]).T

@@ -5,16 +5,12 @@ import numpy as np
 from ..._runtime.native import core
 from ..._types import Array
 from ..spectra import cosines
-from .analysis import (
-    Analysis,
-    average,
-    long_spectrum,
-    mel_levels,
-    pooled,
-    row,
-    short_spectrum,
-)
+from .analysis import Analysis, average, long_spectrum, mel_levels, pooled, row, short_spectrum
 from .bands import LONG, MEL_BANDS, SHORT, mel_groups, octave_bank
+from .bearings import bears_on, numbered
+
+_POWER, _LEVEL, _, _MIDDLE_GAP, _UPPER_GAP = numbered(5, 16)  # the columns of `levels`, by band
+_PROMINENCE, _PERSISTENCE = numbered(8), numbered(6, 8, first=32)  # of `partials`, by lag and octave
 
 
 def cepstrum(analysis: Analysis) -> Array:
@@ -22,6 +18,12 @@ def cepstrum(analysis: Analysis) -> Array:
     return mel_levels(analysis).logs @ cosines(MEL_BANDS)[:, :20]
 
 
+@bears_on(
+    articulation=[(-0.25, _MIDDLE_GAP)],
+    dynamics=[(1, _UPPER_GAP)],
+    brightness=[(1, [_POWER[8:], _LEVEL[8:]]), (-0.5, [_POWER[2:6], _LEVEL[2:6]])],  # from 2 kHz, against 0.4 to 1.1
+    register=[(0.3, _POWER[3:5]), (-0.3, _POWER[0])],  # 620 and 850 Hz, against 130
+)
 def levels(analysis: Analysis) -> Array:
     """(1, 5 × 16): each band's log mean power, mean log power, and the gaps between four quantiles."""
     power = pooled(mel_levels(analysis).power, mel_groups(16))
@@ -42,6 +44,11 @@ def contrast(analysis: Analysis) -> Array:
     return row(*map(core.mean_spread_skew, parts))
 
 
+@bears_on(
+    articulation=[(5, _PERSISTENCE[3:5]), (-5, _PERSISTENCE[:2])],  # after 370 and 740 ms, against 46 and 93
+    register=[(4, _PROMINENCE[3:5]), (-4, _PROMINENCE[:2])],  # 800 and 1500 Hz, against 90 and 200
+    noisiness=[(-4, _PERSISTENCE[0])],
+)
 def partials(analysis: Analysis) -> Array:
     """(1, 10 × 8): by octave band, how far partials stand out, and their correlation 0.05 to 1.5 s later."""
     magnitudes, scale, floor, _ = long_spectrum(analysis)

@@ -25,7 +25,8 @@ def ranking_margins(pairs: Array, weight: Array, judge: Array | None = None) -> 
     """
     part = np.zeros(len(pairs), int) if judge is None else np.unique(judge, return_inverse=True)[1] % _MOST_FITS
     margins = np.empty(len(pairs))
-    for own in (part == number for number in np.unique(part)):
+    for number in np.unique(part):
+        own = part == number
         scores, precision = win_rates(pairs.max() + 1, pairs, weight if judge is None else weight * ~own)
         winner, loser = np.where(precision > 0, scores, np.nan)[pairs[own]].T
         margins[own] = winner - loser
