@@ -1,6 +1,7 @@
 """From an audio file to mono float32 samples at 22,050 Hz."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -16,7 +17,7 @@ from .errors import AudioError
 __all__ = ["RATE", "AudioError", "cut", "load", "load_excerpt", "stream"]
 
 RATE = 22050
-REVISION = 2
+REVISION = 3
 """Raise this when any file is decoded or cut into windows differently, so that caches forget what they hold."""
 
 RATES = range(1000, 6_144_001)
@@ -58,13 +59,54 @@ def stream(path: StrPath) -> Iterator[Array]:
 
 def load_excerpt(path: StrPath, start: float, duration: float) -> Array:
     """The samples of `load(path)` from `start` for `duration` seconds, or up to the file's end."""
-    if not (0 <= start < _LONGEST and 0 < duration < _LONGEST):
-        raise AudioError(path, f"there is no excerpt of {duration:g} s from {start:g} s")
-    first = round(start * RATE)
-    (samples,) = cut(stream(path), [(first, first + round(duration * RATE))])
-    if not len(samples):
-        raise AudioError(path, f"ends before the excerpt that starts at {start:g} s")
-    return samples
+    return ExcerptReader(path).read(start, duration)
+
+
+class ExcerptReader:
+    """Reads a file's excerpts. If they are asked for in the order of their starts, it is decoded only once."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._path = path
+        self._rewind()
+
+    def read(self, start: float, duration: float) -> Array:
+        """As `load_excerpt`."""
+        if not (0 <= start < _LONGEST and 0 < duration < _LONGEST):
+            raise AudioError(self._path, f"there is no excerpt of {duration:g} s from {start:g} s")
+        first = round(start * RATE)
+        stop = first + round(duration * RATE)
+        if first < self._start:
+            self._rewind()
+        self._drop_before(first)
+        while self._stop < stop and (block := self._next_block()) is not None:
+            self._held.append(block)
+            self._stop += len(block)
+            self._drop_before(first)
+        (samples,) = cut(self._held, [(first - self._start, stop - self._start)])
+        if not len(samples):
+            raise AudioError(self._path, f"ends before the excerpt that starts at {start:g} s")
+        self._drop_before(stop - 1)  # rounding may give the next excerpt this sample too
+        return samples
+
+    def _rewind(self) -> None:
+        self._blocks = stream(self._path)
+        self._held: deque[Array] = deque()
+        self._start = self._stop = 0  # of the held samples
+        self._failure = ""
+
+    def _next_block(self) -> Array | None:
+        """An error ends the stream, so it holds for all later excerpts too."""
+        if self._failure:
+            raise AudioError(self._path, self._failure)
+        try:
+            return next(self._blocks, None)
+        except AudioError as error:
+            self._failure = error.cause
+            raise
+
+    def _drop_before(self, sample: int) -> None:
+        while self._held and self._start + len(self._held[0]) <= sample:
+            self._start += len(self._held.popleft())
 
 
 def cut(blocks: Iterable[Array], spans: Sequence[tuple[int, int]]) -> list[Array]:

@@ -26,7 +26,7 @@ def each_track(
     Each of `columns` holds one more argument for each path.
     """
     if runtime.client is None or not paths:
-        results = runtime.map(partial(_attempt, work), list(zip(paths, *columns, strict=True)), _AHEAD)
+        results = runtime.map(partial(attempt, work), list(zip(paths, *columns, strict=True)), _AHEAD)
     else:
         from .._runtime.cluster import require_visible
 
@@ -43,7 +43,8 @@ def each_track(
         runtime.progress("audio", index + 1, len(paths))
 
 
-def _attempt(work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result | AudioError:
+def attempt(work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result | AudioError:
+    """The result of `work`, or the error that it raised."""
     try:
         return work(*arguments)
     except AudioError as error:
@@ -51,7 +52,7 @@ def _attempt(work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result 
 
 
 def _attempt_all(work: Callable[..., Result], rows: Sequence[tuple[Any, ...]]) -> list[Result | AudioError]:
-    return [_attempt(work, arguments) for arguments in rows]
+    return [attempt(work, arguments) for arguments in rows]
 
 
 def in_batches(results: Iterable[tuple[Key, Result]], size: int, seconds: float) -> Iterator[dict[Key, Result]]:

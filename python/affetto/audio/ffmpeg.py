@@ -1,15 +1,16 @@
 """Decoding with FFmpeg, through PyAV: M4A, parts of Opus, rare formats and damaged files. Its import is slow."""
 
-import gc
+import math
 import os
+import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from types import SimpleNamespace
 from typing import Any
 
 import av
-import av.filter
 import numpy as np
 
 from .._types import Array, Decode, StrPath
@@ -23,15 +24,17 @@ _CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,"
     "mpegts,ogg,oma,rm,shn,spdif,tak,truehd,tta,w64,wav,wv"
 )
+_MP4 = "mov,mp4,m4a,3gp,3g2,mj2"
+_HEADER_ONLY = {"probesize": "32", "fflags": "noparse+nofillin"}
 # Before PyAV 19, a tag that is not UTF-8 fails the whole file unless this is passed; since then it is no option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def graph_blocks(path: StrPath) -> Generator[tuple[Array, int], None, bool]:
     """Yield the blocks of an undamaged M4A or WebM file, and return whether its end was reached."""
     try:
-        for frame in _graph_frames(path, "mov,matroska", 0, _BLOCK_FRAMES):
-            yield _block(frame)
+        for _, block, rate in _timed_blocks(path, "mov,matroska", 0, _BLOCK_FRAMES):
+            yield block, rate
     except (av.FFmpegError, ValueError):
         return False
     return True
@@ -61,27 +64,27 @@ def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Decode, int
 def part_decoder(path: StrPath, container: str) -> tuple[Decode, int]:
     """What decodes the frames of a file from a first to a last, and their rate. Raises `CannotSeek` if it has none."""
     with suppress(av.FFmpegError, ValueError, StopIteration):
-        opening = next(_graph_frames(path, container, 0, _SEEKING_FRAMES))
-        return partial(_part_blocks, path, container, opening), opening.sample_rate
+        origin, _, rate = next(_timed_blocks(path, container, 0, _SEEKING_FRAMES))
+        return partial(_part_blocks, path, container, origin, rate), rate
     raise CannotSeek
 
 
-def _part_blocks(path: StrPath, container: str, opening: Any, first: int, last: int) -> Iterator[Array]:
-    """The frames from `first` up to `last`, counted from the `opening` block of the file."""
-    rate, position = opening.sample_rate, None
+def _part_blocks(path: StrPath, container: str, origin: float, rate: int, first: int, last: int) -> Iterator[Array]:
+    """The frames from `first` up to `last`, counted from the time `origin`."""
+    position = None
     with suppress(av.FFmpegError):  # the caller finds that frames are missing
-        for frame in _graph_frames(path, container, first / rate, _SEEKING_FRAMES):
+        for time, block, _ in _timed_blocks(path, container, first / rate, _SEEKING_FRAMES):
             if position is None:
-                position = round((frame.time - opening.time) * rate)
-            if position + frame.samples > first:
-                yield _block(frame)[0][max(0, first - position) : last - position]
-            position += frame.samples
+                position = round((time - origin) * rate)
+            if position + len(block) > first:
+                yield block[max(0, first - position) : last - position]
+            position += len(block)
             if position >= last:
                 return
 
 
-def _graph_frames(path: StrPath, containers: str, start: float, size: int) -> Iterator[Any]:
-    """Blocks of `size` frames, from the last packet that begins by `start` seconds.
+def _timed_blocks(path: StrPath, containers: str, start: float, size: int) -> Iterator[tuple[float, Array, int]]:
+    """Blocks of `size` frames, with their times and rate, from the last packet that begins by `start` seconds.
 
     A filter graph decodes a whole block without the GIL. Going packet by packet takes it so often
     that a second thread gains nothing. The graph opens the file by name, because on Windows FFmpeg
@@ -89,27 +92,21 @@ def _graph_frames(path: StrPath, containers: str, start: float, size: int) -> It
     """
     # A MOV file can name other files that hold its samples; `enable_drefs` would follow those names.
     options = f"protocol_whitelist=file:format_whitelist={containers}:enable_drefs=0"
-    graph = av.filter.Graph()
-    # With the prefix no name is taken for an address. One that PyAV cannot pass on raises a ValueError.
-    name = "file:" + os.fsencode(path).decode()
-    try:
-        graph.link_nodes(
-            graph.add(
-                "amovie", filename=name, streams="da", dec_threads="1", format_opts=options, seek_point=f"{start:f}"
-            ),
-            graph.add("asetnsamples", n=str(size), p="0"),
-            graph.add("aformat", sample_fmts="flt"),
-            graph.add("abuffersink"),
-        ).configure()
-        with suppress(av.EOFError):
-            while True:
-                yield graph.pull()
-    finally:
-        # A graph has no `close`, and it and its filters refer to each other. Left so, they would hold the file open
-        # until the next garbage collection, and Windows cannot move or tag an open file.
-        for filters in gc.get_referents(graph):
-            if isinstance(filters, dict | list):
-                filters.clear()
+    name = "file:" + os.fsdecode(path)  # with the prefix, no name is taken for an address
+    source = f"filename={_escaped(name)}:streams=da:dec_threads=1:format_opts={_escaped(options)}:seek_point={start:f}"
+    graph = f"amovie={_escaped(source)},asetnsamples=n={size}:p=0,aformat=sample_fmts=flt"
+    with av.open(graph, format="lavfi", container_options={"probesize": "32"}) as opened:
+        stream = opened.streams.audio[0]
+        channels, rate = stream.codec_context.layout.nb_channels, stream.codec_context.sample_rate
+        for packet in opened.demux(stream):
+            if packet.size:
+                block = np.frombuffer(memoryview(packet), np.float32).reshape(-1, channels)
+                yield float((packet.pts or 0) * stream.time_base), block, rate
+
+
+def _escaped(text: str) -> str:
+    """For one level of a filter graph's syntax: an option's value, or all of a filter's options."""
+    return re.sub(r"[\\':=,;\[\]\s]", r"\\\g<0>", text)
 
 
 def packet_blocks(
@@ -148,12 +145,54 @@ def _open(file: Any, container: str | None = None, **options: str) -> Any:
     return av.open(file, "r", format=container, container_options=options, **_ANY_TAGS)
 
 
-def metadata(file: Part) -> tuple[dict[str, str], float | None]:
-    """A file's tags, with their names in lower case, and the duration in seconds that it states."""
+def metadata(file: Any) -> dict[str, str]:
+    """A file's tags, with their names in lower case."""
+    file.seek(0)
+    with suppress(av.FFmpegError), _open(file, **_HEADER_ONLY) as opened:
+        parts = *opened.streams.audio[:1], opened
+        return {name.lower(): text for part in parts for name, text in part.metadata.items()}
+    return {}
+
+
+def header_seconds(file: Part) -> float:
+    """The length that a file's header states, or 0. Kept from seeking, FFmpeg cannot guess one from the size."""
+    source = file if file.is_mp4() else SimpleNamespace(read=file.read)  # an MP4's header may be at its end
+    with suppress(av.FFmpegError, IndexError), _open(source) as opened:
+        return _seconds(opened)
+    return 0
+
+
+def packet_seconds(file: Part, tolerance: float) -> float | None:
+    """How long a file's packets last, without decoding them. None if the last is broken, or the header disagrees."""
+    stated = 0 if file.is_mp4() else header_seconds(file)
+    file.seek(0)
+    with suppress(av.FFmpegError, IndexError), _open(file) as opened:
+        stream, expected = opened.streams.audio[0], _seconds(opened)
+        origin = stream.start_time or 0
+        opened.seek(origin + int(max(0, expected - 1) / stream.time_base), stream=stream)
+        packets = [packet for packet in opened.demux(stream) if packet.pts is not None]
+        if not packets or any(packet.is_corrupt for packet in packets):
+            return None
+        found = float((packets[-1].pts + (packets[-1].duration or 0) - origin) * stream.time_base)
+        stated = (expected if opened.format.name == _MP4 else stated) or found
+        return stated if math.isclose(found, stated, abs_tol=tolerance) else None
+    return None
+
+
+def has_broken_packet(file: Part) -> bool:
+    """Whether FFmpeg finds a packet incomplete, as the last of a file that is cut off mostly is."""
+    file.seek(0)
     with suppress(av.FFmpegError), _open(file) as opened:
-        tags = {name.lower(): text for part in (*opened.streams.audio, opened) for name, text in part.metadata.items()}
-        return tags, opened.duration and opened.duration / av.time_base
-    return {}, None
+        return any(packet.is_corrupt for packet in opened.demux())
+    return False
+
+
+def _seconds(container: Any) -> float:
+    """The length of its audio, or 0 if that is not known. A video may go on for longer than its sound."""
+    stream = container.streams.audio[0]
+    if stream.duration:
+        return float(stream.duration * stream.time_base)
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
 
 
 def _frames(container: Any) -> Iterator[Any]:

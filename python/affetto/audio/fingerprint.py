@@ -1,7 +1,6 @@
 """Knowing a file by its audio: a hash of all that its decoder uses, which leaves out the tags."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from itertools import chain, takewhile
 
@@ -12,7 +11,7 @@ from .._types import StrPath
 from .codecs import opened
 from .errors import AudioError
 from .headers import Part
-from .layouts import OGG_HEADER_BYTES, chunk_spans, flac_spans, has_time, mp4_boxes, ogg_pages, stream_span
+from .layouts import OGG_HEADER_BYTES, chunk_spans, flac_spans, has_time, is_intact, mp4_boxes, ogg_pages, stream_span
 from .old_fingerprints import is_old, old_fingerprints
 
 __all__ = ["LENGTH", "fingerprint", "is_fingerprint_of", "is_old", "old_fingerprints"]
@@ -24,7 +23,6 @@ _MP4_CONTAINERS = (b"moov", b"trak", b"edts", b"mdia", b"minf", b"stbl", b"moof"
 _MP4_TAGS = (b"udta", b"meta", b"uuid", b"free", b"skip", b"wide")
 _MP4_DELAY = re.compile(rb"iTunSMPB.{4}data.{8}([ 0-9A-Fa-f]*)", re.DOTALL)  # a tag that the decoder obeys
 _OGG_TAGS = re.compile(rb"\x03vorbis|OpusTags|[\x04\x84]")
-_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def fingerprint(path: StrPath) -> str:
@@ -92,13 +90,13 @@ def _ogg_audio(file: Part) -> Iterator[bytes]:
     packets = _packets(opening)
     if len(packets) > 1 and _OGG_TAGS.match(packets[1]):
         del packets[1]
-    yield from chain(packets, [bytes([all(map(_is_intact, opening))])])
+    yield from chain(packets, [bytes([all(map(is_intact, opening))])])
     position = 0
     for index, page in enumerate(ogg_pages(file)):
         position += len(page)
         if index >= len(opening):
             skipped = int.from_bytes(page[18:22], "little") - index
-            yield page[:18] + b"%d %d" % (skipped, _is_intact(page)) + page[26:]
+            yield page[:18] + b"%d %d" % (skipped, is_intact(page)) + page[26:]
     yield from file.pieces(position, file.size)
 
 
@@ -112,10 +110,3 @@ def _packets(pages: list[bytes]) -> list[bytearray]:
             if length < 255:
                 packets.append(bytearray())
     return packets
-
-
-def _is_intact(page: bytes) -> bool:
-    """Whether an Ogg page has the right checksum, without which it is not played. zlib's has its bits reversed."""
-    content = (page[:22] + bytes(4) + page[26:]).translate(_REVERSED_BITS)
-    checksum = zlib.crc32(content, 0xFFFFFFFF) ^ 0xFFFFFFFF
-    return checksum.to_bytes(4).translate(_REVERSED_BITS) == page[22:26]

@@ -1,25 +1,48 @@
 """The few bytes of an audio file that must be looked at before a decoder is trusted with it."""
 
 import io
+import math
 import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
-_XING = re.compile(rb"\xff[\xe0-\xff].{11,36}?(?:Xing|Info)\0\0\0[\3\7\x0b\x0f]....(....)", re.DOTALL)
+import numpy as np
+
+_XING = re.compile(rb"\xff[\xe0-\xff].{11,36}?(?:Xing|Info)\0\0\0[\3\7\x0b\x0f](....)(....)", re.DOTALL)
+_MP3_RATES = (44100, 48000, 32000, math.inf)
+_MP3_FRAMES = (2304, 0, 1152, 1152)  # as long as a packet lasts at that rate, in MPEG 2.5, none, 2 and 1
 _CHUNK = re.compile(rb"\0?(?:TAG|ID3|APETAGEX|[ -~]{4}(....))", re.DOTALL)
+_FIRST_CHANNELS = re.escape(bytes(flags for flags in range(256) if flags & 8))
 # How a file begins, in the formats whose decoders cannot go on into a second file.
-_BEGINNINGS = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (rb"R(?:IFF|F64)....WAVE", rb"FORM....AIF[FC]", rb'fLaC[\0\x80]\0\0"', rb"OggS\0\x02\0{8}")
-]
-_MP4_BEGINNING = re.compile(rb"\0\0\0[\x10-\xff]ftyp")
+_SIGNATURES = {
+    "WAV": rb"R(?:IFF|F64)....WAVE",
+    "AIFF": rb"FORM....AIF[FC]",
+    "FLAC": rb'fLaC[\0\x80]\0\0"',
+    "Ogg": rb"OggS\0\x02\0{8}",
+    "WavPack": rb"wvpk.{5}\x04.{6}\0{4}(?!\0{4}).{5}[%b]" % _FIRST_CHANNELS,  # of the block that begins at frame 0
+    "True Audio": rb"TTA1\x01\0.\0",
+    "Monkey's Audio": rb"MAC .[\x0f\x10]\0\0",
+    "CAF": rb"caff\0\x01\0\0",
+    "AU": rb"\.snd\0\0\0",
+    "Wave64": rb"riff\x2e\x91\xcf\x11",
+    "DSD": rb"DSD \x1c\0{7}|FRM8.{8}DSD ",
+    "WMA": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    "WebM": rb"\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81",
+}
+_BEGINNING = re.compile(b"|".join(_SIGNATURES.values()), re.DOTALL)
+_MP4_BEGINNING = re.compile(rb"(?<=\0\0\0[\x10-\xff])ftyp")
 _OGG_TIME = re.compile(rb"OggS\0[\0-\7](.{7}\0)", re.DOTALL)  # the frame at which a page ends
 _LONGEST_PAGE_BYTES = 65307
-_BEGINNING_BYTES = 14
+_BEGINNING_BYTES = 26
 _FIRST_PAGE_BYTES = 283  # at most. An Ogg file with several streams has a first page for each, one after another.
 _READ_AHEAD_BYTES = 8192
 _PIECE_BYTES = 1 << 18
+
+
+def syncsafe(data: bytes) -> int:
+    """A size in an ID3v2 tag, which has seven bits in each byte."""
+    return sum(byte << 7 * place for place, byte in enumerate(reversed(data)))
 
 
 class Part(io.FileIO):
@@ -63,7 +86,7 @@ class Part(io.FileIO):
         start = 0
         while len(header := self.read_at(start, 10)) == 10 and header.startswith(b"ID3"):
             footer = 10 if header[5] & 0x10 else 0
-            start += 10 + footer + sum(byte << 7 * place for place, byte in enumerate(header[:5:-1]))
+            start += 10 + footer + syncsafe(header[6:])
         if start and (padding := re.match(rb"\0+(?=\xff)", self.read_at(start, 1 << 16))):
             start += padding.end()
         return self._between(min(start, self.size), self.size)
@@ -77,21 +100,29 @@ class Part(io.FileIO):
                 start = next_start
         yield self._between(start, self.size) if start else self
 
-    def is_before_another(self, *, anywhere: bool = False) -> bool:
-        """Whether a second file begins in what a decoder has left unread or has only read ahead; or `anywhere`."""
+    def is_before_another(self) -> bool:
+        """Whether a second file begins in what a decoder has left unread, or has only read ahead."""
         unread = self.tell() - _READ_AHEAD_BYTES
-        anywhere |= self.read_at(0, 4) == b"OggS"  # whose decoder goes through the rest when a link is cut off
-        return any(self._starts(_FIRST_PAGE_BYTES if anywhere else max(_FIRST_PAGE_BYTES, unread)))
+        if self.read_at(0, 4) == b"OggS":  # whose decoder goes through the rest when a link is cut off
+            unread = 0
+        return any(self._starts(max(_FIRST_PAGE_BYTES, unread)))
 
     def is_mp4(self) -> bool:
         """Whether this is an MP4 or M4A file. It is left at its start."""
         self.seek(0)
         return self._peek(8)[4:] == b"ftyp"
 
+    def mp3_seconds(self) -> float:
+        """The length that an MP3's own header gives, or 0 if it has no such header."""
+        if not (header := _XING.match(self.read_at(0, 64))):
+            return 0
+        version, rate = header[0][1] >> 3 & 3, _MP3_RATES[header[0][2] >> 2 & 3]
+        return int.from_bytes(header[1]) * _MP3_FRAMES[version] / rate
+
     def is_mp3_of_wrong_size(self) -> bool:
         """Whether an MP3's own header gives another size, as after a cut-off download or a join."""
         header = _XING.match(self._peek(64))
-        return header is not None and abs(int.from_bytes(header[1]) - self.size) > 0.009 * self.size
+        return header is not None and abs(int.from_bytes(header[2]) - self.size) > 0.009 * self.size
 
     def last_page_frames(self) -> int | None:
         """How many frames the last page of an Ogg file holds, if the page before it is there to tell."""
@@ -111,13 +142,17 @@ class Part(io.FileIO):
     def _starts(self, first: int) -> Iterator[int]:
         """Each place from `first` on that has the signature that the file begins with."""
         head = self.read_at(0, _BEGINNING_BYTES)
-        for beginning in (pattern for pattern in _BEGINNINGS if pattern.match(head)):
-            yield from self._find(beginning, first)
+        if _BEGINNING.match(head):
+            yield from self._find(_BEGINNING, head, first)
 
-    def _find(self, beginning: re.Pattern[bytes], first: int) -> Iterator[int]:
+    def _find(self, pattern: re.Pattern[bytes], opening: bytes, first: int) -> Iterator[int]:
+        """Each match that begins as `opening` does. NumPy finds those several times as fast as the pattern would."""
+        even, odd = (int.from_bytes(opening[at : at + 2], "little") for at in (0, 1))
         for offset in range(first, self.size, _PIECE_BYTES):
-            for found in beginning.finditer(self.read_at(offset, _PIECE_BYTES + _BEGINNING_BYTES)):
-                yield offset + found.start()
+            piece = self.read_at(offset, _PIECE_BYTES + _BEGINNING_BYTES)
+            pairs = np.frombuffer(piece, "<u2", len(piece) // 2)
+            places = np.append(2 * np.flatnonzero(pairs == even), 2 * np.flatnonzero(pairs[1:] == odd) + 1)
+            yield from (offset + place for place in sorted(places.tolist()) if pattern.match(piece, place))
 
     def _mp4_starts(self) -> Iterator[int]:
         """Where each `ftyp` box lies. Stepping from box to box saves reading a whole film."""
@@ -129,7 +164,7 @@ class Part(io.FileIO):
             if size >= 8 and re.fullmatch(rb"[ -~\xa9]{4}", box[4:8]) and position + size <= self.size:
                 position += size
             else:  # a tag or padding between two files, or a first file that is cut off
-                position = next(self._find(_MP4_BEGINNING, position + 1), self.size)
+                position = next(self._find(_MP4_BEGINNING, b"ftyp", position + 1), self.size + 4) - 4
 
     def _between(self, start: int, stop: int) -> "Part":
         return Part(self.fileno(), self.start + start, self.start + stop)

@@ -1,6 +1,7 @@
 """Where the audio lies among the tags, in each kind of file. A span is a first byte and the byte after the last."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from typing import Literal
 
@@ -13,6 +14,7 @@ OGG_HEADER_BYTES = 27
 _TAG_CHUNKS = re.compile(rb"LIST|(?i:id3 )|JUNK|PAD |bext|iXML|_PMX|NAME|AUTH|ANNO|COMT|\(c\) ")
 _NAME = re.compile(rb"[ -~\xa9]{4}")
 _FLAC_SEEK_TABLE = 3
+_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def stream_span(file: Part, start: int = 0) -> Span:
@@ -48,16 +50,20 @@ def flac_spans(file: Part) -> Iterator[Span]:
 
 def chunk_spans(file: Part) -> Iterator[Span]:
     """The chunks of a WAV or AIFF file that are not tags, and whatever follows the last whole chunk."""
+    return (span for name, span in chunks(file) if not _TAG_CHUNKS.fullmatch(name))
+
+
+def chunks(file: Part) -> Iterator[tuple[bytes, Span]]:
+    """Each chunk of a WAV or AIFF file, with its name. What follows the last has no name."""
     order: Literal["little", "big"] = "big" if file.read_at(0, 4) == b"FORM" else "little"
     position = 12
     while len(header := file.read_at(position, 8)) == 8 and _NAME.fullmatch(header[:4]):
         end = position + 8 + int.from_bytes(header[4:], order)
         if end > file.size:
             break
-        if not _TAG_CHUNKS.fullmatch(header[:4]):
-            yield position, end
+        yield header[:4], (position, end)
         position = min(file.size, end + end % 2)
-    yield position, file.size
+    yield b"", (position, file.size)
 
 
 def mp4_boxes(file: Part, entered: tuple[bytes, ...]) -> Iterator[tuple[bytes, Span]]:
@@ -87,3 +93,10 @@ def ogg_pages(file: Part) -> Iterator[bytes]:
 def has_time(page: bytes) -> bool:
     """Whether an Ogg page says at which frame it ends. The pages with the format and the tags do not."""
     return int.from_bytes(page[6:14], "little", signed=True) not in (0, -1)
+
+
+def is_intact(page: bytes) -> bool:
+    """Whether an Ogg page has the right checksum, without which it is not played. zlib's has its bits reversed."""
+    content = (page[:22] + bytes(4) + page[26:]).translate(_REVERSED_BITS)
+    checksum = zlib.crc32(content, 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return checksum.to_bytes(4).translate(_REVERSED_BITS) == page[22:26]

@@ -14,8 +14,9 @@ from .._types import Array, Decode, Excerpt, StrPath
 from .bitstreams import bitstream_format
 from .codecs import ForwardSound, is_finished, opened, sound_blocks
 from .decode import RATE, RATES, Mixer, load_excerpt
-from .errors import CannotSeek
+from .errors import AudioError, CannotSeek
 from .headers import Part
+from .length import is_joined
 from .loudness import HOP
 
 _SPARE = 1  # hops decoded on each side of a part, so that it can move a little without another seek
@@ -64,7 +65,7 @@ class SeekableTrack:
             low, high = max(0, int(missing[0]) - _SPARE), int(missing[-1]) + 1 + _SPARE
             part = self._resampled(self._offset + low * HOP, self._offset + min(high * HOP, self.samples))
             self._parts.append((low * HOP, part))
-            self._powers[low:high] = np.append(core.hop_powers(part, HOP), 0)[: high - low]
+            self._powers[low:high] = np.pad(core.hop_powers(part, HOP), (0, 1))[: high - low]
         return self._powers[first:last]
 
     def _resampled(self, start: int, stop: int) -> Array:
@@ -107,7 +108,7 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
                 if sound.frames < shortest * rate or not sound.subtype.startswith(_EXACT) or is_noisy:
                     raise CannotSeek
                 decode = _vorbis_decoder(file, sound) if sound.subtype == "VORBIS" else partial(_sound_part, sound)
-                frames = _true_length(file, sound, decode)
+                frames = _true_length(path, file, sound, decode)
                 is_rich = rate == _OPUS_RATE and audio_bytes * rate > _LEAST_OPUS_BYTE_RATE * frames
                 if sound.subtype == "OPUS" and is_rich and not file.start:
                     from .ffmpeg import part_decoder
@@ -116,6 +117,13 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
                 yield SeekableTrack(path, excerpt, decode, frames, rate)
         except soundfile.LibsndfileError as error:
             raise CannotSeek from error
+
+
+def can_seek(path: StrPath) -> bool:
+    """Whether `seekable` opens a file, however short."""
+    with suppress(CannotSeek, AudioError), seekable(path, 0):
+        return True
+    return False
 
 
 def sought_excerpt(path: StrPath, start: float, duration: float) -> Array:
@@ -148,7 +156,7 @@ def _vorbis_decoder(file: Part, sound: ForwardSound) -> Decode:
     return decode
 
 
-def _true_length(file: Part, sound: ForwardSound, decode: Decode) -> int:
+def _true_length(path: StrPath, file: Part, sound: ForwardSound, decode: Decode) -> int:
     """The frames that a file holds, if its audio and its bytes end where the header says.
 
     An MP3 without a Xing header may end a little sooner, since its length is worked out from its first frame.
@@ -157,7 +165,9 @@ def _true_length(file: Part, sound: ForwardSound, decode: Decode) -> int:
         if found := sum(map(len, decode(sound.frames - back, sound.frames))):
             break
     position = file.tell()
-    if not found or not is_finished(file, sound) or file.is_before_another(anywhere=sound.format == "FLAC"):
+    if not found or not is_finished(file, sound):
+        raise CannotSeek
+    if is_joined(path) if sound.format in ("FLAC", "OGG") else file.is_before_another():
         raise CannotSeek
     file.seek(position)  # the decoder shares it
     return sound.frames - back + found

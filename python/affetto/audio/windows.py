@@ -8,7 +8,7 @@ import numpy as np
 
 from .._checks import positive_number, whole_number
 from .._types import Array, Excerpt, StrPath
-from .decode import RATE, AudioError, cut, load_excerpt, stream
+from .decode import RATE, AudioError, ExcerptReader, cut, load_excerpt, stream
 from .errors import CannotSeek
 from .hiss import SEGMENT, hiss_hops, is_faint_noise, silenced, touches_hiss
 from .loudness import HOP, STANDARD_LEVEL, Loudness, gated_power, momentary_powers
@@ -25,7 +25,13 @@ _END_SEARCHES = (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # segments from an end 
 
 
 def track_windows(
-    path: StrPath, seconds: float, limit: int, excerpt: Excerpt | None = None, *, seek: bool = False
+    path: StrPath,
+    seconds: float,
+    limit: int,
+    excerpt: Excerpt | None = None,
+    *,
+    seek: bool = False,
+    reader: ExcerptReader | None = None,
 ) -> list[Array]:
     """At most `limit` float32 windows of `seconds` each, spread evenly over a track or its excerpt.
 
@@ -36,17 +42,19 @@ def track_windows(
     Raises `AudioError` for a track that is unreadable, silent or under 1 s.
 
     With `seek`, only the windows and the ends of a long track are decoded where that can be done exactly, and the level
-    is that of the windows.
+    is that of the windows. With a `reader`, the excerpt comes from that instead.
     """
     width = max(1, round(positive_number(seconds, "seconds") * RATE))
     limit = whole_number(limit, "limit")
     shortest = _WORTH_SEEKING * limit * (seconds + 1)
-    if seek and (excerpt is None or excerpt[1] >= shortest):
+    if seek and not reader and (excerpt is None or excerpt[1] >= shortest):
         with suppress(CannotSeek), seekable(path, shortest, excerpt) as track:
             return _sought_windows(track, width, limit)
 
     def decode() -> Iterable[Array]:
-        return stream(path) if excerpt is None else [(sought_excerpt if seek else load_excerpt)(path, *excerpt)]
+        if excerpt is None:
+            return stream(path)
+        return [reader.read(*excerpt) if reader else (sought_excerpt if seek else load_excerpt)(path, *excerpt)]
 
     with measured(decode) as (loudness, read):
         if loudness.samples < RATE:

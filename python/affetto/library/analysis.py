@@ -1,17 +1,21 @@
 """What a front end makes of a library's tracks: from the catalogue if it is there, and else from the audio."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import compress, groupby
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from .._runtime import Runtime
+from .._runtime.threads import Result
 from .._types import Array, Excerpt
-from ..audio.each import each_track
+from ..audio.decode import ExcerptReader
+from ..audio.each import attempt, each_track
 from ..audio.errors import AudioError
+from ..audio.seeking import can_seek
 from ..densities import Autoregressions
 from ..files.archive import digest
 from ..kernels.gram import log_gram
@@ -40,12 +44,13 @@ def track_densities(
                 runtime.progress("scores", done, len(tracks))
             else:
                 new.append(track)
+    read = replace(front_end, views=(*front_end.views, _SOUND)) if catalogue.is_stored else front_end
     work = partial(_analyse, front_end, catalogue.is_stored)
-    for index, (densities, packed, sound) in each_track(work, [t.path for t in new], runtime, [t.excerpt for t in new]):
+    for track, (densities, packed, sound) in _each(work, read, new, runtime):
         for shelf, by, data in (DENSITIES, maker, packed), (SOUNDS, listener, sound):
             if data:
-                catalogue.put(shelf, by, new[index], data)
-        yield new[index], densities
+                catalogue.put(shelf, by, track, data)
+        yield track, densities
 
 
 def sound_maker(front_end: FrontEnd) -> str:
@@ -57,7 +62,7 @@ class Sounds:
     """The tracks' timbres. Each is a DAR of the MFCCs of all the windows that `front_end` cuts from the track."""
 
     def __init__(self, front_end: FrontEnd, catalogue: Catalogue, runtime: Runtime) -> None:
-        self._read, self._maker = partial(_read_sound, front_end), sound_maker(front_end)
+        self._front_end, self._maker = replace(front_end, views=(_SOUND,)), sound_maker(front_end)
         self._catalogue, self._runtime = catalogue, runtime
         self._found: dict[str, bytes] = {}
 
@@ -76,30 +81,44 @@ class Sounds:
     def _fetch(self, tracks: Sequence[Track]) -> None:
         self._found |= self._catalogue.get(SOUNDS, self._maker, [t for t in tracks if t.key not in self._found])
         if new := [track for track in tracks if track.key not in self._found]:
-            for index, sound in each_track(self._read, [t.path for t in new], self._runtime, [t.excerpt for t in new]):
-                self._found[new[index].key] = sound
-                self._catalogue.put(SOUNDS, self._maker, new[index], sound)
+            for track, sound in _each(_sound, self._front_end, new, self._runtime):
+                self._found[track.key] = sound
+                self._catalogue.put(SOUNDS, self._maker, track, sound)
 
 
-def _analyse(
-    front_end: FrontEnd, keep: bool, path: Path, excerpt: Excerpt | None
-) -> tuple[TrackDensities, bytes | None, bytes | None]:
+def _each(
+    work: Callable[[Frames], Result], front_end: FrontEnd, tracks: Sequence[Track], runtime: Runtime
+) -> Iterator[tuple[Track, Result]]:
+    """Yield each usable track with the `work` on its frames. The tracks of a file that is read through are one job."""
+    jobs: list[list[Track]] = []
+    for path, group in groupby(tracks, attrgetter("path")):
+        parts = list(group)
+        is_one_job = len(parts) == 1 or not (front_end.seek and can_seek(path))
+        jobs += [parts] if is_one_job else [[part] for part in parts]
+    paths, excerpts = [job[0].path for job in jobs], [[track.excerpt for track in job] for job in jobs]
+    for index, results in each_track(partial(_do_job, work, front_end), paths, runtime, excerpts):
+        for track, result in zip(jobs[index], results, strict=True):
+            if isinstance(result, AudioError):
+                place = "the track at {}:{:02}: ".format(*divmod(int(track.cue.start), 60)) if track.cue else ""
+                runtime.on_skip(AudioError(track.path, place + result.cause))
+            else:
+                yield track, result
+
+
+def _do_job(
+    work: Callable[[Frames], Result], front_end: FrontEnd, path: Path, excerpts: Sequence[Excerpt | None]
+) -> list[Result | AudioError]:
+    reader = ExcerptReader(path) if len(excerpts) > 1 else None
+    results: dict[Excerpt | None, Result | AudioError] = {}
+    for excerpt in sorted(excerpts, key=lambda excerpt: excerpt or ()):
+        results[excerpt] = attempt(lambda excerpt: work(front_end.read(path, excerpt, reader)), (excerpt,))
+    return [results[excerpt] for excerpt in excerpts]
+
+
+def _analyse(front_end: FrontEnd, keep: bool, frames: Frames) -> tuple[TrackDensities, bytes | None, bytes | None]:
     """A track's densities; and to `keep` in the catalogue, those packed and its sound."""
-    frames = _read(replace(front_end, views=(*front_end.views, _SOUND)) if keep else front_end, path, excerpt)
     densities = front_end.describe(frames)
     return (densities, pack(densities), _sound(frames)) if keep else (densities, None, None)
-
-
-def _read_sound(front_end: FrontEnd, path: Path, excerpt: Excerpt | None) -> bytes:
-    return _sound(_read(replace(front_end, views=(_SOUND,)), path, excerpt))
-
-
-def _read(front_end: FrontEnd, path: Path, excerpt: Excerpt | None) -> Frames:
-    try:
-        return front_end.read(path, excerpt)
-    except AudioError as error:
-        place = "the track at {:.0f}:{:02.0f}: ".format(*divmod(int(excerpt[0]), 60)) if excerpt else ""
-        raise AudioError(path, place + error.cause) from None
 
 
 def _sound(frames: Frames) -> bytes:

@@ -4,7 +4,6 @@ It holds nothing that cannot be computed again, so it is safe to delete.
 """
 
 import hashlib
-import math
 import os
 import sqlite3
 import time
@@ -21,8 +20,9 @@ from .._types import StrPath
 from ..audio.decode import REVISION
 from ..audio.errors import AudioError
 from ..audio.fingerprint import LENGTH, fingerprint
+from ..audio.length import measure_length
 from ..audio.state import file_state
-from .tags import read_tags
+from .tags import read_names
 from .tracks import Tags, Track
 
 
@@ -99,14 +99,17 @@ class Catalogue:
         found, ageing, expiry = {}, [], int(time.time()) + _UNSEEN_SECONDS
         for name, state, audio, expires, damage, artist, title, album, duration in self._select(query, list(names)):
             if file_state(path := names[name]) == state:
-                found[path] = Track(path, Tags(artist, title, album, duration or math.nan), audio, state, None, damage)
+                found[path] = Track(path, Tags(artist, title, album, duration), audio, state, None, damage)
                 if expires < expiry - _GONE_SECONDS:
                     ageing.append((expiry, name))
         self._execute("UPDATE files SET expires = ? WHERE path = ?", ageing)
         return found
 
     def identify(self, files: Sequence[Path], runtime: Runtime) -> list[Track]:
-        """The readable ones of the files, with their tags and keys. Only those that are new or changed are opened."""
+        """The readable ones of the files, with their tags and keys. Only those that are new or changed are opened.
+
+        Warns of each file of which only a part can be read.
+        """
         found = self.known(files)
         new = [path for path in files if path not in found]
         for first in range(0, len(new), _CHUNK):
@@ -119,7 +122,11 @@ class Catalogue:
             self._transaction(partial(_enter, tracks))
             found.update((track.path, track) for track in tracks)
             runtime.progress("tags", min(first + _CHUNK, len(new)), len(new))
-        return [found[path] for path in files if path in found]
+        tracks = [found[path] for path in files if path in found]
+        for track in tracks:
+            if track.damage:
+                warnings.warn(f"{track.path}: {track.damage}", stacklevel=2)
+        return tracks
 
     def forget(self, places: Iterable[Path]) -> None:
         """Forget the files at or under `places` that are gone, and all that has expired."""
@@ -218,7 +225,10 @@ def _number(maker: str) -> int:
 def _read(path: Path) -> Track | AudioError:
     state = file_state(path)  # first, so that a change during the reading shows in the next scan
     try:
-        return Track(path, read_tags(path), fingerprint(path), state)
+        seconds, damage = measure_length(path)
+        return Track(
+            path, read_names(path)._replace(duration=round(seconds, 3)), fingerprint(path), state, None, damage
+        )
     except AudioError as error:
         return error
 

@@ -1,15 +1,15 @@
-"""Reading a file's tags. TinyTag is the quick reader; FFmpeg knows the formats that it does not."""
+"""Reading a file's tags, with FFmpeg."""
 
-import math
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import soundfile
-from tinytag import TinyTag, TinyTagException
-
-from ..audio.codecs import ForwardSound, opened, read_blocks
+from ..audio.codecs import opened
 from ..audio.errors import AudioError
 from ..audio.headers import Part
+from ..audio.id3 import id3_tag, readable_id3
+from ..audio.length import measure_length
 from ..files.cells import printable
 from .tracks import Tags
 
@@ -17,18 +17,26 @@ ARTIST_SEPARATOR = "; "
 
 _LONGEST_TAG = 300  # characters
 
-_Found = tuple[str | None, str | None, str | None, float | None]
-
 
 def read_tags(path: Path) -> Tags:
-    """A file's tags and duration. Damaged tags count as missing. It is decoded only if its header is in doubt."""
-    artist = title = album = duration = None
-    with suppress(AudioError), opened(path) as audio:
-        artist, title, album, duration = _quickly_read(path) or _read_by_ffmpeg(path)
-        if not duration or _may_be_wrong(duration, audio):
-            duration = sum(len(block) / rate for block, rate in read_blocks(path) if rate)
-    seconds = round(duration or 0, 3)
-    return Tags(tag_text(artist), tag_text(title), tag_text(album), seconds if 0 < seconds < math.inf else math.nan)
+    """A file's tags and duration. Those that cannot be read are missing."""
+    tags = Tags()
+    with suppress(AudioError):
+        tags = read_names(path)
+        tags = tags._replace(duration=round(measure_length(path).seconds, 3))
+    return tags
+
+
+def read_names(path: Path) -> Tags:
+    """The artist, title and album. Of several tags, the first that has any of them counts, as in a player."""
+    with opened(path) as file:
+        for found in _tags(file):
+            artists = re.sub(r"\s?;\s*", ARTIST_SEPARATOR, found.get("artist") or found.get("album_artist", ""))
+            texts = artists, found.get("title", ""), found.get("album", "")
+            artist, title, album = (tag_text(_repaired(text)) for text in texts)
+            if artist or title or album:
+                return Tags(artist, title, album)
+    return Tags()
 
 
 def tag_text(text: str | None) -> str:
@@ -36,40 +44,23 @@ def tag_text(text: str | None) -> str:
     return printable((text or "")[:_LONGEST_TAG]).replace("\0", " ").strip()
 
 
-def _may_be_wrong(duration: float, audio: Part) -> bool:
-    """Whether a file seems to be cut off or damaged, or to be several that were joined."""
-    if audio.is_mp3_of_wrong_size():
-        return True
-    head = audio.read(8)
-    if head.startswith((b"RIFF", b"FORM")):
-        stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
-        return not math.isclose(stated, audio.size, rel_tol=0.01)
-    if head.startswith(b"OggS") and not _is_ogg_of_length(duration, audio):
-        return True
-    return (head.startswith(b"OggS") or head[4:] == b"ftyp") and len(list(audio.joined_files())) > 1
-
-
-def _is_ogg_of_length(duration: float, audio: Part) -> bool:
-    """Whether libsndfile confirms it. TinyTag stops at damage, and counts from 0 in a stream that began later."""
-    audio.seek(0)
-    with suppress(soundfile.LibsndfileError), ForwardSound.of(audio) as sound:
-        return math.isclose(duration, sound.frames / sound.samplerate, abs_tol=0.5)
-    return False
-
-
-def _quickly_read(path: Path) -> _Found | None:
-    if TinyTag.is_supported(path):
-        with suppress(TinyTagException), path.open("rb") as file:
-            tags = TinyTag.get(file_obj=file)  # given no name, it goes by the content, as the decoders do
-            artists = filter(None, [tags.artist, *tags.other.get("artist", ())])
-            if tags.duration:
-                return ARTIST_SEPARATOR.join(artists) or tags.albumartist, tags.title, tags.album, tags.duration
-    return None
-
-
-def _read_by_ffmpeg(path: Path) -> _Found:
+def _tags(file: Part) -> Iterator[dict[str, str]]:
+    """An ID3v2 tag comes first, except in the formats that have no place for one."""
     from ..audio.ffmpeg import metadata
 
-    with path.open("rb", buffering=0) as file:
-        tags, duration = metadata(Part(file.fileno(), 0, path.stat().st_size))
-    return tags.get("artist") or tags.get("album_artist"), tags.get("title"), tags.get("album"), duration
+    head, id3 = file.read_at(0, 8), id3_tag(file)
+    is_foreign = head.startswith((b"fLaC", b"OggS", b"wvpk", b"MAC ")) or head[4:] == b"ftyp"
+    if id3 and not is_foreign:
+        yield metadata(readable_id3(id3))
+    yield metadata(file)
+    if id3 and is_foreign:
+        yield metadata(readable_id3(id3))
+
+
+def _repaired(text: str) -> str:
+    """ID3v1 and WAV's own tags name no encoding. What is not UTF-8 in them is taken as Western."""
+    data = text.encode(errors="surrogateescape")
+    try:
+        return data.decode().replace("\ufeff", "")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")

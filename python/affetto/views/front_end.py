@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._types import Array, Excerpt, StrPath
-from ..audio.decode import RATE
+from ..audio.decode import RATE, ExcerptReader
 from ..audio.streams import extract
 from ..audio.windows import track_windows
 from ..densities import Batch, concatenate
@@ -105,9 +105,13 @@ class FrontEnd:
     def _columns(self, view: View) -> int:
         return sum(self.standardization[stream].shape[1] for stream in set(view.streams))
 
-    def read(self, path: StrPath, excerpt: Excerpt | None = None) -> Frames:
-        """The frames of a file, or of its `excerpt`: a start and a duration. Raises `AudioError` if there are none."""
-        return self.frames(track_windows(path, self.window_seconds, self.max_windows, excerpt, seek=self.seek))
+    def read(self, path: StrPath, excerpt: Excerpt | None = None, reader: ExcerptReader | None = None) -> Frames:
+        """The frames of a file, or of its `excerpt`: a start and a duration. Raises `AudioError` if there are none.
+
+        The excerpts of a file that is read through can share a `reader`.
+        """
+        windows = track_windows(path, self.window_seconds, self.max_windows, excerpt, seek=self.seek, reader=reader)
+        return self.frames(windows)
 
     def frames(self, windows: Sequence[Array]) -> Frames:
         extracted = [extract(window, self.streams) for window in windows]

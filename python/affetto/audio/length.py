@@ -1,0 +1,137 @@
+"""How long a file plays, and whether that is all of it. It is decoded only if a quick look leaves that open."""
+
+import math
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from .._types import StrPath
+from .codecs import ForwardSound, opened, read_blocks
+from .headers import Part
+from .layouts import chunk_spans, flac_spans, is_intact, mp4_boxes, ogg_pages, stream_span
+from .state import file_state
+
+_TOLERANCE = 0.2  # seconds: more than any encoder's delay and padding
+_HOLE = bytes(2048)  # compressed audio has no such run of zeros, but an unfinished download has
+_UNKNOWN_WAV_BYTES = 0x7F000000  # a program that writes to a pipe states about 2 or 4 GB
+_LAST_OGG_PAGE = 4  # a flag
+
+
+class Length(NamedTuple):
+    """The `seconds` that can be decoded. If those are only a part of the file, `damage` says so."""
+
+    seconds: float
+    damage: str = ""
+
+
+def measure_length(path: StrPath) -> Length:
+    """Raises `AudioError` if nothing can be decoded."""
+    with opened(path) as file:
+        with suppress(soundfile.LibsndfileError):
+            if seconds := _evident_seconds(path, file):
+                return Length(seconds)
+        seconds = sum(len(block) / rate for block, rate in read_blocks(path) if rate)
+        return Length(seconds, _damage(file, seconds))
+
+
+def is_joined(path: StrPath) -> bool:
+    """Whether a file is several, end to end. The search is not repeated for each track of a cue sheet."""
+    return _is_joined(Path(path).absolute(), file_state(Path(path)))
+
+
+@lru_cache(1024)
+def _is_joined(path: Path, state: str) -> bool:
+    with opened(path) as file:
+        return next(file.joined_files()) is not file
+
+
+def _damage(file: Part, seconds: float) -> str:
+    from .ffmpeg import header_seconds
+
+    stated = sum(part.mp3_seconds() or header_seconds(part) for part in file.joined_files())
+    if seconds < stated - _TOLERANCE:
+        return f"is cut off or damaged: only {seconds:.1f} of {stated:.1f} s could be read"
+    if any(map(_breaks_off, file.joined_files())):
+        return f"is cut off or damaged: only {seconds:.1f} s could be read"
+    return ""
+
+
+def _breaks_off(file: Part) -> bool:
+    from .ffmpeg import has_broken_packet
+
+    head = file.read_at(0, 4)
+    if head == b"OggS":
+        return not _is_whole_ogg(file)
+    if head == b"RIFF":
+        *_, (rest, _) = chunk_spans(file)
+        chunk = file.read_at(rest, 8)
+        return chunk.startswith(b"data") and int.from_bytes(chunk[4:], "little") < _UNKNOWN_WAV_BYTES
+    return has_broken_packet(file)
+
+
+def _evident_seconds(path: StrPath, file: Part) -> float | None:
+    """The length of a single file that has no hole, and ends where it should."""
+    head = file.read_at(0, 8)
+    if head.startswith((b"RIFF", b"FORM")):
+        *_, (rest, _) = chunk_spans(file)
+        stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
+        return _sound_seconds(file) if rest == file.size and math.isclose(stated, file.size, rel_tol=0.01) else None
+    if is_joined(path):
+        return None
+    if head.startswith(b"OggS"):
+        return _sound_seconds(file) if _is_whole_ogg(file) else None
+    file.seek(0)
+    if file.is_mp3_of_wrong_size() or _has_hole(file):
+        return None
+    if head.startswith(b"fLaC"):
+        return _sound_seconds(file) if _flac_ends_as_stated(file) else None
+    if seconds := file.mp3_seconds():
+        return seconds
+    from .ffmpeg import packet_seconds
+
+    return packet_seconds(file, _TOLERANCE)
+
+
+def _sound_seconds(file: Part) -> float:
+    file.seek(0)
+    with ForwardSound.of(file) as sound:
+        return sound.frames / sound.samplerate
+
+
+def _is_whole_ogg(file: Part) -> bool:
+    """Whether its pages are intact, up to one that is marked as the last."""
+    size = flags = 0
+    for page in ogg_pages(file):
+        if not is_intact(page):
+            return False
+        size, flags = size + len(page), page[5]
+    return size >= stream_span(file)[1] and bool(flags & _LAST_OGG_PAGE)
+
+
+def _has_hole(file: Part) -> bool:
+    head = file.read_at(0, 8)
+    if head.startswith(b"fLaC"):
+        spans = list(flac_spans(file))[-1:]
+    elif head[4:] == b"ftyp":
+        spans = [span for name, span in mp4_boxes(file, ()) if name == b"mdat"]
+    else:
+        spans = [stream_span(file)] if head.startswith(b"\xff") else []
+    for span in spans:
+        for piece in file.pieces(*span):
+            probes = np.frombuffer(piece, np.uint64, len(piece) // 8)[::128]  # one in each KB, to spare most searches
+            if not probes.all() and _HOLE in piece:
+                return True
+    return False
+
+
+def _flac_ends_as_stated(file: Part) -> bool:
+    """Whether its last frame is there, with next to nothing but tags behind it."""
+    _, end = stream_span(file)
+    file.seek(0)
+    with ForwardSound.of(file) as sound:
+        sound.seek(sound.frames - 1)
+        return len(sound.read(1)) == 1 and file.tell() >= end - 2048
