@@ -10,9 +10,9 @@ from typing import Any
 
 from ..datasets.comparisons import OWN_DURATIONS
 from ..datasets.names import loose_name
-from ..datasets.rows import column_name
+from ..datasets.rows import clean, column_name
 from ..datasets.trials import FINGERPRINT, LOG, MAIN
-from ..files.cells import csv_cell
+from ..files.cells import csv_cell, escape_text
 
 COMPARISONS, RATINGS, CURVES = KINDS = ("comparisons", "ratings", "curves")
 CORRECTIONS = "corrections"
@@ -96,6 +96,11 @@ class Answer:
             row["time"], row["choice"], row["rating"] = _text(time), _text(value), _text(value)
             lines.append(",".join(row[column] for column in columns).encode())
         return lines
+
+
+def as_stored(text: str) -> str:
+    """Text as a table gives it back. A line break becomes a space, which `train` takes for the same in a path."""
+    return clean(escape_text(re.sub("[\r\n]", " ", text)))
 
 
 def stamp(moment: datetime) -> str:

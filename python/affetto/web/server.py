@@ -98,6 +98,13 @@ def sent_json() -> Json:
     return body
 
 
+def sent_number(value: Any, what: str, low: float, high: float, digits: int) -> float:
+    """A number from a request, rounded. It is a float, and never -0."""
+    if type(value) not in (int, float) or not low <= value <= high:
+        raise ValueError(f"{what} must be a number from {low:.3g} to {high:.3g}")
+    return round(value, digits) + 0.0
+
+
 def send_wav(data: bytes) -> Response:
     """Answer with a WAV file, or with the range of it that the browser asks for when it seeks."""
     return send_file(io.BytesIO(data), "audio/wav", conditional=True)

@@ -7,7 +7,7 @@ from typing import Any
 from ...audio.errors import AudioError
 from ...datasets.comparisons import CHOICES
 from ..answer import COMPARISONS, CURVES, SAMPLE_RATE, Answer, Values, stamp
-from ..server import Json
+from ..server import Json, sent_number
 from .lists import Trial
 from .stimuli import Stimuli, Stimulus
 from .study import StudyDesign
@@ -76,17 +76,11 @@ def _duration(stimuli: Stimuli, track: Stimulus, asked: float) -> float:
 
 
 def _rating(value: Any) -> float:
-    if type(value) not in (int, float) or not -1 <= value <= 1:
-        raise ValueError("a rating must be a number from -1 to 1")
-    return round(value, 4) + 0.0  # a float, and never -0
+    return sent_number(value, "a rating", -1, 1, 4)
 
 
 def _seconds(value: Any, name: str) -> float | None:
-    if value is None:
-        return None
-    if type(value) not in (int, float) or not 0 <= value < _LONGEST:
-        raise ValueError(f"{name} must be a number of seconds")
-    return round(value, 3)
+    return None if value is None else sent_number(value, name, 0, _LONGEST, 3)
 
 
 def _consent(moment: Any) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import math
-import re
 import threading
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -21,10 +20,9 @@ from ...audio.each import in_batches
 from ...audio.errors import AudioError
 from ...audio.loudness import Loudness
 from ...datasets.names import index_folder
-from ...datasets.rows import clean
-from ...files.cells import escape_text
 from ...library.catalogue import EXCERPTS, Catalogue
 from ...views.front_end import TrackDensities
+from ..answer import as_stored
 from ..excerpts import choose_start, excerpt_wav
 from .guide import Guide
 from .study import StudyDesign
@@ -147,7 +145,7 @@ class Stimuli:
             self._skip(problem)
         for i, path in enumerate(index.paths):
             exact = "/".join(path.parts[len(self.folder.parts) :])
-            name = clean(escape_text(re.sub(r"[\r\n]", " ", exact)))
+            name = as_stored(exact)
             if name != exact and index.fits(name) != [i]:
                 self._skip(AudioError(path, "a table cannot tell its name from others; rename it"))
                 continue

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..._checks import whole_number
-from ...datasets.rows import clean, column_name
-from ...files.cells import escape_text
-from ..answer import COMPARISONS, CURVES, KINDS
+from ...datasets.rows import column_name
+from ..answer import COMPARISONS, CURVES, KINDS, as_stored
 
 MOST_TRIALS = 10_000
 
@@ -110,4 +109,4 @@ def cell_text(text: object, what: str) -> str:
     """A short name on one line, as it will be read back from the table."""
     if not isinstance(text, str) or len(text) > _LONGEST_NAME or any(c < " " and not c.isspace() for c in text):
         raise ValueError(f"{what} must be text of at most {_LONGEST_NAME} characters")
-    return clean(escape_text(" ".join(clean(escape_text(text)).split())))
+    return as_stored(" ".join(as_stored(text).split()))

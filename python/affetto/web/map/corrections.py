@@ -1,7 +1,6 @@
 """The ratings that a listener gives by moving tracks. They live in the listener's own table, which `train` reads."""
 
 import os
-import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
@@ -9,11 +8,9 @@ from pathlib import Path
 
 from ..._types import StrPath
 from ...audio.fingerprint import is_fingerprint_of
-from ...datasets.rows import clean
 from ...datasets.trials import FINGERPRINT, MAIN
-from ...files.cells import escape_text
 from ...library.tracks import Track
-from ..answer import CORRECTIONS, Answer, stamp
+from ..answer import CORRECTIONS, Answer, as_stored, stamp
 from ..answers import AnswerTable, backup_path
 from .old_ratings import renewed_fingerprints
 
@@ -127,5 +124,4 @@ def _named(answer: Answer) -> tuple[str, float | None]:
 
 
 def _name(track: Track) -> str:
-    """Its path as the table gives it back. A line break becomes a space, which `train` takes for the same."""
-    return clean(escape_text(re.sub("[\r\n]", " ", os.path.abspath(track.path))))  # noqa: PTH100
+    return as_stored(os.path.abspath(track.path))  # noqa: PTH100

@@ -17,7 +17,7 @@ from ...library.tracks import Library, Track
 from ...models.scores.heads import BIPOLAR
 from ...models.scores.model import ScoreModel
 from ..excerpts import excerpt_wav
-from ..server import Json
+from ..server import Json, sent_number
 from .corrections import Corrections
 
 _DIGITS = 3
@@ -88,16 +88,15 @@ class MapSession:
 
     def rate(self, row: Any, place: Any) -> Json:
         """Save where a track belongs; or with no `place`, take its rating back."""
-        ratings: list[float | None] = [None, None]
-        if place is not None:
-            if not isinstance(place, list) or len(place) != 2:
-                raise ValueError("a place must be two numbers")
-            for axis, (name, (low, high)) in enumerate(zip(self._axes, self._limits, strict=True)):
-                if type(place[axis]) not in (int, float) or not low <= place[axis] <= high:
-                    raise ValueError(f"{name} must be a number from {low:.3g} to {high:.3g}")
-                ratings[axis] = round(place[axis], _DIGITS) + 0.0  # a float, and never -0
+        if place is None:
+            place = [None, None]
+        elif isinstance(place, list) and len(place) == 2:
+            axes = zip(place, self._axes, self._limits, strict=True)
+            place = [sent_number(value, name, *limits, _DIGITS) for value, name, limits in axes]
+        else:
+            raise ValueError("a place must be two numbers")
         with self._saving:
-            self._corrections.put(self._row(row), ratings)
+            self._corrections.put(self._row(row), place)
         return self.ratings()
 
     def curve(self, row: Any) -> Json:
