@@ -109,10 +109,8 @@ def _command(options: argparse.Namespace, settings: EvaluationSettings, curves: 
     """Return a command line that gives the same figures."""
     words = ["affetto", "evaluate", options.audio, *options.labels, *column_words(options)]
     for name in ("representation", "window", "model", "features", "exclude", "groups"):
-        given = getattr(options, name)
+        given = getattr(options, name) or []
         for value in given if isinstance(given, list) else [given]:
-            if value is None:
-                continue
             text = f"{value:g}" if isinstance(value, float) else value
             words += [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
     if curves:

@@ -56,8 +56,6 @@ class ComparisonTask(Task):
         if (count := len(np.unique(np.sort(pairs[self.tested]) @ [len(groups), 1]))) < _FEW_TESTED:
             remedy = "; more splits would test more of them" if settings.protocol == UNSEEN else ""
             self.notes.append(f"only {count} different comparisons are tested, so the figures are rough{remedy}")
-        self.members: list[tuple[list[Array], Array]] = []
-        """For each test, the rows of each model to train, and each row's share of the error when it is tested once."""
         self._add_test(POOLED, [np.arange(len(pairs))])
         people = [np.flatnonzero(participant == person) for person in np.unique(participant)]
         if settings.per_participant and len(people) > 1:
@@ -97,8 +95,7 @@ class ComparisonTask(Task):
             self.notes.append(f"the {SHARED} model is too large to refit for every track; test it on unseen tracks")
         else:
             # It is tested as the separate models are, but it is one model, and learns from everyone's answers.
-            self.tests.append(self.tests[-1]._replace(scope=SHARED))
-            self.members.append((self.members[0][0], self.members[-1][1]))
+            self.tests.append(self.tests[-1]._replace(scope=SHARED, members=self.tests[0].members))
 
     def _add_test(self, name: str, members: list[Array]) -> None:
         share = np.zeros(len(self.pairs))
@@ -114,20 +111,20 @@ class ComparisonTask(Task):
         labels = f"{total:,.0f} comparisons" + (f" ({ties:,.0f} ties)" if ties else "")
         labels += f" of {len(np.unique(self.pairs[rows])):,} tracks"
         labels += ("" if name == POOLED else f" by {len(members)} participants") + f", {count:,.0f} tested"
-        self.tests.append(Test(name, labels, share > 0, count * share[share > 0], round(count), fractions))
-        self.members.append((members, share / np.maximum(self.times_tested, 1)))
+        counted, once = share > 0, share / np.maximum(self.times_tested, 1)
+        self.tests.append(Test(name, labels, counted, count * share[counted], round(count), fractions, once, members))
 
     def run_fold(self, model: Kernels | None, number: int) -> list[Trial]:
         fold, trials = self.folds[number], []
         tested = np.bincount(fold.test, minlength=len(self.pairs)) > 0
         K, gamma, choice = (None, 0.0, {}) if model is None else self._tune(model, ~fold.held, fold.train)
-        for scope, (test, (members, share)) in enumerate(zip(self.tests, self.members, strict=True)):
+        for scope, test in enumerate(self.tests):
             loss, curve = np.zeros(len(self.pairs)), np.zeros((len(test.fractions), self.settings.repetitions))
             scores, tuned = np.full(len(self.groups), np.nan), {}
             margins: list[Array] = []
             if K is not None and test.scope == POOLED:
                 (scores, *margins), tuned = self._predict(K, gamma, fold), choice
-            for member, rows in enumerate(members):
+            for member, rows in enumerate(test.members):
                 known, asked = rows[fold.train[rows]], rows[tested[rows]]
                 if not len(asked):
                     continue
@@ -143,7 +140,7 @@ class ComparisonTask(Task):
                     if fraction < 1 and len(known):
                         rng = np.random.default_rng([self.settings.seed, number, scope, member, int(fraction * 1e6)])
                         losses = losses_of(self._draw(known, fraction, rng), asked)
-                    curve[point] += share[asked] @ losses
+                    curve[point] += test.share[asked] @ losses
             trials.append(Trial(loss[fold.test], curve, tuned, scores, margins))
         return trials
 
@@ -167,7 +164,7 @@ class ComparisonTask(Task):
             return [pooled]
         # For their own models, each participant has a copy of the tracks, and each answer is a judge.
         copies, share = renumber(self.participant[:, None] * len(self.groups) + self.pairs)[1], np.zeros(len(decided))
-        for rows in self.members[1][0]:
+        for rows in self.tests[1].members:
             share[rows] = decided[rows] / decided[rows].sum()
         own = Ceiling.between(ceiling_bounds(copies, self.weight, self.judgement, share))
         return [pooled] + [own] * (len(self.tests) - 1)

@@ -51,8 +51,10 @@ def evaluate_kernels(
     models: dict[str, Any] = {str(name): partial(order.candidates, name, K, count) for name, K in kernels.items()}
     if features is not None:
         values, lacking = read_features(features, table.tracks, columns)
-        if lacking or FEATURES in models:
-            raise ValueError(next(iter(lacking.values()), f'two models are named "{FEATURES}"'))
+        if lacking:
+            raise ValueError(lacking[min(lacking)])
+        if FEATURES in models:
+            raise ValueError(f'two models are named "{FEATURES}"')
         models[FEATURES] = partial(feature_kernels, values, runtime, experiment.n_folds)
     return experiment.run(models, runtime.progress, people)
 

@@ -1,6 +1,7 @@
 """Cross-validation on one dimension's ratings, with unseen tracks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ class RatingTask(Task):
             )
         words = f"{len(self.rated):,} rated tracks, {count:,} pairs with different ratings tested"
         fractions = self._usable_fractions(size, _LEAST_TRACKS, "tracks to train on")
-        self.tests = [Test(POOLED, words, np.ones(count, bool), np.ones(count), count, fractions)]
+        share = 1 / (count * self.times_tested)
+        self.tests = [Test(POOLED, words, share > 0, np.ones(count), count, fractions, share)]
 
     def _ordered_pairs(self, tracks: Array, rng: np.random.Generator) -> Array:
         if len(tracks) ** 2 <= 2 * _MOST_PAIRS:
@@ -52,7 +54,7 @@ class RatingTask(Task):
 
     def run_fold(self, model: Kernels | None, number: int) -> list[Trial]:
         (_, held, train, test), fractions = self.folds[number], self.tests[0].fractions
-        (higher, lower), share = self.pairs[test].T, 1 / (len(self.pairs) * self.times_tested[test])
+        (higher, lower), share = self.pairs[test].T, self.tests[0].share[test]
         K, scores = None, np.full(len(held), self.observed[train].mean())
         choice: dict[str, Any] = {}
         if model is not None:
@@ -84,8 +86,7 @@ class RatingTask(Task):
 
     def fit_all(self, model: Kernels) -> tuple[Array, Array]:
         (_, K, (features, fit), _), _ = learn_fold(model, np.ones(len(self.groups), bool), self._labels(self.rated))
-        unshared = np.maximum(K.diagonal() - np.square(features).sum(axis=1), 0)
-        variance = (features @ fit.covariance * features).sum(axis=1) + fit.prior_variance * unshared
+        variance = replace(fit, noise=0).variance(features, K.diagonal())
         return features @ fit.weights + fit.intercept, np.sqrt(variance)
 
     def _labels(self, tracks: Array) -> RatingLabels:

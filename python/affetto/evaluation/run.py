@@ -62,7 +62,7 @@ class Experiment:
             model = make()
             made = perf_counter()
             if isinstance(model, StoredScores):
-                found = self._test_scores(model.scores)
+                found = {d: t.test_scores(model.scores[d][0]) for d, t in self.tasks.items() if d in model.scores}
                 if model.heard:
                     notes.append(f"{name} was trained on at least {model.heard} of these tracks, which flatters it")
             elif self.settings.protocol == NO_TRAINING:
@@ -87,10 +87,8 @@ class Experiment:
             notes.append(f"flagged participants still count; to leave them out, add --exclude {FLAGGED}")
 
         def refit(dimension: str) -> Scores:
-            _, name, model = best[dimension]
-            if isinstance(model, StoredScores):
-                return Scores(name, model.scores[dimension].tolist(), model.errors[dimension].tolist())
-            scores, errors = tasks[dimension].fit_all(model)
+            (_, name, model), task = best[dimension], tasks[dimension]
+            scores, errors = model.scores[dimension] if isinstance(model, StoredScores) else task.fit_all(model)
             return Scores(name, scores.tolist(), errors.tolist())
 
         baseline = self._cross_validate(None, len(models), len(models), progress)
@@ -108,10 +106,6 @@ class Experiment:
             panels=[self._panel(dimension, participants) for dimension in tasks if participants],
             held_out={dimension: self._held_out(task, outcomes[dimension]) for dimension, task in tasks.items()},
         )
-
-    def _test_scores(self, scores: dict[str, Array]) -> dict[str, list[Outcome]]:
-        tasks = {dimension: task for dimension, task in self.tasks.items() if dimension in scores}
-        return {d: [task.test_scores(scores[d], test) for test in task.tests] for d, task in tasks.items()}
 
     def _cross_validate(
         self, model: Kernels | None, done: int, total: int, progress: Progress

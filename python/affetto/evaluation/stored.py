@@ -26,9 +26,11 @@ _VIEWS_COMPARED = 3  # in a single small view, two recordings can be that close 
 
 def name_models(models: Models) -> dict[str, StrPath | Model]:
     """Name each model after its file, or by its whole path if two files share a name."""
-    given = [] if models is None else list(models) if isinstance(models, list | tuple) else [models]
-    paths = [os.fspath(m) if isinstance(m, str | os.PathLike) else f"model {i}" for i, m in enumerate(given, 1)]
-    paths = ["model"] if paths == ["model 1"] else paths
+    if models is None:
+        return {}
+    given = models if isinstance(models, list | tuple) else [models]
+    unnamed = "model" if len(given) == 1 else "model {}"
+    paths = [os.fspath(m) if isinstance(m, str | os.PathLike) else unnamed.format(i) for i, m in enumerate(given, 1)]
     names = [Path(path).name for path in paths]
     return dict(zip(names if len(set(names)) == len(set(paths)) else paths, given, strict=True))
 
@@ -53,10 +55,9 @@ def matching_dimensions(name: str, model: Model, labels: Labels) -> dict[str, in
 
 @dataclass(frozen=True)
 class StoredScores:
-    """A stored model's (N,) `scores` and standard `errors` by dimension, and how many of the tracks it has `heard`."""
+    """A stored model's (N,) `scores` and standard errors by dimension, and how many of the tracks it has `heard`."""
 
-    scores: dict[str, Array]
-    errors: dict[str, Array]
+    scores: dict[str, tuple[Array, Array]]
     heard: int
 
     @staticmethod
@@ -66,5 +67,5 @@ class StoredScores:
             return *model.predict(chunk), chunk.track_means(1.0 * (rows.max(axis=1) > _SAME_SOUND))
 
         scores, errors, heard = map(np.concatenate, zip(*parallel_map(score, tracks.chunks(CHUNK)), strict=True))
-        columns = [{name: values[:, d] for name, d in dimensions.items()} for values in (scores, errors)]
-        return StoredScores(columns[0], columns[1], int(np.count_nonzero(heard)))
+        columns = {name: (scores[:, d], errors[:, d]) for name, d in dimensions.items()}
+        return StoredScores(columns, int(np.count_nonzero(heard)))

@@ -31,7 +31,7 @@ class Fold(NamedTuple):
 
 
 class Test(NamedTuple):
-    """What one study tests: the `rows` of the task's pairs, with their `weight`. `labels` tells it in words."""
+    """What one study tests: the mask `rows` of the task's pairs, and their `weight`. `labels` tells it in words."""
 
     scope: str
     labels: str
@@ -39,6 +39,10 @@ class Test(NamedTuple):
     weight: Array
     tested: int
     fractions: tuple[float, ...]
+    share: Array
+    """(M,): each pair's part of the error, for one time that it is tested."""
+    members: Sequence[Array] = ()
+    """Of comparisons: the rows of each model to train."""
 
 
 class Trial(NamedTuple):
@@ -111,11 +115,13 @@ class Task(ABC):
         figures = self._figures(trials, predicted) | {"choices": [trial.choice for trial in trials if trial.choice]}
         return Outcome(loss / np.maximum(self.times_tested, 1), curve, predicted, figures)
 
-    def test_scores(self, scores: Array, test: Test) -> Outcome:
+    def test_scores(self, scores: Array) -> list[Outcome]:
         """Test (N,) scores that owe nothing to the labels. Their scale may be another one, so they get no R²."""
-        loss = pair_loss(scores[self.pairs[:, 0]] - scores[self.pairs[:, 1]])
-        curve = np.full((len(test.fractions), 1), np.average(loss[test.rows], weights=test.weight))
-        return Outcome(loss, curve, np.where(self.fold_of >= 0, scores, np.nan))
+        loss, outcomes = pair_loss(scores[self.pairs[:, 0]] - scores[self.pairs[:, 1]]), []
+        for test in self.tests:
+            curve = np.full((len(test.fractions), 1), np.average(loss[test.rows], weights=test.weight))
+            outcomes.append(Outcome(loss, curve, np.where(self.fold_of >= 0, scores, np.nan)))
+        return outcomes
 
     def _deal(self, tracks: Array) -> list[tuple[int, Array]]:
         """Deal `tracks` into folds. Return the split of each fold, and the (N,) mask of those that it holds out."""
