@@ -30,13 +30,16 @@ def tabulate(columns: Mapping[str, str], rows: Sequence[Mapping], footer: Sequen
 
     A cell is empty if its row lacks a value. A column is left out if it is empty in all `rows`, above the `footer`.
     """
-
-    def cell(pattern: str, row: Mapping) -> str:
-        names = [name for _, name, _, _ in _Formatter().parse(pattern) if name]
-        return "" if any(row.get(name) is None for name in names) else _Formatter().vformat(pattern, (), row)
-
-    shown = {heading: pattern for heading, pattern in columns.items() if any(cell(pattern, row) for row in rows)}
-    return [list(shown), *([cell(pattern, row) for pattern in shown.values()] for row in [*rows, *footer])]
+    formatter, shown = _Formatter(), []
+    for heading, pattern in columns.items():
+        names = [name for _, name, _, _ in formatter.parse(pattern) if name]
+        cells = [
+            "" if any(row.get(name) is None for name in names) else formatter.vformat(pattern, (), row)
+            for row in [*rows, *footer]
+        ]
+        if any(cells[: len(rows)]):
+            shown.append([heading, *cells])
+    return [list(row) for row in zip(*shown, strict=True)]
 
 
 def align(cells: Cells) -> str:
