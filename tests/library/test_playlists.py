@@ -88,11 +88,11 @@ def test_a_bad_request_is_refused_before_the_scan(music, decoded, function, opti
 def test_mood_words():
     words = [*WORDS, NEUTRAL]
     assert mood_words(*np.transpose([mood_point(word) for word in words])).tolist() == words
-    assert mood_words(np.array([-0.5, -0.1, 0.1]), np.array([0.5, -0.5, -0.5])).tolist() == ["angry", "sad", "calm"]
+    assert mood_words(np.array([-0.5, -0.3, 0.3]), np.array([0.5, -0.5, -0.5])).tolist() == ["angry", "sad", "calm"]
 
 
 def test_calm_begins_with_the_calmest_pleasant_tracks():
-    valence, arousal = np.array([[0.2, -0.8], [0.2, -0.5], [0.05, -0.12], [-0.05, -0.9], [0.5, -0.1], [0.3, 0.4]]).T
+    valence, arousal = np.array([[0.2, -0.8], [0.2, -0.5], [0.15, -0.16], [-0.05, -0.9], [0.5, -0.1], [0.3, 0.4]]).T
     assert (np.diff(mood_distance("calm", valence, arousal)) > 0).all()
 
 

@@ -8,10 +8,11 @@ SECTORS = {  # in degrees, anticlockwise from high valence at neutral arousal
     "happy": (0, 40),
     "excited": (40, 75),
     "energetic": (75, 110),
-    "angry": (110, 165),
-    "gloomy": (165, 210),
-    "sad": (210, 270),
-    "calm": (270, 320),
+    "angry": (110, 160),
+    "gloomy": (160, 185),
+    "sad": (185, 255),
+    "quiet": (255, 275),
+    "calm": (275, 320),
     "content": (320, 360),
 }
 WORDS = tuple(SECTORS)
@@ -19,15 +20,26 @@ NEUTRAL = "neutral"
 NOT_MUSIC = "not music"
 """The mood of speech, noise, hum and tones. Such tracks are nobody's neighbours, and stay out of playlists."""
 
-NEUTRAL_RADIUS = 0.1
+DOUBTFUL_VALENCE = -0.17, 0.125
+"""Between these the sign of valence is too often wrong, so a track gets a word for its arousal alone. The range is
+lopsided because quiet, pleasant music tends to score below 0. `benchmarks.accuracy.mood_words` measures the borders."""
+
+DOUBTFUL_AROUSAL = 0.15
+"""Within this of 0, a track of doubtful valence is neutral."""
+
 _TYPICAL_RADIUS = 0.5
 
 
 def mood_words(valence: Array, arousal: Array) -> Array:
-    """The word for each point on −1..1."""
+    """The word for each point on −1..1: that of its sector, unless its valence is doubtful."""
     starts = [start for start, _ in SECTORS.values()]
     sector = np.searchsorted(starts, np.degrees(np.arctan2(arousal, valence)) % 360, side="right") - 1
-    return np.where(np.hypot(valence, arousal) < NEUTRAL_RADIUS, NEUTRAL, np.array(WORDS)[sector])
+    doubtful = (valence > DOUBTFUL_VALENCE[0]) & (valence < DOUBTFUL_VALENCE[1])
+    return np.select(
+        [~doubtful, arousal >= DOUBTFUL_AROUSAL, arousal <= -DOUBTFUL_AROUSAL],
+        [np.array(WORDS)[sector], "energetic", "quiet"],
+        NEUTRAL,
+    )
 
 
 def mood_point(word: str, radius: float = _TYPICAL_RADIUS) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array
-from .moods import NEUTRAL, NEUTRAL_RADIUS, SECTORS, mood_point
+from .moods import DOUBTFUL_AROUSAL, DOUBTFUL_VALENCE, NEUTRAL, SECTORS, mood_point
 
 _COLOURS = {
     "happy": "#c29100",
@@ -15,6 +15,7 @@ _COLOURS = {
     "angry": "#bb4a9e",
     "gloomy": "#8464cf",
     "sad": "#3f7fd4",
+    "quiet": "#9c7c5c",
     "calm": "#169ba2",
     "content": "#55a13c",
     NEUTRAL: "#808791",
@@ -51,14 +52,19 @@ def axis_span(values: Array, moods: bool) -> tuple[float, float]:
 
 def mood_regions() -> list[Region]:
     """A region for each mood word, and last the neutral one in the middle."""
-    outlines = {
-        word: np.vstack([_arc(*ends, _REACH), _arc(*ends, NEUTRAL_RADIUS)[::-1]]) for word, ends in SECTORS.items()
-    }
-    outlines[NEUTRAL] = _arc(0, 360, NEUTRAL_RADIUS)
+    left, right = DOUBTFUL_VALENCE
+    top = np.array([[left, DOUBTFUL_AROUSAL], [right, DOUBTFUL_AROUSAL]])
+    bottom = np.array([[right, -DOUBTFUL_AROUSAL], [left, -DOUBTFUL_AROUSAL]])
+    outlines = {word: _sector(*ends) for word, ends in SECTORS.items()}
+    outlines["energetic"] = np.vstack([outlines["energetic"], top])
+    outlines["quiet"] = np.vstack([outlines["quiet"], bottom])
+    outlines[NEUTRAL] = np.vstack([top, bottom])
     return [Region(word, _COLOURS[word], outline, mood_point(word)) for word, outline in outlines.items()]
 
 
-def _arc(first: float, last: float, radius: float) -> Array:
-    """(K, 2): points from one angle to another, in degrees."""
+def _sector(first: float, last: float) -> Array:
+    """(K, 2): out from the doubtful valences at one angle, around, and back to them at another. In degrees."""
     angles = np.radians(np.linspace(first, last, round(last - first) // 2))
-    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    arc = _REACH * np.column_stack([np.cos(angles), np.sin(angles)])
+    start, end = (point * np.clip(point[0], *DOUBTFUL_VALENCE) / point[0] for point in (arc[0], arc[-1]))
+    return np.vstack([start, arc, end])
