@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 
 from .._types import Array
 from ..library.plane import axis_span, mood_regions
-from ..reports.plots import COLOURS, FAINT, GREY, name_label, named_legend, plot_intervals, styled_axes
+from ..reports.plots import COLOURS, FAINT, GREY, MOST_LABELS, name_label, named_legend, plot_intervals, styled_axes
 from .figures import Calibration, Study
-from .panels import Panel
 
-_MOST_LABELS = 24
 _WORDS_AT = 0.87  # of the way from the middle to the edge
 
 
@@ -79,23 +77,6 @@ def plot_errors(study: Study, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_agreement(panel: Panel, *, ax: Axes | None = None) -> Axes:
-    """Draw the participants' agreement with the others, from the lowest to the highest. A cross marks a flag."""
-    ax = styled_axes(ax, "participants", "agreement with the others")
-    ax.axhline(0 if panel.labels == "ratings" else 0.5, color=GREY, linestyle="--", linewidth=1)
-    points = sorted((p.agreement, bool(p.flag), p.participant) for p in panel.participants if p.agreement is not None)
-    agreement, flagged = (np.array([point[column] for point in points]) for column in (0, 1))
-    for kind, marker in enumerate("ox"):
-        places = np.flatnonzero(flagged == kind)
-        ax.scatter(places, agreement[places], s=26, color=COLOURS[kind], marker=marker, zorder=3)
-    named = points if len(points) <= _MOST_LABELS else []
-    ax.set_xticks(range(len(named)), [name_label(name)["text"] for *_, name in named], rotation=90, fontsize="small")
-    for tick, (*_, name) in zip(ax.xaxis.majorTicks, named, strict=False):
-        tick.label1.set(**name_label(name))
-    ax.set_ylim(top=1.02)
-    return ax
-
-
 def plot_learning_curves(study: Study, *, highlight: int = 5, ax: Axes | None = None) -> Axes:
     """Draw the pair error against the share of training labels. Only the `highlight` best models are named."""
     if not study.baseline.curve:
@@ -137,7 +118,7 @@ def plot_calibration(calibrations: Mapping[str, Calibration], *, ax: Axes | None
 def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequence[str]) -> None:
     """Name the points, the outermost first. A name that would cover another is left out."""
     taken = [word.get_window_extent() for word in ax.texts]
-    for index in np.argsort(-distance)[: 10 * _MOST_LABELS]:
+    for index in np.argsort(-distance)[: 10 * MOST_LABELS]:
         leftwards = x[index] > 0.6 * ax.get_xlim()[1] or 0 > x[index] > 0.6 * ax.get_xlim()[0]
         text = ax.annotate(
             **name_label(labels[index]),
@@ -155,7 +136,7 @@ def _label_points(ax: Axes, x: Array, y: Array, distance: Array, labels: Sequenc
             text.remove()
             continue
         taken.append(box)
-        if len(taken) == _MOST_LABELS:
+        if len(taken) == MOST_LABELS:
             return
 
 

@@ -9,15 +9,18 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .._types import STEP, Array
 from .fonts import lettered
+from .tables import Rows
 
 COLOURS = ("#2563a8", "#d1541f", "#2a8c62", "#8e4fb0", "#b58900", "#c2457c")
 GREY = "#6b7280"
 FAINT = "#d5d9df"
+MOST_LABELS = 24
 _LONGEST_LABEL = 36
 _SVG: Any = {"svg.fonttype": "path", "svg.hashsalt": "affetto", "font.size": 10, "text.usetex": False}
 
@@ -83,16 +86,36 @@ def plot_intervals(
 ) -> Axes:
     """Draw each row's value and interval, the first at the top. `grey` names the rows that are only controls."""
     ax = styled_axes(ax, quantity, "", size=(5.5, 1.2 + 0.24 * len(rows)))
-    ax.set_yticks(range(len(rows)), [name_label(name)["text"] for name in reversed(list(rows))])
+    _name_ticks(ax.yaxis, list(rows)[::-1])
     for height, (name, (value, interval)) in enumerate(reversed(list(rows.items()))):
         colour = GREY if name in grey else COLOURS[0]
         if interval:
             ax.plot(interval, [height, height], color=colour, linewidth=2, alpha=0.45)
         ax.plot(value, height, "o", color=colour, markersize=5)
-        ax.yaxis.majorTicks[height].label1.set(**name_label(name))
     ax.set_ylim(-0.7, len(rows) - 0.3)
     ax.grid(False, axis="y")
     return ax
+
+
+def plot_agreement(people: Rows, guessing: float, *, ax: Axes | None = None) -> Axes:
+    """Draw the participants' agreement with the others, from the lowest to the highest. A cross marks a flag."""
+    ax = styled_axes(ax, "participants", "agreement with the others")
+    ax.axhline(guessing, color=GREY, linestyle="--", linewidth=1)
+    points = sorted((p["agreement"], bool(p["flag"]), p["participant"]) for p in people if p["agreement"] is not None)
+    agreement, flagged, names = zip(*points, strict=True)
+    for kind, marker in enumerate("ox"):
+        places = np.flatnonzero(np.equal(flagged, kind))
+        ax.scatter(places, np.take(agreement, places), s=26, color=COLOURS[kind], marker=marker, zorder=3)
+    _name_ticks(ax.xaxis, names if len(names) <= MOST_LABELS else [], rotation=90, fontsize="small")
+    ax.set_ylim(top=1.02)
+    return ax
+
+
+def _name_ticks(axis: Axis, names: Sequence[str], **options: Any) -> None:
+    labels = list(map(name_label, names))
+    axis.set_ticks(range(len(labels)), [label["text"] for label in labels], **options)
+    for tick, label in zip(axis.majorTicks, labels, strict=False):
+        tick.label1.set(**label)
 
 
 def styled_axes(ax: Axes | None, x_name: str, y_name: str, size: tuple[float, float] = (5.5, 4)) -> Axes:
