@@ -226,7 +226,7 @@ def test_the_command_refuses_what_it_cannot_do(folder, tmp_path, command):
             ((folder, "-o", ratings, "--study", ratings), "is an input"),
             ((folder, "-o", out, "--port", taken.getsockname()[1]), "--port"),
         ]:
-            result = command("annotate", "--port", 0, *arguments)
+            result = command("annotate", *arguments, *(() if "--port" in arguments else ("--port", 0)))
             assert result.status == 2 and cause in result.err
     assert ratings.read_text() == "track,valence\nx,1\n" and not out.exists()
     for name in ("1.wav", "2.wav"):

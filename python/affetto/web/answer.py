@@ -64,8 +64,8 @@ class Answer:
     @cached_property
     def question(self) -> str:
         """Equal for answers that the same participant gave to the same trial, about the same audio."""
-        heard = *self.starts, self.cells["duration"], self.cells.get(FINGERPRINT)
-        return repr((self.tracks, self.asked_of, self.phase, *map(_text, heard)))
+        excerpts = map(_text, (*self.starts, self.cells["duration"]))
+        return repr((self.tracks, self.cells.get(FINGERPRINT), self.asked_of, self.phase, *excerpts))
 
     @cached_property
     def moment(self) -> str:

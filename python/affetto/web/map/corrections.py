@@ -47,6 +47,8 @@ class Corrections:
         is_in_place = lru_cache(None)(is_fingerprint_of)
 
         def followed(answer: Answer) -> Answer:
+            if self._row(answer) is not None:
+                return answer
             name, (digits, *part) = answer.tracks[0], answer.cells[FINGERPRINT].partition(" ")
             digits = renewed.get((name, digits), digits)
             answer = Answer({**answer.cells, FINGERPRINT: "".join([digits, *part])}, answer.values)
