@@ -6,7 +6,7 @@ import numpy as np
 
 from .._types import Array
 from .posterior import Posterior
-from .ridge import normal_equations
+from .ridge import BLOCK, normal_equations
 
 STRENGTHS = np.logspace(-4, 3, 22)
 """Penalties tried, in units of a track's mean squared feature length."""
@@ -58,8 +58,10 @@ def fit_ratings(
     intercept = float(np.average(values[rows], weights=weight[rows]))
     root = np.sqrt(weight / weight[rows].mean())
     target = root * (values - intercept)
+    # Single precision is twice as fast, and enough once several blocks are summed in double.
+    dtype = np.float32 if features.dtype == np.float32 and len(rows) > BLOCK else np.float64
     with np.errstate(invalid="ignore"):
-        scatter, moment = normal_equations(features, target, rows, root)
+        scatter, moment = normal_equations(features, target, rows, root.astype(dtype))
     if not np.isfinite(scatter).all():
         raise ValueError("the features hold NaN or infinity")
     spectrum, basis = np.linalg.eigh(scatter)

@@ -9,15 +9,16 @@ BLOCK = 8192
 
 
 def normal_equations(X: Array, Y: Array, rows: Array, root: Array) -> tuple[Array, Array]:
-    """ZᵀZ and ZᵀY over the indices `rows`, where Z is the (N, F) `X` with each row times its entry of `root`."""
+    """ZᵀZ and ZᵀY over the indices `rows`, where Z is the (N, F) `X` with each row times its entry of `root`.
+
+    Blocks of rows are multiplied in the precision of `root`, and summed in double.
+    """
     scatter, moments = np.zeros((X.shape[1],) * 2), np.zeros((X.shape[1], *Y.shape[1:]))
-    # Single precision is twice as fast, and enough once several blocks are summed in double.
-    dtype = np.float32 if X.dtype == np.float32 and len(rows) > BLOCK else np.float64
     for part in np.split(rows, range(BLOCK, len(rows), BLOCK)):
-        Z = X[part].astype(dtype, copy=False)
-        Z *= root[part, None].astype(dtype)
+        Z = X[part].astype(root.dtype, copy=False)
+        Z *= root[part, None]
         scatter += Z.T @ Z
-        moments += Z.T @ Y[part].astype(dtype)
+        moments += Z.T @ Y[part].astype(root.dtype)
     return scatter, moments
 
 
