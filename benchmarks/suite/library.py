@@ -96,7 +96,7 @@ class Songs:
 
     timeout = 300
     number, repeat, rounds, warmup_time = 1, 3, 1, 0
-    params, param_names = ("mp3", "flac"), ("format",)
+    params, param_names = ("mp3", "flac", "wav"), ("format",)
 
     def setup_cache(self) -> None:
         for suffix in self.params:
@@ -120,3 +120,22 @@ class Songs:
 
     def time_tag(self, suffix: str) -> None:
         command("tag", self.folder)
+
+
+class Disc:
+    """A cue sheet with a track for each 20 s of a file that cannot be sought. The cost should grow as the tracks do."""
+
+    timeout = 300
+    number, repeat, rounds, warmup_time = 1, 3, 1, 0
+    params, param_names = (3, 30), ("tracks",)
+
+    def setup_cache(self) -> None:
+        write_song("song.wav", 20)
+        samples, rate = soundfile.read("song.wav")
+        for count in self.params:
+            soundfile.write(f"{count}.wav", np.tile(samples, (count, 1)), rate, "IMA_ADPCM")
+            tracks = (f"TRACK {n + 1} AUDIO\nINDEX 01 {n // 3}:{n % 3 * 20:02}:00\n" for n in range(count))
+            Path(f"{count}.cue").write_text(f'FILE "{count}.wav" WAVE\n' + "".join(tracks))
+
+    def time_score(self, tracks: int) -> None:
+        affetto.score(f"{tracks}.cue", cache=False)

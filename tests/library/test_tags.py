@@ -9,8 +9,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import affetto
+from affetto._runtime import LOCAL
 from affetto.audio import decode
-from affetto.library.tags import read_tags
+from affetto.library.catalogue import Catalogue
+from affetto.library.tags import CUE_BLOCK, read_tags
 from audio_files import encode, music, set_tags, write
 
 SAMPLES = music(0.5)
@@ -75,6 +77,17 @@ def test_two_tags_are_not_merged(tmp_path):
 def test_id3v1(tmp_path, before):
     tag = b"TAG" + b"Caf\xe9".ljust(30, b"\0") + "Björk".encode().ljust(95, b"\0")
     assert read_tags(wrapped(write(tmp_path / "a.mp3", SAMPLES), before, tag))[:2] == ("Björk", "Café")
+
+
+def test_an_embedded_cue_sheet_is_kept(tmp_path):
+    sheet = 'FILE "a.wav" WAVE\n' + "REM a long comment\n" * 30
+    files = [set_tags(write(tmp_path / "a.flac", SAMPLES), cuesheet=sheet), write(tmp_path / "b.flac", SAMPLES)]
+    content = files[1].read_bytes()
+    block = bytes(395) + b"\2" + struct.pack(">QB26xB12xQB27x", 0, 1, 1, len(SAMPLES), 255)  # a track, and the end
+    files[1].write_bytes(content[:42] + b"\5" + len(block).to_bytes(3) + block + content[42:])
+    for _ in range(2):
+        with Catalogue(tmp_path) as catalogue:
+            assert [track.cue_sheet for track in catalogue.identify(files, LOCAL)] == [sheet, CUE_BLOCK]
 
 
 def test_a_file_that_is_cut_off_is_named_in_every_scan(command, tmp_path):

@@ -27,7 +27,7 @@ def readable_id3(tag: bytes) -> io.BytesIO:
     if header[3] < 4 and header[5] & _UNSYNCHRONISED:
         header[5] -= _UNSYNCHRONISED
         body = body.replace(b"\xff\0", b"\xff").ljust(size, b"\0")
-    if frame := _ARTIST.search(body):
+    if header[3] == 4 and (frame := _ARTIST.search(body)):
         start, stop = frame.end(), frame.end() + syncsafe(frame[1]) - 1
         body = body[:start] + _joined(body[start:stop], frame[2][0]) + body[stop:]
     return io.BytesIO(header + body + rest + _SILENT_MP3)

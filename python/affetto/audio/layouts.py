@@ -36,16 +36,23 @@ def flac_spans(file: Part) -> Iterator[Span]:
     """The block that has the format, any seek table, and the frames."""
     yield 8, 42
     position = 4
+    for kind, (start, position) in flac_blocks(file):
+        if kind == _FLAC_SEEK_TABLE:
+            yield start, position
+    yield stream_span(file, position)
+
+
+def flac_blocks(file: Part) -> Iterator[tuple[int, Span]]:
+    """The kind and the content of each block before a FLAC's frames."""
+    position = 4
     while len(header := file.read_at(position, 4)) == 4 and any(header):
         end = position + 4 + int.from_bytes(header[1:])
         if end >= file.size + 4:
             break
-        if header[0] & 0x7F == _FLAC_SEEK_TABLE:
-            yield position + 4, end
+        yield header[0] & 0x7F, (position + 4, end)
         position = end
         if header[0] & 0x80:  # the last block
             break
-    yield stream_span(file, position)
 
 
 def chunk_spans(file: Part) -> Iterator[Span]:

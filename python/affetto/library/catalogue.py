@@ -22,7 +22,7 @@ from ..audio.errors import AudioError
 from ..audio.fingerprint import LENGTH, fingerprint
 from ..audio.length import measure_length
 from ..audio.state import file_state
-from .tags import read_names
+from .tags import read_texts
 from .tracks import Tags, Track
 
 
@@ -46,20 +46,21 @@ _UNSEEN_SECONDS = 365 * _DAY
 _SAVE_SECONDS = 1.0  # bounds what a crash loses
 _CHUNK = 256
 
-_VERSION = 2  # of the tables. A catalogue of any other version is emptied.
+_VERSION = 3  # of the tables. A catalogue of any other version is emptied.
 
 # `audio` is a file's fingerprint. A file that is gone has no path or tags.
 _SCHEMA = """
     PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE;
     DROP TABLE IF EXISTS files;
-    CREATE TABLE files (path BLOB UNIQUE, state, audio, expires, damage, artist, title, album, duration);
+    CREATE TABLE files (path BLOB UNIQUE, state, audio, expires, damage, cue_sheet, artist, title, album, duration);
     CREATE INDEX files_by_audio ON files (audio);
     CREATE INDEX files_by_expiry ON files (expires);
     {shelves}
     PRAGMA user_version = {version}; COMMIT;
 """
 _SHELF_SCHEMA = "DROP TABLE IF EXISTS {0}; CREATE TABLE {0} (track, maker, data, UNIQUE (track, maker));"
-_RETIRE = "UPDATE files SET path = NULL, artist = '', title = '', album = '', expires = ? WHERE path = ?"
+_RETIRE = """UPDATE files SET path = NULL, cue_sheet = '', artist = '', title = '', album = '', expires = ?
+    WHERE path = ?"""
 
 
 class Catalogue:
@@ -97,9 +98,9 @@ class Catalogue:
         self._present.update(names)
         query = "SELECT * FROM files WHERE path IN ({})"
         found, ageing, expiry = {}, [], int(time.time()) + _UNSEEN_SECONDS
-        for name, state, audio, expires, damage, artist, title, album, duration in self._select(query, list(names)):
+        for name, state, audio, expires, damage, cue_sheet, *tags in self._select(query, list(names)):
             if file_state(path := names[name]) == state:
-                found[path] = Track(path, Tags(artist, title, album, duration), audio, state, None, damage)
+                found[path] = Track(path, Tags(*tags), audio, state, None, damage, cue_sheet)
                 if expires < expiry - _GONE_SECONDS:
                     ageing.append((expiry, name))
         self._execute("UPDATE files SET expires = ? WHERE path = ?", ageing)
@@ -226,11 +227,11 @@ def _read(path: Path) -> Track | AudioError:
     state = file_state(path)  # first, so that a change during the reading shows in the next scan
     try:
         seconds, damage = measure_length(path)
-        return Track(
-            path, read_names(path)._replace(duration=round(seconds, 3)), fingerprint(path), state, None, damage
-        )
+        tags, cue_sheet = read_texts(path)
+        audio = fingerprint(path)
     except AudioError as error:
         return error
+    return Track(path, tags._replace(duration=round(seconds, 3)), audio, state, None, damage, cue_sheet)
 
 
 def _enter(tracks: Sequence[Track], database: sqlite3.Connection) -> None:
@@ -242,5 +243,5 @@ def _enter(tracks: Sequence[Track], database: sqlite3.Connection) -> None:
         twins = database.execute("SELECT rowid, path FROM files WHERE audio = ? LIMIT 8", (track.key,)).fetchall()
         gone = [(row,) for row, path in twins if path is None or not os.path.lexists(path)]
         database.executemany("DELETE FROM files WHERE rowid = ?", gone)
-        facts = name, track.state, track.key, now + _UNSEEN_SECONDS, track.damage, *track.tags
-        database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", facts)
+        facts = name, track.state, track.key, now + _UNSEEN_SECONDS, track.damage, track.cue_sheet, *track.tags
+        database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", facts)

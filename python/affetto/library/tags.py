@@ -9,12 +9,17 @@ from ..audio.codecs import opened
 from ..audio.errors import AudioError
 from ..audio.headers import Part
 from ..audio.id3 import id3_tag, readable_id3
+from ..audio.layouts import flac_blocks
 from ..audio.length import measure_length
 from ..files.cells import printable
 from .tracks import Tags
 
 ARTIST_SEPARATOR = "; "
+CUE_BLOCK = "CUESHEET block"
+"""What stands for the text of a cue sheet that a FLAC holds only in binary form."""
 
+_FIELDS = ("artist", "album_artist", "title", "album", "cuesheet")
+_FLAC_CUE_SHEET = 5  # a kind of block
 _LONGEST_TAG = 300  # characters
 
 
@@ -22,21 +27,22 @@ def read_tags(path: Path) -> Tags:
     """A file's tags and duration. Those that cannot be read are missing."""
     tags = Tags()
     with suppress(AudioError):
-        tags = read_names(path)
+        tags, _ = read_texts(path)
         tags = tags._replace(duration=round(measure_length(path).seconds, 3))
     return tags
 
 
-def read_names(path: Path) -> Tags:
-    """The artist, title and album. Of several tags, the first that has any of them counts, as in a player."""
+def read_texts(path: Path) -> tuple[Tags, str]:
+    """The artist, title and album; and the text of an embedded cue sheet.
+
+    Of several tags, the first that has any of these counts, as in a player.
+    """
     with opened(path) as file:
-        for found in _tags(file):
-            artists = re.sub(r"\s?;\s*", ARTIST_SEPARATOR, found.get("artist") or found.get("album_artist", ""))
-            texts = artists, found.get("title", ""), found.get("album", "")
-            artist, title, album = (tag_text(_repaired(text)) for text in texts)
-            if artist or title or album:
-                return Tags(artist, title, album)
-    return Tags()
+        found = next((tag for tag in _tags(file) if any(map(tag.get, _FIELDS))), {})
+        has_block = file.read_at(0, 4) == b"fLaC" and _FLAC_CUE_SHEET in dict(flac_blocks(file))
+    artist, album_artist, title, album, cue_sheet = (_repaired(found.get(field, "")) for field in _FIELDS)
+    artists = re.sub(r"\s?;\s*", ARTIST_SEPARATOR, artist or album_artist)
+    return Tags(tag_text(artists), tag_text(title), tag_text(album)), cue_sheet or (CUE_BLOCK if has_block else "")
 
 
 def tag_text(text: str | None) -> str:

@@ -47,6 +47,8 @@ class Track(NamedTuple):
     cue: Cue | None = None
     damage: str = ""
     """Why only a part of the file could be read, if that is so."""
+    cue_sheet: str = ""
+    """The text of a cue sheet in the file's tags."""
 
     @property
     def name(self) -> str:
@@ -70,7 +72,7 @@ class Track(NamedTuple):
             return self._replace(tags=Tags(artist, title, album, self.tags.duration))
         artist, album = cue.tags.artist or self.tags.artist, cue.tags.album or self.tags.album
         tags = Tags(artist, cue.tags.title, album, round((cue.end or self.tags.duration) - cue.start, 3))
-        return Track(self.path, tags, f"{self.key} {cue.start:.3f} {cue.end or 0:.3f}", self.state, cue, self.damage)
+        return self._replace(tags=tags, key=f"{self.key} {cue.start:.3f} {cue.end or 0:.3f}", cue=cue)
 
 
 @dataclass(frozen=True)
