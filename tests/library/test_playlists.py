@@ -165,11 +165,11 @@ class Timbres:
         self.distances = lambda song, tracks: np.full(len(tracks), distance)
 
 
-def kept(copies, distance, **limits):
-    """The paths in a playlist of tracks with equal scores. Each is a path, and perhaps its tags."""
+def kept(copies, distance, step=0.0, **limits):
+    """The paths in a playlist of tracks whose scores are a `step` apart. Each is a path, and perhaps its tags."""
     tags = [Tags(*each[1:])._replace(duration=each[4] if each[4:] else 200) for each in copies]
     tracks = [Track(Path(each[0]), tags[i], str(i), "") for i, each in enumerate(copies)]
-    columns = {"valence": np.zeros(len(tracks)), "valence_se": np.full(len(tracks), 0.2)}
+    columns = {"valence": step * np.arange(len(tracks)), "valence_se": np.full(len(tracks), 0.2)}
     library = Library(tracks, Table(track_table(tracks, columns)))
     search = Search(lambda paths: library, ["valence"], False, Timbres(distance))
     playlist, _ = chosen(search, "", None, (None, None), None, "mood", Limits(**limits))
@@ -205,6 +205,11 @@ def test_the_lossless_copy_is_taken_in_any_order(limits):
 def test_a_better_copy_outside_the_ranges_does_not_count():
     copies = [["a.flac", "", "", "", 202], ["b.mp3"]]
     assert kept(copies, 0.1, ranges={"duration": (None, 201)}) == ["b.mp3"]
+
+
+def test_a_longer_copy_in_another_encoding_is_known_by_its_tags():
+    short, long = ["a.ogg", "Ada", "Kite"], ["b.mp3", "Ada", "Kite", "", 210]
+    assert [len(kept([short, long], 0.5, step)) for step in (0.01, 0.05)] == [1, 2]
 
 
 def test_more_silence_does_not_make_another_recording(tmp_path):

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -96,14 +96,17 @@ class Folders:
     """Follows paths through the file system with a `FileIndex` for each step. It lists no folder twice."""
 
     def __init__(self) -> None:
-        self._entries = cache(_index_entries)
-        self._audio = cache(lambda folder: FileIndex([p for p in self._entries(folder).paths if is_audio_name(p.name)]))
+        self._names = cache(_names_in)
+        self._entries = cache(lambda folder: _index_names(folder, self._names(folder)))
+        self._audio = cache(lambda folder: _index_names(folder, filter(is_audio_name, self._names(folder))))
 
     def follow(self, folder: Path, name: str) -> Path:
         """Where a path leads from `folder`. From the first step that nothing fits, it is left as it is spelt.
 
         Raises AudioError if a step fits several files.
         """
+        if name in self._names(folder):
+            return folder / name
         steps = Path(re.sub(r"\\|%5[cC]|%2[fF]", "/", name)).parts
         for done, step in enumerate(steps):
             index = self._entries(folder)
@@ -122,11 +125,15 @@ class Folders:
         return [index.paths[i] for i in index.fits(stem)]
 
 
-def _index_entries(folder: Path) -> FileIndex:
+def _names_in(folder: Path) -> set[str]:
     try:
-        return FileIndex([folder / name for name in sorted(os.listdir(folder))], folder)  # noqa: PTH208
+        return set(os.listdir(folder))  # noqa: PTH208
     except OSError:  # whoever opens the file reports the cause
-        return FileIndex([])
+        return set()
+
+
+def _index_names(folder: Path, names: Iterable[str]) -> FileIndex:
+    return FileIndex([folder / name for name in sorted(names)], folder)
 
 
 def index_folder(audio_folder: StrPath) -> tuple[FileIndex, list[AudioError]]:

@@ -40,11 +40,12 @@ def read_cue_sheet(path: Path, folders: Folders) -> list[Rip]:
     files, rips = parse_cue_sheet(path, read_text(path)), []
     for name, cues in files.items():
         file = folders.follow(path.parent, local_name(name))
-        places = [(file.parent, file.stem)] if len(cues) > 1 else []
-        if not os.path.lexists(file):
-            places = [(file.parent, file.stem), (path.parent, file.stem)]
-            places += [(path.parent, path.stem)] if len(files) == 1 else []
-        namesakes = next(filter(None, (folders.namesakes(*place) for place in places)), [])
+        if os.path.lexists(file):
+            namesakes = folders.namesakes(file.parent, file.stem) if len(cues) > 1 else []
+        else:
+            namesakes = folders.namesakes(file.parent, file.stem) or folders.namesakes(path.parent, file.stem)
+            if not namesakes and len(files) == 1:
+                namesakes = folders.namesakes(path.parent, path.stem)
         rips.append(Rip(file, [namesake for namesake in namesakes if namesake != file], cues))
     return rips
 

@@ -1,7 +1,6 @@
 """Telling which tracks hold the same recording, and which copy is the best."""
 
 import re
-from functools import cache
 
 import numpy as np
 
@@ -15,15 +14,19 @@ _SAME_SECONDS = 3.0
 
 # In standard errors. Silence at the ends changes the length, but hardly the scores.
 _SAME_SCORES = 0.5
-_SAME_SCORES_AT_ANY_LENGTH = 0.1
+_SAME_SCORES_AT_ANY_LENGTH = 0.01
+_SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE = 0.1
 
 # Other encodings of one recording are mostly under 0.3 from it in sound, and other recordings seldom under 0.6.
 _SAME_SOUND = 0.3
 _SAME_SOUND_IF_NAMESAKE = 0.6
 _SAME_SOUND_IF_NAMESAKE_AND_AS_LONG = 2.0  # a remaster or a poor encoding counts as well
 
+# A track yields to a copy of a higher rank: one in a better format, or one that is taken.
 _LOSSLESS = "aif aifc aiff alac ape dff dsf flac ofr rf64 shn tak tta w64 wav wave wv"
-_QUALITY = {f".{name}": 2 for name in _LOSSLESS.split()} | {".m4a": 1}  # which may be lossless
+_RANKS = dict.fromkeys(_LOSSLESS.split(), 2) | {"m4a": 1}  # which may be lossless; the rest have 0
+_TAKEN = 3
+
 _ONLY_A_NUMBER = re.compile(r"[\W\d_]*(((audio ?)?track|untitled)[\W\d_]*)?")
 
 
@@ -40,10 +43,10 @@ class Recordings:
         self._seconds = np.concatenate([part.table["duration"] for part in parts])
         self._scores = np.hstack([[part.table[name] for name in search.dimensions] for part in parts])
         self._errors = np.array([library.table[f"{name}_se"] for name in search.dimensions])
-        self._quality = cache(lambda row: _QUALITY.get(self._tracks[row].path.suffix.lower(), 0))
-        self._bare_path = cache(lambda row: _bare_path(self._tracks[row]))
         self._keys = {song.key for song in taken}
-        self._taken = np.arange(len(self._tracks)) >= len(library.tracks)
+        extensions = (str(track.path).rpartition(".")[2].lower() for track in self._tracks)
+        self._ranks = np.array([_RANKS.get(extension, 0) for extension in extensions], np.int8)
+        self._ranks[len(library.tracks) :] = _TAKEN
         rows = np.flatnonzero(np.append(allowed, np.ones(len(taken), bool)))
         self._by_length = _Sorted(self._seconds, rows)
         self._by_score = _Sorted(self._scores[0], rows)
@@ -51,31 +54,38 @@ class Recordings:
     def add(self, row: int) -> bool:
         """Take a track, unless its recording is taken or the library has it in a better format."""
         track = self._tracks[row]
-        if track.key in self._keys:
+        if track.key in self._keys or self._is_copy(track, self._rivals(row)):
             return False
-        rivals = [i for i in self._alike(row) if self._taken[i] or self._quality(i) > self._quality(row)]
-        if rivals and (self._bare_path(row) in map(self._bare_path, rivals) or self._sounds_like_any(track, rivals)):
-            return False
-        self._taken[row] = True
+        self._ranks[row] = _TAKEN
         self._keys.add(track.key)
         return True
 
-    def _sounds_like_any(self, track: Track, rows: list[int]) -> bool:
-        others = [self._tracks[row] for row in rows]
+    def _rivals(self, row: int) -> list[Track]:
+        """The tracks of a higher rank whose scores are near enough for a copy."""
+        scores, errors = self._scores[:, row, None], self._errors[:, row, None]
+
+        def within(rows: Array, share: float) -> list[Track]:
+            near = (abs(self._scores.take(rows, axis=1) - scores) <= share * errors).all(axis=0)
+            return [self._tracks[i] for i in rows[near].tolist()]
+
+        as_long = self._by_length.near(self._seconds[row], _SAME_SECONDS)
+        close = self._by_score.near(scores[0, 0], _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE * errors[0, 0])
+        as_long, close = (rows[self._ranks[rows] > self._ranks[row]] for rows in (as_long, close))
+        rivals = within(as_long, _SAME_SCORES)
+        if others := within(close, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE):
+            title = self._tracks[row].tags.title.casefold()
+            rivals += [other for other in others if title and other.tags.title.casefold() == title]
+            rivals += within(close, _SAME_SCORES_AT_ANY_LENGTH)
+        return rivals
+
+    def _is_copy(self, track: Track, others: list[Track]) -> bool:
+        if not others:
+            return False
+        if _bare_path(track) in map(_bare_path, others):
+            return True
         distances = self._sounds.distances(track, others)
         near = np.flatnonzero(distances < _SAME_SOUND_IF_NAMESAKE_AND_AS_LONG)
         return any(distances[i] < _sound_limit(track, others[i]) for i in near)
-
-    def _alike(self, row: int) -> set[int]:
-        """The rows whose scores are near enough for a copy."""
-
-        def agreeing(rows: Array, share: float) -> list[int]:
-            gaps = abs(self._scores[:, rows] - self._scores[:, row, None])
-            return rows[(gaps <= share * self._errors[:, row, None]).all(axis=0)].tolist()
-
-        as_long = self._by_length.near(self._seconds[row], _SAME_SECONDS)
-        close = self._by_score.near(self._scores[0, row], _SAME_SCORES_AT_ANY_LENGTH * self._errors[0, row])
-        return {*agreeing(as_long, _SAME_SCORES), *agreeing(close, _SAME_SCORES_AT_ANY_LENGTH)} - {row}
 
 
 class _Sorted:

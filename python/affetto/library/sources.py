@@ -114,10 +114,10 @@ class _Sources:
             causes = []
             for rip in rips:
                 places = [place for place in map(self._place, rip.files(duration)) if place in files]
-                used = [place for place in places if marked.setdefault(place, rip.cues) == rip.cues]
+                first_cues = [marked.setdefault(place, rip.cues) for place in places]
                 if not places:
                     causes.append(f"not used for {rip.path.name}, which is not among the audio that was found")
-                elif not used:
+                elif rip.cues not in first_cues:
                     causes.append(f"not used for {rip.path.name}, which another cue sheet describes")
             if causes:
                 others = f" (and {len(causes) - 1} more of its files)" if len(causes) > 1 else ""
@@ -128,8 +128,7 @@ class _Sources:
         return Path(self._real(path)) if os.path.isdir(path) else Path(*self._place(path))  # noqa: PTH112
 
     def _place(self, path: Path) -> _Place:
-        folder, name = os.path.split(path)
-        return self._real(folder), name
+        return self._real(str(path).removesuffix(path.name)), path.name
 
 
 def _best_file(rip: Rip) -> Path:
