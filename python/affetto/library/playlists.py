@@ -14,7 +14,6 @@ from .._types import StrPath
 from ..audio.errors import AudioError, system_cause
 from ..datasets.names import Folders
 from ..files.atomic import replacing
-from ..files.guard import PLAYLIST_MARK
 from .tags import tag_text
 from .tracks import Cue, Tags, Track
 
@@ -49,7 +48,7 @@ def m3u(tracks: Iterable[Track], folder: Path | None = None) -> bytes:
         path = track.path.absolute()
         line = str(path) if folder is None else _relative(path, folder)
         lines.append(path.as_uri() if _BREAKS_A_LINE.search(line) or line != line.strip() else line)
-    return "\n".join([*lines, PLAYLIST_MARK, ""]).encode()
+    return "\n".join([*lines, ""]).encode()
 
 
 def _relative(path: Path, folder: Path) -> str:
