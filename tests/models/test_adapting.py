@@ -206,6 +206,6 @@ def test_what_cannot_adjust_a_model_is_refused(root, base, moods, command):
         ("pairs.csv", ["--representation", "dar:10"], "one or the other"),
         ("pairs.csv", ["-o", root / "base.affetto"], "will not be replaced"),
     ]:
-        usual = ["--start-from", root / "base.affetto", "-o", root / "x"]
+        usual = ["--start-from", root / "base.affetto", *([] if "-o" in options else ["-o", root / "x"])]
         result = command("train", root / "new", root / labels, *usual, *options)
         assert result.status == 2 and cause in result.err

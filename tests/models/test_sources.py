@@ -166,7 +166,8 @@ def test_what_cannot_be_joined_is_refused(root, command):
         ([root / "b", root / "b.csv", "weight=0"], "the weight of"),
         ([root / "b", root / "b.csv", "-o", root / "b.csv", "--force"], "b.csv"),
     ]:
-        result = command("train", root / "a", root / "a.csv", "-o", root / "model", "--source", *words)
+        output = [] if "-o" in words else ["-o", root / "model"]
+        result = command("train", root / "a", root / "a.csv", *output, "--source", *words)
         assert result.status == 2 and cause in result.err
 
 
