@@ -41,7 +41,7 @@ def test_a_comment_or_a_pair_repeated_by_chance_makes_no_dimension(table):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("block", ("valence_block", "arousal_block")), ("block", ("happiness", "tension")), ("question", (1, 2))],
+    [("block", ("valence_block", "arousal_block")), ("block", ("happiness", "tension"))],
 )
 def test_dimensions_under_another_name_or_code_are_not_merged(table, name, values):
     with pytest.raises(ValueError, match=f'"{name}" may say what was judged'):

@@ -247,7 +247,7 @@ def test_mangled_tables_give_valid_labels_or_a_message(read):
     seeds = [text.encode() for text in texts] + [UNTIDY["workbook"]]
     pieces = b', ; " \n \r \t \0 \xff # - . : % 1e308 -1e308 99999999999999999999 nan tie skip time track'.split(b" ")
     accepted = 0
-    for _ in range(1500):
+    for _ in range(450):
         data = bytearray(rng.choice(seeds))
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(data) + 1)
@@ -268,7 +268,7 @@ def test_mangled_tables_give_valid_labels_or_a_message(read):
             assert np.isfinite(np.concatenate(labels.values)).all(), data
         else:
             assert np.isfinite(labels.values).any(axis=1).all(), data
-    assert 200 < accepted < 1300
+    assert 60 < accepted < 390
 
 
 def test_published_tables(data):

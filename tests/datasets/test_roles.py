@@ -137,7 +137,7 @@ def test_comparisons_with_other_names_for_the_dimension_and_participant(table):
     assert (labels.dimensions, labels.participants) == (["valence", "arousal", "tension"], ["p", "q"])
     assert table("winner,loser,dimension\nx,y,misc.\ny,z,joy\nz,x,joy.").dimensions == ["misc.", "joy"]
     with pytest.warns(UserWarning, match="dimension=Frage"):
-        table("winner,loser,Frage\nx,y,joy\ny,z,awe\nz,w,joy\nw,x,awe")
+        table("winner,loser,Frage\nx,y,Freude\ny,z,Angst\nz,w,Freude\nw,x,Angst")
 
 
 @pytest.mark.parametrize(

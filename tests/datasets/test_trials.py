@@ -1,8 +1,11 @@
 """The listening page's tables: their log is no dimension, and practice does not count."""
 
+import numpy as np
 import pytest
+import soundfile
 
 import affetto
+from affetto.audio.fingerprint import fingerprint, old_fingerprints
 from affetto.datasets.join import join
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -72,3 +75,28 @@ def test_a_table_that_cannot_be_used_is_refused(table, text, cause):
 def test_other_tables_keep_a_column_named_phase():
     labels = affetto.read_labels({"track": ["x", "y"], "phase": [0.1, 0.2], "played": [3, 4]})
     assert labels.dimensions == ["phase", "played"] and labels.excerpts == []
+
+
+def test_a_rating_of_audio_that_another_song_has_replaced_is_named_and_not_used(tmp_path):
+    def write(name, seed):
+        soundfile.write(tmp_path / name, np.random.default_rng(seed).uniform(-1, 1, 2000), 22050)
+        return fingerprint(tmp_path / name)
+
+    rows = [
+        ("x.wav", 0.5, write("x.wav", 0)),
+        ("x.wav", -1, write("x.wav", 1)),
+        ("y.wav", 0.25, write("y.wav", 2) + " 0.0 3.0"),
+        ("z.wav", 1, write("z.wav", 3) and next(old_fingerprints(tmp_path / "z.wav"))),
+        ("w.wav", 1, write("w.wav", 4)),
+        ("v.wav", 0, write("v.wav", 5) and ""),
+    ]
+    write("w.wav", 6)
+    (tmp_path / "mine.csv").write_text(
+        "track,dimension,rating,participant,start,duration,fingerprint,phase,answered_at\n"
+        + "".join(f"{tmp_path / name},valence,{rating},,,,{key},main,\n" for name, rating, key in rows)
+    )
+    joined = join(affetto.read_labels(tmp_path / "mine.csv", audio=tmp_path), tmp_path)
+    assert [path.stem for path in joined.paths] == ["x", "y", "z", "v"]
+    assert joined.labels.values.ravel().tolist() == [-1, 0.25, 1, 0]
+    first, second = joined.problems
+    assert "row 2" in first and "x.wav is not the audio that was rated" in first and "row 6" in second

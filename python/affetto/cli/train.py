@@ -1,12 +1,16 @@
 """Learn a model from a folder of audio and a table of comparisons, ratings or curves."""
 
 import argparse
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from ..files.guard import MODEL, check_output
 from .columns import add_columns
 from .console import progress_bars, report_skipped, say
 from .options import add_densities, add_exclude, add_force, add_scheduler, add_window
+
+if TYPE_CHECKING:
+    from ..datasets.sources import Source
 
 _SETTINGS = ("groups", "categories", "weight", "copies")
 
@@ -56,11 +60,12 @@ def run(options: argparse.Namespace) -> int:
         table for source in sources for table in (*source["labels"], source.get("groups"), source.get("categories"))
     ]
     check_output(options.output, MODEL, options.force, [*tables, options.start_from])
+    studies = [_read(Source(**source)) for source in sources]
     problems: list[str] = []
     try:
         with connected(options.scheduler) as client, progress_bars() as progress:
             model = train(
-                [Source(**source) for source in sources],
+                studies,
                 representation=",".join(options.representation) if options.representation else None,
                 window=options.window,
                 start_from=options.start_from,
@@ -77,6 +82,14 @@ def run(options: argparse.Namespace) -> int:
     model.save(options.output)
     say(f"wrote {options.output}: a model of {', '.join(model.dimensions)}")
     return status
+
+
+def _read(source: "Source") -> "Source":
+    """Read a source's labels, and say how. Only the columns for its table of groups stay named."""
+    labels = source.read()
+    say(labels.reading)
+    columns = {role: name for role, name in (source.columns or {}).items() if role.lower() in ("track", "group")}
+    return replace(source, labels=labels, categories=None, columns=columns if source.groups else None)
 
 
 def _source(words: list[str]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..files.cells import printable
 from .header import Body
 
 Frame = Any
-"""A mapping from name to column, or a data frame such as pandas's, which Affetto does not import."""
+"""A mapping from name to column, or a data frame such as pandas's."""
 
 
 def is_frame(table: object) -> bool:
@@ -41,7 +42,7 @@ def _texts(values: np.ndarray) -> list[str]:
 
 def _text(value: object) -> str:
     if isinstance(value, str):
-        return value
+        return value if value.isascii() else printable(value)
     text = str(value)
     if text in ("None", "nan", "<NA>", "NaT"):
         return ""

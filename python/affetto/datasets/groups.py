@@ -1,7 +1,6 @@
 """Reading the table that gives each track its group."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from .._types import Array, StrPath
 from .frames import Frame
 from .names import FileIndex, index_files, loose_name
-from .roles import Columns, check_columns, header_rank
-from .sheet import Sheet, read_sheet
+from .roles import Columns, check_columns
+from .sheet import Sheet, mapped, read_sheet
 from .tracks import count_audio, rows_of_files, track_column
 
 _GROUP_COLUMNS = ("group", "artist", "fold")
@@ -24,22 +23,18 @@ def read_groups(table: StrPath | Frame, paths: Sequence[StrPath], columns: Colum
     order. Raises ValueError for a file with no group or with two.
     """
     named = {role: name for role, name in check_columns(columns).items() if role in ("track", "group") and name}
-    sheet = read_sheet(table, partial(header_rank, named=named), name="<groups>")
-    if sheet is None:
-        raise ValueError(f"{table}: no header was found; it must be track and a group, such as track,artist")
+    sheet = read_sheet(table, named.values(), "<groups>", "track and a group, such as track,artist", bare=True)
     files = list(dict.fromkeys(map(Path, paths)))
     index = index_files(files)
-    tracks, groups = (sheet.columns[name] for name in _group_columns(sheet, named, index))
-    groups = groups.map(loose_name)
-    naming = rows_of_files(sheet, tracks, groups.where(bool), index)
+    track, group = _group_columns(sheet, named, index)
+    sheet = sheet.take(sheet[group] != "")
+    groups, naming = mapped(sheet[group], loose_name), rows_of_files(sheet, track, index)
     if lacking := [file for file in files if file not in naming]:
         more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
         raise ValueError(f"{sheet.path}: no group for {lacking[0]}{more}; every labelled track needs one")
-    for file in files:
-        first, *others = naming[file]
-        for row in others:
-            if groups[row] != groups[first]:
-                raise ValueError(f"{sheet.place(row)}: {file} is in another group in row {sheet.rows[first]}")
+    for file, (first, *others) in naming.items():
+        if rows := [sheet.rows[at] for at in others if groups[at] != groups[first]]:
+            raise ValueError(f"{sheet.place(rows[0])}: {file} is in another group in row {sheet.rows[first]}")
     names = [groups[naming[Path(file)][0]] for file in paths]
     order = sorted(set(names), key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
     number = {name: i for i, name in enumerate(order)}
@@ -52,14 +47,14 @@ def label_columns(columns: Columns | None, grouped: bool) -> dict[str, str]:
 
 
 def _group_columns(sheet: Sheet, named: Columns, index: FileIndex) -> tuple[str, str]:
-    group = named.get("group") or next((name for name in _GROUP_COLUMNS if name in sheet.columns), None)
-    if group and group not in sheet.columns:
+    group = named.get("group") or next((name for name in _GROUP_COLUMNS if name in sheet), None)
+    if group and group not in sheet:
         raise sheet.unclear(f'there is no column "{group}"', "group=NAME")
-    others = [name for name in sheet.columns if name != group]
+    others = [name for name in sheet.names if name != group]
     if named.get("track") in others and "track" not in others:
         track = named["track"]
     elif sheet.header is None or len(others) == 1:
-        track = max(others, key=lambda name: count_audio(sheet.columns[name], index))
+        track = max(others, key=lambda name: count_audio(sheet[name], index))
     else:
         track = track_column(sheet, others, lambda: index)
     others.remove(track)

@@ -1,20 +1,17 @@
 """Where in a file the table begins, and which separator it has."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 from .._types import StrPath
-from .headings import heading
+from .headings import TRACK_COLUMNS, compares, heading, identifier
 from .names import is_audio_name
 from .numerals import parse_number
-from .rows import Row, clean, split_lines, text_lines
+from .rows import Row, as_utf8, clean, split_rows
 from .workbook import worksheets
-
-HeaderRank = Callable[[list[str]], int]
-"""Scores a row's names as a header: 0 if they are no known header, and higher the more surely they are one."""
 
 _SEPARATORS = "\t;,|"
 _HEAD_ROWS = 50  # titles and notes may come before the header
@@ -32,21 +29,21 @@ class Body:
     """A row as wide as the table that lies above a header of unknown names. It makes that header doubtful."""
 
 
-def find_body(path: StrPath, rank: HeaderRank, *, bare: bool) -> Body | None:
-    """Find the likeliest header and the rows under it. With `bare`, two columns of unknown names have none."""
+def find_body(path: StrPath, named: Collection[str], *, bare: bool) -> Body | None:
+    """Find the likeliest header, which may have the `named` columns, and the rows under it.
+
+    With `bare`, two columns of unknown names have no header.
+    """
     data = Path(path).read_bytes()
     if data.startswith(b"PK\3\4"):
         sheets = [_Reading(rows, "") for rows in worksheets(path, data)]
-        if sum(_known([sheet], rank) is not None for sheet in sheets) > 1:
+        if sum(_known([sheet], named) is not None for sheet in sheets) > 1:
             message = f"{path}: only one worksheet is read; save each of the others as a file of its own"
             warnings.warn(message, stacklevel=2)
-        return _best(sheets, rank, bare)
-    lines = text_lines(path, data)
-
-    def split_by(separators: str) -> list[_Reading]:
-        return [_Reading(split_lines(path, lines, separator), separator) for separator in separators]
-
-    return _best(split_by(_SEPARATORS), rank, bare) or _known(split_by(" "), rank)
+        return _best(sheets, named, bare)
+    data = as_utf8(path, data)
+    readings = [_Reading(split_rows(path, data, separator), separator) for separator in _SEPARATORS]
+    return _best(readings, named, bare) or _known([_Reading(split_rows(path, data, " "), " ")], named)
 
 
 class _Reading:
@@ -65,8 +62,8 @@ class _Reading:
         return Body(chain(self.head[top:], self._rest), top + 1, header, self._separator, above)
 
 
-def _best(readings: list[_Reading], rank: HeaderRank, bare: bool) -> Body | None:
-    known = _known(readings, rank)
+def _best(readings: list[_Reading], named: Collection[str], bare: bool) -> Body | None:
+    known = _known(readings, named)
     if known and _all_names(known.header or ()):
         return known
     unknown = _unknown(readings, 3 if bare else 2)
@@ -75,12 +72,17 @@ def _best(readings: list[_Reading], rank: HeaderRank, bare: bool) -> Body | None
     return unknown or (_bare(readings) if bare else None)
 
 
-def _known(readings: Iterable[_Reading], rank: HeaderRank) -> Body | None:
-    best, body = 0, None
+def _known(readings: Iterable[_Reading], named: Collection[str]) -> Body | None:
+    """Find the first row with the most `named` columns, and among those the best of the usual names."""
+    best, body = (0, 0), None
     for reading in readings:
         for top, row in enumerate(reading.head):
-            if (sureness := rank(list(map(heading, row)))) > best:
-                best, body = sureness, reading.body(top + 1, row)
+            names = {heading(cell) for cell in row} - {""}
+            asked = sum(name in names and parse_number(name) is None for name in named)
+            spelt = {"track"} if compares(names) else set(map(identifier, names))
+            usual = max((len(TRACK_COLUMNS) - i for i, name in enumerate(TRACK_COLUMNS) if name in spelt), default=0)
+            if len(names) > 1 and (asked, usual) > best:
+                best, body = (asked, usual), reading.body(top + 1, row)
     return body
 
 
@@ -102,7 +104,10 @@ def _unknown(readings: Iterable[_Reading], least_width: int) -> Body | None:
 
 
 def _all_names(row: Row) -> bool:
-    return all(parse_number(cell) is None and not is_audio_name(cell) for cell in map(clean, row) if cell)
+    """Whether a row has only names of columns. In a survey, several of those may be names of audio files."""
+    cells = [cell for cell in map(clean, row) if cell]
+    numbers = sum(parse_number(cell) is not None for cell in cells)
+    return not numbers and (not (files := sum(map(is_audio_name, cells))) or files > 2)
 
 
 def _bare(readings: Iterable[_Reading]) -> Body | None:

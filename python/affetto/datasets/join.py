@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -10,11 +11,10 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from .._types import Array, StrPath
-from .comparisons import merge_comparisons
+from ..audio.fingerprint import is_fingerprint_of
 from .groups import read_groups
 from .kinds import Comparisons, Curves, Labels, Ratings
 from .names import index_folder, loose_name
-from .sheet import factorize, renumber
 
 __all__ = ["Joined", "join", "read_groups"]
 
@@ -37,21 +37,35 @@ def join(labels: Kind, audio_folder: StrPath) -> Joined[Kind]:
     """Find each track's file under a folder, by its name or path, with or without the extension.
 
     An exact match goes first; then one that differs by case, Unicode form, `2.0` or leading zeros.
-    Tracks with no file are dropped and reported, and two spellings of one file become one track.
+    Tracks with no file are dropped and reported, as are the map's ratings of audio that the file no longer holds.
+    Two spellings of one file become one track.
     Raises ValueError if a name fits two files, or if no labels are left.
     """
     folder = Path(audio_folder)
     index, unreadable = index_folder(folder)
     found = [index.find(name, labels.place(i))[0] for i, name in enumerate(labels.tracks)]
     present = np.array([path is not None for path in found], bool)
-    kept = labels.keep(present)
     problems = []
     if not present.all():  # unreadable folders matter only if a track is missing
-        problems = [*map(str, unreadable), *_missing(labels, kept, np.flatnonzero(~present), folder, index.paths)]
+        problems = [*map(str, unreadable), *_missing(labels, present, folder, index.paths)]
+    for i in _replaced(labels, found):
+        present[i] = False
+        problems.append(
+            f"{labels.place(i)}: {found[i]} is not the audio that was rated; "
+            "if that has moved, run `affetto map` on its folder once"
+        )
+    kept = labels.keep(present)
     if not _row_count(kept):
         raise ValueError("\n".join([f"none of the labels can be used with the audio under {folder}", *problems]))
-    merged, paths = _merge_spellings(kept, [path for path in found if path is not None])
+    merged, paths = _merge_spellings(kept, [path for path, there in zip(found, present, strict=True) if path and there])
     return Joined(merged, paths, problems)  # type: ignore[arg-type]
+
+
+def _replaced(labels: Labels, files: Sequence[Path | None]) -> list[int]:
+    """The tracks whose fingerprint is not their file's. After a space, that of a cue sheet's track has its times."""
+    holds = cache(is_fingerprint_of)
+    rated = enumerate(zip(getattr(labels, "fingerprints", ()), files, strict=False))
+    return [i for i, (key, file) in rated if key and file and not holds(key.partition(" ")[0], file)]
 
 
 def _row_count(labels: Labels) -> int:
@@ -60,9 +74,9 @@ def _row_count(labels: Labels) -> int:
     return sum(map(len, labels.times)) if isinstance(labels, Curves) else len(labels.tracks)
 
 
-def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: Sequence[Path]) -> list[str]:
+def _missing(labels: Labels, present: Array, folder: Path, files: Sequence[Path]) -> list[str]:
     """Describe the tracks that have no audio: a line for each of the first few, a list of the rest, and a count."""
-    first = {labels.tracks[i]: i for i in absent[::-1]}
+    first = {labels.tracks[i]: i for i in np.flatnonzero(~present)[::-1]}
     names = sorted(first, key=first.__getitem__)
     stems = {loose_name(file.stem)[:100]: file.name for file in files}
     lines = []
@@ -79,7 +93,7 @@ def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: Seq
     moved = "; if the map's rated files have moved, run `affetto map` once" if Path(names[0]).is_absolute() else ""
     total = _row_count(labels)
     lines.append(
-        f"{total - _row_count(kept)} of {total} label rows in all, for "
+        f"{total - _row_count(labels.keep(present))} of {total} label rows in all, for "
         f"{len(names)} {'track' if len(names) == 1 else 'tracks'} with no audio{moved}"
     )
     return lines
@@ -87,41 +101,39 @@ def _missing(labels: Kind, kept: Labels, absent: Array, folder: Path, files: Seq
 
 def _merge_spellings(labels: Labels, paths: list[Path]) -> tuple[Labels, list[Path]]:
     """Merge the tracks whose names mean the same file. The first spelling is kept."""
-    excerpts = labels.excerpts if isinstance(labels, Ratings) else []
-    files, file = factorize(zip_longest(paths, excerpts))
-    if len(files) == len(paths):
+    seen: dict[object, int] = {}
+    heard = zip_longest(paths, getattr(labels, "excerpts", ()))
+    same = np.array([seen.setdefault(track, i) for i, track in enumerate(heard)])  # each track's first spelling
+    first = list(seen.values())
+    if len(first) == len(paths):
         return labels, paths
-    first = renumber(file)[0]
     if isinstance(labels, Comparisons):
-        spelling = [labels.tracks[i] for i in first[file]]
-        merged = merge_comparisons([replace(labels, tracks=spelling)])
-        for winner, loser in labels.pairs[merged.pairs[:, 0] == merged.pairs[:, 1]][:1]:
+        if len(selves := labels.pairs[np.ptp(same[labels.pairs], axis=1) == 0]):
+            winner, loser = selves[0]
             raise ValueError(
                 f'{labels.place(max(winner, loser))}: "{labels.tracks[winner]}" and "{labels.tracks[loser]}" '
                 f"are both {paths[winner]}, which is then compared with itself"
             )
-        path_of = dict(zip(labels.tracks, paths, strict=True))
-        return merged, [path_of[name] for name in merged.tracks]
+        labels = replace(labels, pairs=same[labels.pairs])
+    elif isinstance(labels, Ratings) and labels.participants:
+        labels = replace(labels, singles=labels.singles._replace(track=same[labels.singles.track]))
+        labels = labels.without(np.zeros((len(labels.participants), len(labels.dimensions)), bool))
+    else:
+        labels = labels.keep(np.arange(len(paths)))  # a copy
+        for i in np.setdiff1d(np.arange(len(paths)), first):
+            if not _absorb(labels, same[i], i):
+                raise ValueError(
+                    f'{labels.place(i)}: "{labels.tracks[i]}" is {paths[i]}, to which {labels.place(same[i])} '
+                    f'gives other values as "{labels.tracks[same[i]]}"'
+                )
+    return labels.keep(first), [paths[i] for i in first]
 
-    merged_values = labels.keep(first)
-    for i in np.setdiff1d(np.arange(len(paths)), first):
-        if not _absorb(merged_values, file[i], labels.keep([i])):
-            other = first[file[i]]
-            raise ValueError(
-                f'{labels.place(i)}: "{labels.tracks[i]}" is {paths[i]}, to which {labels.place(other)} '
-                f'gives other values as "{labels.tracks[other]}"'
-            )
-    if isinstance(labels, Ratings) and isinstance(merged_values, Ratings):
-        merged_values = replace(merged_values, singles=labels.singles._replace(track=file[labels.singles.track]))
-    return merged_values, [path for path, _ in files]
 
-
-def _absorb(labels: Ratings | Curves, track: int, other: Ratings | Curves) -> bool:
-    """Add the values of `other`'s one track to those of `track`, in place, and tell whether they agree."""
-    ours, theirs = labels.values[track], other.values[0]
-    if isinstance(labels, Curves) and isinstance(other, Curves):
-        times = np.concatenate([labels.times[track], other.times[0]])
-        values = np.concatenate([ours, theirs])
+def _absorb(labels: Ratings | Curves, track: int, other: int) -> bool:
+    """Add the values of the `other` track to those of `track`, in place, and tell whether they agree."""
+    ours, theirs = labels.values[track], labels.values[other]
+    if isinstance(labels, Curves):
+        times, values = np.append(labels.times[track], labels.times[other]), np.vstack([ours, theirs])
         labels.times[track], first, step = np.unique(times, return_index=True, return_inverse=True)
         labels.values[track] = values[first]
         return np.array_equal(values[first][step], values)

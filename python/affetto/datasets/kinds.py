@@ -7,10 +7,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._types import Array
-
-Excerpt = tuple[float, float]
-"""Start and duration, in seconds."""
+from .._types import Array, Excerpt
 
 Item = TypeVar("Item")
 
@@ -21,6 +18,8 @@ class _Labels:
     dimensions: list[str]
     places: list[str] = field(default_factory=list, kw_only=True, repr=False)
     """For each track, the file and row that first name it. Empty if the labels come from no table."""
+    reading: str = field(default="", kw_only=True, repr=False)
+    """A line for each table that says how it was read."""
 
     def place(self, track: int) -> str:
         """Where a track is first named, to begin a message with."""
@@ -125,6 +124,8 @@ class Ratings(_Labels):
     """(tracks, dimensions), NaN where there is no rating."""
     excerpts: list[Excerpt | None] = field(default_factory=list, kw_only=True)
     """For each track, the part that was heard, as in `Comparisons`. Empty if all were heard whole."""
+    fingerprints: list[str] = field(default_factory=list, kw_only=True, repr=False)
+    """For each track, the fingerprint of the audio that was rated on the map, or "". Empty for other tables."""
     participants: list[str] = field(default_factory=list, kw_only=True)
     singles: SingleRatings = field(default=_NO_RATINGS, kw_only=True, repr=False)
     """What `values` are the means of. Empty if the table has no column of participants."""
@@ -141,9 +142,8 @@ class Ratings(_Labels):
         kept = self._indices(which)
         singles = self.singles._replace(track=self._numbers(kept)[self.singles.track])
         singles = singles.take(singles.track >= 0)
-        return replace(
-            self._named(kept), values=self.values[kept], excerpts=_take(self.excerpts, kept), singles=singles
-        )
+        heard = replace(self, excerpts=_take(self.excerpts, kept), fingerprints=_take(self.fingerprints, kept))
+        return replace(heard._named(kept), values=self.values[kept], singles=singles)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,24 +1,37 @@
-"""Reading label tables. The header tells the kind."""
+"""Reading label tables: each becomes part of one long table, and that becomes comparisons, ratings or curves."""
 
+import difflib
 import os
 import warnings
-from collections.abc import Iterable
-from functools import cache, partial
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+
+import pandas as pd
 
 from .._types import StrPath
-from .bare import holds_pairs
-from .comparisons import merge_comparisons, read_comparisons
 from .frames import Frame, is_frame
+from .header import find_body
+from .headings import compares
+from .judgements import as_comparisons, read_judgements
 from .kinds import Comparisons, Curves, Labels, Ratings
 from .names import index_folder
-from .roles import Columns, assign_roles, check_columns, compares, header_rank
-from .sheet import Sheet, read_sheet
-from .tracks import Audio
-from .values import gather, read_entries
+from .own_tables import without_own_columns
+from .roles import COMPARISON_ROLES, Columns, check_columns, find_roles
+from .sheet import Sheet, listed, read_sheet
+from .survey import unpivot
+from .tracks import Audio, holds_pairs
+from .values import as_values, read_entries
 
 __all__ = ["Comparisons", "Curves", "Labels", "Ratings", "read_labels"]
 
 Tables = StrPath | Frame | Iterable[StrPath | Frame]
+
+_HEADERS = (
+    "winner,loser or a,b,choice for comparisons, track and the dimensions for ratings, "
+    "or track,time and the dimensions for curves"
+)
+_LISTED = 6
 
 
 def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath | None = None) -> Labels:
@@ -33,12 +46,13 @@ def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath
     columns
         Which column is which, such as {"track": "stimulus", "valence": "response"}, where the names do not tell.
     audio
-        The folder of audio. If it is given, the column of tracks is the one that names its files.
+        The folder of audio. If it is given, the tracks can be found by its files' names, in a column or in the header.
 
     Returns
     -------
     Comparisons, Ratings or Curves
         The header decides which. Each has `tracks` and `dimensions`; the latter are named in lower case.
+        `reading` says how each table was read.
 
     Examples
     --------
@@ -56,15 +70,28 @@ def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath
     files = None if audio is None else cache(lambda: index_folder(audio)[0])
     sheets = [_read(table, "<table>" if single else f"<table {i}>", named, files) for i, table in enumerate(tables)]
     for role, name in named.items():
-        if name and not any(name in sheet.columns for sheet in sheets):
+        if name and not any(name in sheet for sheet in sheets):
             raise sheets[0].unclear(f'there is no column "{name}"', f"{role}=NAME")
-    sheets = [assign_roles(sheet, named, files) for sheet in sheets]
-    _check_one_kind(sheets, [compares(sheet.columns) for sheet in sheets])
-    if compares(sheets[0].columns):
-        return _comparisons(sheets)
-    entries = [read_entries(sheet) for sheet in sheets]
-    _check_one_kind(sheets, [parts[0].step is None for parts in entries])
-    return gather([part for parts in entries for part in parts])
+
+    parts, kinds, lines = [], [], []
+    for i, whole in enumerate(sheets):
+        roles = find_roles(whole, named, files)
+        sheets[i] = sheet = whole.renamed(roles)
+        part, unanswered = (read_judgements if compares(sheet.names) else read_entries)(sheet)
+        kinds.append("comparisons" if compares(sheet.names) else "curves" if "step" in part else "ratings")
+        if kinds[i] != kinds[0]:
+            raise ValueError(f"{sheets[0].path} and {sheet.path} hold different kinds of labels; give one kind")
+        if kinds[i] == "comparisons":
+            _warn_of_misspelt_roles(whole, roles)
+        parts.append(part.assign(table=i))
+        lines.append(describe(whole, kinds[i], roles, unanswered))
+    dimensions = [name for part in parts for name in part["dimension"].drop_duplicates().sort_values()]
+    long = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0].reset_index(drop=True)
+    if kinds[0] != "comparisons":
+        return replace(as_values(long, sheets, list(dict.fromkeys(dimensions)), files), reading="\n".join(lines))
+    if len(unnamed := [str(sheet.path) for sheet in sheets if "dimension" not in sheet]) > 1:
+        warnings.warn(f"{', '.join(unnamed)} have no dimension column, so they count as one dimension", stacklevel=2)
+    return replace(as_comparisons(long, sheets), reading="\n".join(lines))
 
 
 def as_labels(labels: Tables | Labels, columns: Columns, audio: StrPath | None) -> Labels:
@@ -76,40 +103,37 @@ def as_labels(labels: Tables | Labels, columns: Columns, audio: StrPath | None) 
     return labels
 
 
+def describe(sheet: Sheet, kind: str, roles: Mapping[str, str], unanswered: int) -> str:
+    """The line that says how a table was read: its kind, the column of each role, and what was left out."""
+    found = [
+        role.lower() if role.lower() == sheet.spelling[name] else f"{role}={listed([sheet.spelling[name]])}"
+        for role, name in roles.items()
+        if name
+    ]
+    found[2 * _LISTED :] = [f"{len(found) - 2 * _LISTED} more"] * (len(found) > 2 * _LISTED)
+    line = f"{sheet.path}: read as {kind} with {', '.join(found)}"
+    if unused := [sheet.spelling[name] for name in sheet.names if name not in roles.values()]:
+        line += f"; not used: {listed(unused, _LISTED)}"
+    return line + f"; left out with no answer: {unanswered} of {len(sheet.rows)} rows" * bool(unanswered)
+
+
 def _read(table: StrPath | Frame, name: str, named: Columns, audio: Audio) -> Sheet:
-    read = partial(read_sheet, table, partial(header_rank, named=named), name=name)
-    sheet = read()
-    if sheet is None:
-        raise ValueError(
-            f"{table}: no header was found; it must be winner,loser or a,b,choice for comparisons, "
-            "track and the dimensions for ratings, or track,time and the dimensions for curves"
-        )
-    if not len(sheet.rows):
-        raise ValueError(f"{sheet.path}: there is a header, but no rows")
-    if sheet.header or sheet.columns.keys() & named.values():
-        return sheet
-    if holds_pairs(sheet, audio):
-        return sheet.renamed({"winner": "1", "loser": "2"})
-    headed = read(bare=False)
-    if headed is None or not headed.header or not len(headed.rows):
-        first = " and ".join(f'"{column[0]}"' for column in sheet.columns.values())
-        cause = f"there is no header, and the rows, which begin with {first}, do not look like winners and losers"
-        raise sheet.unclear(cause, "track=1 and valence=2, or winner=1 and loser=2")
-    return headed
+    """A table as a sheet with a header, and with the tracks in a column."""
+    sheet = read_sheet(table, named.values(), name, _HEADERS, bare=True)
+    if not sheet.header and not any(column in sheet for column in named.values()):
+        if holds_pairs(sheet, audio):
+            return sheet.renamed({"winner": "1", "loser": "2"})
+        if is_frame(table) or not find_body(table, named.values(), bare=False):
+            first = " and ".join(f'"{text}"' for text in sheet.cells.iloc[0])
+            cause = f"there is no header, and the rows, which begin with {first}, do not look like winners and losers"
+            raise sheet.unclear(cause, "track=1 and valence=2, or winner=1 and loser=2")
+        sheet = read_sheet(table, named.values(), name, _HEADERS)
+    return unpivot(without_own_columns(sheet, named.values()), named, audio)
 
 
-def _check_one_kind(sheets: list[Sheet], kinds: list[bool]) -> None:
-    if len(set(kinds)) > 1:
-        other = sheets[kinds.index(not kinds[0])]
-        raise ValueError(f"{sheets[0].path} and {other.path} hold different kinds of labels; give one kind")
-
-
-def _comparisons(sheets: list[Sheet]) -> Comparisons:
-    unnamed = [str(sheet.path) for sheet in sheets if "dimension" not in sheet.columns]
-    if len(unnamed) > 1:
-        message = f"{', '.join(unnamed)} have no dimension column, so they count as one dimension"
-        warnings.warn(message, stacklevel=3)
-    labels = merge_comparisons([read_comparisons(sheet) for sheet in sheets])
-    if not len(labels.pairs):
-        raise ValueError(f"{sheets[0].path}: no comparisons; every row is skipped or has a count of 0")
-    return labels
+def _warn_of_misspelt_roles(sheet: Sheet, roles: Mapping[str, str]) -> None:
+    """Warn of a column that looks like an optional one of comparisons, since ignoring it changes the labels."""
+    absent = [role for role in COMPARISON_ROLES if role not in roles]
+    for name in sheet.names:
+        if name not in roles.values() and (meant := difflib.get_close_matches(name, absent, 1, 0.85)):
+            warnings.warn(f'{sheet.path}: column "{name}" is ignored; did you mean "{meant[0]}"?', stacklevel=3)

@@ -1,6 +1,7 @@
 """The rows of a CSV file, and the text of a cell."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -29,8 +30,8 @@ def column_name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", clean(text)).lower().split())
 
 
-def text_lines(path: StrPath, data: bytes) -> list[str]:
-    """The lines of a text file, with their ends."""
+def as_utf8(path: StrPath, data: bytes) -> bytes:
+    """The text of a table in any of the encodings, as UTF-8."""
     # The library takes lists of names for noise, and at its usual threshold would reject even valid UTF-8.
     matches = charset_normalizer.from_bytes(data, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     # Almost any bytes are valid UTF-16, but then come out as ideographs, with no separators or digits.
@@ -43,14 +44,14 @@ def text_lines(path: StrPath, data: bytes) -> list[str]:
         raise ValueError(f"{path}: the table is empty")
     if _JSON.match(text):
         raise ValueError(f"{path}: this is JSON; {_SAVE}, with a header and a row for each judgement")
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
     if "\0" in text:
-        line = next(i for i, line in enumerate(lines, 1) if "\0" in line)
+        line = len(re.split(r"\r\n?|\n", text.partition("\0")[0]))
         raise ValueError(f"{path}, line {line}: a NUL byte, so the file is damaged or not a table; mend it and {_SAVE}")
-    return lines
+    return text.encode()
 
 
-def split_lines(path: StrPath, lines: list[str], separator: str) -> Iterator[Row]:
+def split_rows(path: StrPath, utf8: bytes, separator: str) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         yield from reader

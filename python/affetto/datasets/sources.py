@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from .._checks import positive_number
-from .._types import Array, StrPath
+from .._types import Array, Excerpt, StrPath
 from .categories import read_categories
 from .frames import Frame
 from .groups import label_columns, read_groups
 from .join import join
-from .kinds import Comparisons, Curves, Excerpt, Labels, Ratings
+from .kinds import Comparisons, Curves, Labels, Ratings
 from .labels import Tables, as_labels
 from .names import FileIndex, index_folder
 from .roles import Columns
-from .sheet import factorize
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,15 @@ class Source:
     def weights(self, dimensions: list[str]) -> dict[str, float]:
         """Return its weight in each of its labels' `dimensions`."""
         given = self.weight if isinstance(self.weight, Mapping) else dict.fromkeys(dimensions, self.weight)
-        for name in set(given) - set(dimensions):
-            raise ValueError(f'{self.audio}: there is a weight for "{name}", but no labels of that dimension')
+        if unknown := [name for name in given if name not in dimensions]:
+            raise ValueError(f'{self.audio}: there is a weight for "{unknown[0]}", but no labels of that dimension')
         return {name: positive_number(given.get(name, 1.0), f"the weight of {self.audio}") for name in dimensions}
 
     def read(self) -> Labels:
         """Read its labels. Categories become ratings."""
         columns = label_columns(self.columns, self.groups is not None)
+        if isinstance(self.labels, Labels) and self.groups is not None:
+            columns.pop("track", None)  # it is also for the groups
         if self.categories is None:
             return as_labels(self.labels, columns, self.audio)
         table = self.labels[0] if isinstance(self.labels, list | tuple) and len(self.labels) == 1 else self.labels
@@ -141,19 +143,20 @@ def join_sources(sources: Sequence[Source], labels: Sequence[Labels], on_skip: C
     if len(parts) == 1:
         return parts[0]
     named = Counter(name for own in labels for name in own.dimensions)
-    for own in (own for own in labels if all(named[name] == 1 for name in own.dimensions)):
-        message = f"{own.place(0)}: no other source has {' or '.join(own.dimensions)}, so they learn nothing together"
-        warnings.warn(message, stacklevel=3)
+    for own in labels:
+        if all(named[name] == 1 for name in own.dimensions):
+            alone = " or ".join(own.dimensions)
+            warnings.warn(f"{own.place(0)}: no other source has {alone}, so they learn nothing together", stacklevel=3)
 
     heard = [(path, excerpt) for part in parts for path, excerpt in zip(part.paths, part.excerpts, strict=True)]
-    _, track = factorize((path.resolve(), excerpt) for path, excerpt in heard)
+    track, _ = pd.Series([(path.resolve(), excerpt) for path, excerpt in heard]).factorize()
     first = np.unique(track, return_index=True)[1]
     members = np.split(track, np.cumsum([len(part.paths) for part in parts])[:-1])
-    _, groups = factorize(
+    groups, _ = pd.Series(
         (s, int(part.groups[i])) if part.groups is not None else path.resolve()
         for s, part in enumerate(parts)
         for i, path in enumerate(part.paths)
-    )
+    ).factorize()
     tables: list[Ratings | Comparisons] = [part.labels for part in parts]  # type: ignore[misc]
     return LabelledTracks(
         Sources(tables, members, weights),

@@ -1,11 +1,10 @@
 """The times of curves, and bringing curves with any regular step onto steps of 500 ms."""
 
-from functools import cached_property
-
 import numpy as np
+import pandas as pd
 
 from .._types import STEP, Array
-from .sheet import Sheet
+from .sheet import Sheet, distinct, where
 
 TIME_ROLES = {"time": 1.0, "time_s": 1.0, "time_ms": 0.001, "time_min": 60.0}
 """The seconds in a unit of each."""
@@ -24,91 +23,81 @@ _NOT_CURVES = "time=NAME, or time= if these are ratings"
 
 def read_times(sheet: Sheet) -> Array | None:
     """Each row's time in seconds, or None if the sheet has no times."""
-    role = next((role for role in TIME_ROLES if role in sheet.columns), None)
+    role = next((role for role in TIME_ROLES if role in sheet), None)
     if role is None:
         return None
-    column, name = sheet.columns[role], sheet.spelling[role]
     time = sheet.numbers(role, clock=True)
     if TIME_ROLES[role] != 1:
-        time = np.where(column.where(lambda text: ":" in text), time, np.minimum(time, 1e300) * TIME_ROLES[role])
+        time = np.where(where(sheet[role], lambda text: ":" in text), time, time.clip(-1, 1e300) * TIME_ROLES[role])
     if (wrong := ~((time >= 0) & (time < _LATEST))).any():
-        row = int(wrong.argmax())
-        raise sheet.unclear(f'{name} is "{column[row]}"; it must count from the start of the file', _NOT_CURVES, row)
+        cause = f'{sheet.spelling[role]} is "{sheet[role][wrong][0]}"; it must count from the start of the file'
+        raise sheet.unclear(cause, _NOT_CURVES, sheet.rows[wrong][0])
     return time
 
 
-class Timeline:
-    """The times of a sheet's values: value i comes from the sheet's `row[i]`, and is at `time[i]` seconds.
+def on_steps(sheet: Sheet, entries: pd.DataFrame, time: Array) -> pd.DataFrame:
+    """Give the entries, which are at these times, a column `step`. They are resampled unless they are on the steps.
 
     A curve is what one participant gave one track in one dimension. Each is resampled by itself.
     """
+    steps = np.round(time / STEP).astype(np.intp)
+    if abs(time - steps * STEP).max() <= _TOLERANCE:
+        slots = np.sort(entries["track"].cat.codes.to_numpy(np.intp) * (steps.max() + 2) + steps)
+        if (np.diff(slots) == 1).any() or not np.ptp(slots):
+            return entries.assign(step=steps.astype(np.int32))
 
-    def __init__(self, sheet: Sheet, row: Array, time: Array) -> None:
-        self._sheet, self._row, self._time = sheet, row, time
-        steps = np.round(time / STEP).astype(np.intp)
-        slots = np.sort(sheet.columns["track"].codes[row] * (steps.max() + 2) + steps)
-        on_steps = abs(time - steps * STEP).max() <= _TOLERANCE
-        self._steps = steps if on_steps and ((np.diff(slots) == 1).any() or not np.ptp(slots)) else None
-        if self._steps is None:
-            self._check_step()
+    curve = distinct(entries[["track", "participant", "dimension"]])[1]
+    order = np.lexsort((time, curve))
+    entries, time, curve = entries.iloc[order], time[order], curve[order]
+    rises = np.diff(time)[np.diff(curve) == 0]
+    usual_step = _middle(rises[rises > 0]) if rises.any() else 0.0
+    if curve[-1] >= entries["dimension"].nunique() and np.median(np.bincount(curve)) < _LEAST_CURVE_ROWS:
+        few = "most tracks have only one or two times" if usual_step else "every track has one row or one time"
+        raise sheet.unclear(f"{few}, so these are not curves", _NOT_CURVES)
+    _check_unit(sheet, time, usual_step)
 
-    def on_steps(self, which: Array, value: Array, dimension: str) -> tuple[Array, Array, Array]:
-        """Resample the values at the indices `which`. Returns a nearby row, the value and the number of each step."""
-        if self._steps is not None:
-            return self._row[which], value, self._steps[which]
-        order = np.lexsort((self._time[which], self._curve[which]))
-        parts = np.split(order, np.flatnonzero(np.diff(self._curve[which][order])) + 1)
-        curves = [self._resampled(which[part], value[part], dimension) for part in parts]
-        row, value, step = map(np.concatenate, zip(*curves, strict=True))
-        return row, value, step
+    value, curves = entries["value"].to_numpy(), []
+    for own in np.split(np.arange(len(curve)), np.flatnonzero(np.diff(curve)) + 1):
+        curves.append(_resampled(sheet, entries, own, time[own], value[own], usual_step))
+    near, value, steps = map(np.concatenate, zip(*curves, strict=True))
+    return entries.iloc[near].assign(value=value, step=steps)
 
-    @cached_property
-    def _curve(self) -> Array:
-        return self._sheet.series(["track", "participant", "dimension"])[self._row]
 
-    @cached_property
-    def _usual_step(self) -> float:
-        """The median time between rows over all curves, or 0 if no curve has two times."""
-        order = np.lexsort((self._time, self._curve))
-        rises = np.diff(self._time[order])[np.diff(self._curve[order]) == 0]
-        return _middle(rises[rises > 0]) if rises.any() else 0.0
+def _check_unit(sheet: Sheet, time: Array, step: float) -> None:
+    """Refuse times that are unlikely to be in seconds."""
+    fraction, whole = np.modf(time)
+    if 0 < step < 0.9 * STEP and fraction.max() < 0.595 and 1 in np.diff(np.unique(whole)):
+        raise sheet.unclear("the times look like minutes.seconds; write 1.05 as 1:05, or as 65", _NOT_CURVES)
+    unitless = "time" in sheet and ":" not in sheet["time"][0]
+    if step >= _LONGEST_STEP or (unitless and step >= _DOUBTFUL_STEP and time.max() > _DOUBTFUL_END):
+        example = "time_ms=NAME if they are milliseconds" + (", or time_s=NAME" if step < _LONGEST_STEP else "")
+        raise sheet.unclear(f"the times are {step:g} s apart, which is long for a curve", example)
 
-    def _check_step(self) -> None:
-        sheet, step = self._sheet, self._usual_step
-        if not step and self._curve.any():
-            raise sheet.unclear("every track has one row or one time, so these are not curves", _NOT_CURVES)
-        if self._curve.any() and np.median(np.bincount(self._curve)) < _LEAST_CURVE_ROWS:
-            raise sheet.unclear("most tracks have only one or two times, so these are not curves", _NOT_CURVES)
-        fraction, whole = np.modf(self._time)
-        if step < 0.9 * STEP and fraction.max() < 0.595 and 1 in np.diff(np.unique(whole)):
-            raise sheet.unclear("the times look like minutes.seconds; write 1.05 as 1:05, or as 65", _NOT_CURVES)
-        unitless = "time" in sheet.columns and ":" not in sheet.columns["time"][0]
-        if step >= _LONGEST_STEP or (unitless and step >= _DOUBTFUL_STEP and self._time.max() > _DOUBTFUL_END):
-            example = "time_ms=NAME if they are milliseconds" + (", or time_s=NAME" if step < _LONGEST_STEP else "")
-            raise sheet.unclear(f"the times are {step:g} s apart, which is long for a curve", example)
 
-    def _resampled(self, which: Array, value: Array, dimension: str) -> tuple[Array, Array, Array]:
-        sheet, rows = self._sheet, self._row[which]
-        track = sheet.columns["track"][rows[0]]
-        time, first, same = np.unique(self._time[which], return_index=True, return_inverse=True)
-        if "participant" not in sheet.columns and (clash := value != value[first][same]).any():
-            i = clash.argmax()
-            cause = f'"{track}" has a second {dimension} at {time[same[i]]:g} s'
-            raise sheet.unclear(cause, "participant=NAME to have them averaged, or dimension=NAME", rows[i])
-        value, rises = np.bincount(same, value / np.bincount(same)[same]), np.diff(time)
-        step = min(_middle(rises) if len(time) >= _LEAST_ROWS else self._usual_step, _LONGEST_STEP) or STEP
-        multiple = np.maximum(np.round(rises / step), 1)
-        uneven = abs(rises / step - multiple) > _JITTER
-        if step > STEP / 2 and 4 * uneven.sum() > len(uneven):
-            cause = f'the times of "{track}" have no regular step; give a row at least each 250 ms, or evenly'
-            raise sheet.unclear(cause, _NOT_CURVES, rows[first[uneven.argmax() + 1]])
-        joined = np.append(rises <= _GAP * step, False)
-        if step > STEP + _TOLERANCE:
-            steps, value = _interpolate(time / STEP, value, joined)
-        else:
-            steps, value = _average(time / STEP, value, joined, step / STEP)
-        near = np.minimum(np.searchsorted(time, steps * STEP), len(time) - 1)
-        return rows[first[near]], value, steps
+def _resampled(
+    sheet: Sheet, entries: pd.DataFrame, own: Array, time: Array, value: Array, usual_step: float
+) -> tuple[Array, Array, Array]:
+    """Resample the curve at the positions `own` of `entries`. Returns each step's nearest entry, value and number."""
+    time, first, same = np.unique(time, return_index=True, return_inverse=True)
+    if "participant" not in sheet and (clash := value != value[first][same]).any():
+        entry = entries.iloc[own[clash][0]]
+        cause = f'"{entry.track}" has a second {entry.dimension} at {time[same[clash][0]]:g} s'
+        raise sheet.unclear(cause, "participant=NAME to have them averaged, or dimension=NAME", entry.row)
+    value, rises = np.bincount(same, value / np.bincount(same)[same]), np.diff(time)
+    step = min(_middle(rises) if len(time) >= _LEAST_ROWS else usual_step, _LONGEST_STEP) or STEP
+    multiple = np.maximum(np.round(rises / step), 1)
+    uneven = abs(rises / step - multiple) > _JITTER
+    if step > STEP / 2 and 4 * uneven.sum() > len(uneven):
+        entry = entries.iloc[own[first[uneven.argmax() + 1]]]
+        cause = f'the times of "{entry.track}" have no regular step; give a row at least each 250 ms, or evenly'
+        raise sheet.unclear(cause, _NOT_CURVES, entry.row)
+    joined = np.append(rises <= _GAP * step, False)
+    if step > STEP + _TOLERANCE:
+        steps, value = _interpolate(time / STEP, value, joined)
+    else:
+        steps, value = _average(time / STEP, value, joined, step / STEP)
+    near = np.minimum(np.searchsorted(time, steps * STEP), len(time) - 1)
+    return own[first[near]], value, steps
 
 
 def _middle(values: Array) -> float:

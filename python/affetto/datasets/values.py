@@ -1,156 +1,118 @@
-"""Reading ratings and curves, in our layouts and in DEAM's."""
+"""Ratings and curves as a long table, with an entry for each value."""
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from .._types import STEP, Array
-from .comparisons import read_participants
 from .dimensions import DEAM_STEP, deam_mean, dimension_names
 from .headings import heading
+from .judgements import constant, places, read_participants
 from .kinds import Curves, Ratings, SingleRatings
+from .names import loose_name
+from .numerals import parse_number
+from .roles import VALUE_ROLES
 from .rows import column_name
-from .sheet import Sheet, factorize, unite
-from .steps import TIME_ROLES, Timeline, read_times
-from .trials import HEARD, rated_tracks
-
-_KEYS = ("track", "participant", "dimension", *TIME_ROLES, *HEARD)
-_ENOUGH_FOR_A_SCALE = 10  # values
-_SCALES_APART = 4
+from .scales import refuse_strays, require_one_scale
+from .sheet import Sheet, distinct, is_missing, listed, where
+from .steps import on_steps, read_times
+from .tracks import Audio
 
 
-@dataclass(frozen=True)
-class Entries:
-    """One dimension's values in one sheet, without the missing ones. Each has its row and, in a curve, its step."""
+def read_entries(sheet: Sheet) -> tuple[pd.DataFrame, int]:
+    """The values in a sheet whose columns are named by their roles, and the number of rows with no answer.
 
-    sheet: Sheet
-    dimension: str
-    row: Array
-    value: Array
-    step: Array | None
-
-
-def read_entries(sheet: Sheet) -> list[Entries]:
-    """The values of a sheet whose columns are named by their roles and dimensions."""
-    names = [name for name in sheet.columns if name not in _KEYS]
+    An entry has a row, track, participant, dimension and value. Curves add its step, and ratings what was heard.
+    """
+    names, rows = [name for name in sheet.names if name not in VALUE_ROLES], len(sheet.rows)
+    steps = [int(match[1]) / 1000 for name in names if (match := DEAM_STEP.fullmatch(name))]
+    if "dimension" in sheet and not steps:
+        if len(names) > 1:
+            raise sheet.unclear("beside a column of dimensions there must be one column of values", "rating=NAME")
+        sheet = _without_events(sheet, names[0])
     values = np.column_stack([_numbers(sheet, name) for name in names])
-    used = ~np.isnan(values).all(axis=1)
-    if not used.any():
+    answered = ~np.isnan(values).all(axis=1)
+    if not answered.any():
         raise ValueError(f"{sheet.path}: every value is missing")
-    sheet, values = sheet.take(used), values[used]
-    sheet.refuse(~sheet.columns["track"].where(bool), lambda _: "there are values, but no track")
-    time: Array | None
-    if all(wide := [DEAM_STEP.fullmatch(name) for name in names]):
-        row, column = np.nonzero(~np.isnan(values))
-        time = np.array([int(match[1]) / 1000 for match in wide if match])[column]
-        names, values = [_dimension_of_file(sheet)], values[row, column, None]
+    sheet, values = sheet.take(answered), values[answered]
+    sheet.refuse(sheet["track"] == "", lambda _: "there are values, but no track")
+
+    at, column = np.nonzero(~np.isnan(values))
+    if "dimension" in sheet:
+        dimension = dimension_names(sheet)[at]
     else:
-        row, time = np.arange(len(values)), read_times(sheet)
-    timeline = None if time is None else Timeline(sheet, row, time)
-    return [
-        Entries(sheet, name, row[cells], value, None)
-        if timeline is None
-        else Entries(sheet, name, *timeline.on_steps(cells, value, name))
-        for name, cells, value in _by_dimension(sheet, names, row, values)
-    ]
+        dimension = constant(sheet, _dimension_of_file(sheet))[at] if steps else pd.Categorical(names, names)[column]
+    participant = pd.Categorical(sheet["participant"]) if "participant" in sheet else constant(sheet, "")
+    keys = {"row": sheet.rows[at], "track": pd.Categorical(sheet["track"])[at], "participant": participant[at]}
+    entries = pd.DataFrame({**keys, "dimension": dimension, "value": values[at, column]}, copy=False)
+    refuse_strays(sheet, entries)
+    if steps:
+        entries = on_steps(sheet, entries, np.array(steps)[column])
+    elif (times := read_times(sheet)) is not None:
+        entries = on_steps(sheet, entries, times[at])
+    else:
+        entries = entries.assign(**{name: cells[at] for name, cells in _heard(sheet).items()})
+    return entries, rows - len(sheet.rows)
 
 
-def gather(entries: Sequence[Entries]) -> Ratings | Curves:
-    """Ratings or curves from the entries of one or more sheets."""
-    _require_one_scale(entries)
-    dimensions, dimension = factorize(part.dimension for part in entries)
-    sizes = [len(part.row) for part in entries]
-    source, dimension = np.repeat(np.arange(len(entries)), sizes), np.repeat(dimension, sizes)
-    row, value = np.concatenate([p.row for p in entries]), np.concatenate([p.value for p in entries])
-    step = np.concatenate([np.zeros_like(p.row) if p.step is None else p.step for p in entries])
-    heard, tracks = unite(*zip(*(rated_tracks(part.sheet) for part in entries), strict=True))
-    names = [name for name, _ in heard]
-    track = np.concatenate([codes[part.row] for codes, part in zip(tracks, entries, strict=True)])
+def as_values(long: pd.DataFrame, sheets: Sequence[Sheet], dimensions: list[str], audio: Audio) -> Ratings | Curves:
+    """Average entries over the participants. Column `table` has each entry's index into `sheets`."""
+    require_one_scale(long, sheets)
+    averaged = np.array(["participant" in sheet for sheet in sheets])[long["table"]]
+    if audio and averaged.any():
+        long["track"] = _one_spelling(long["track"], audio)
+    curves = "step" in long
+    first, track = distinct(long[["track"] if curves else ["track", "start", "duration", "fingerprint"]])
+    dimension = pd.Categorical(long["dimension"], dimensions).codes
+    slot = track * (span := int(long["step"].max()) + 1) + long["step"].to_numpy() if curves else track
+    cells = long["value"].groupby(slot * len(dimensions) + dimension)
+    means = cells.mean()
+    if len(means) < len(long) and not averaged.all():
+        _refuse_clashes(long, sheets, ~averaged & (cells.transform("min") < cells.transform("max")), cells.ngroup())
+    position, slots = pd.factorize(means.index.to_numpy() // len(dimensions))
+    values = np.full((len(slots), len(dimensions)), np.nan)
+    values[position, means.index % len(dimensions)] = means
 
-    def place(i: int) -> str:
-        return entries[source[i]].sheet.place(row[i])
+    names, named_at = long["track"].iloc[first].tolist(), places(long, sheets, first)
+    if curves:
+        whole = ~np.isnan(values).any(axis=1)
+        if not whole.all():
+            at = np.flatnonzero(slot == slots[~whole][0])[:1]
+            entry, lacking = long.iloc[at[0]], dimensions[np.isnan(values[~whole][0]).argmax()]
+            message = f'{places(long, sheets, at)[0]}: "{entry.track}" has no {lacking} at {entry.step * STEP:g} s'
+            if not whole.any():
+                raise ValueError(f"{message}, and no step has every dimension")
+            warnings.warn(f"{message}; steps that lack a dimension are left out ({(~whole).sum()})", stacklevel=2)
+        kept, starts = np.unique(slots[whole] // span, return_index=True)
+        times, parts = np.split(slots[whole] % span * STEP, starts[1:]), np.split(values[whole], starts[1:])
+        return Curves([names[i] for i in kept], dimensions, times, parts, places=[named_at[i] for i in kept])
 
-    span = int(step.max()) + 1
-    slots, first, slot = np.unique(track * span + step, return_index=True, return_inverse=True)
-    cell = slot * len(dimensions) + dimension
-    count = np.bincount(cell, minlength=len(slots) * len(dimensions))
-    with np.errstate(invalid="ignore"):
-        means = np.bincount(cell, value / count[cell], len(count)) * (count / count)
-    by_participant = np.array(["participant" in part.sheet.columns for part in entries])[source]
-    clashes = np.flatnonzero(~np.isclose(value, means[cell], 1e-9, 0) & ~by_participant)
-    values = means.reshape(len(slots), -1)
-    if len(clashes):
-        i = clashes[0]
-        j = np.flatnonzero((cell == cell[i]) & (value != value[i]))[0]
-        when = "" if entries[0].step is None else f" at {step[i] * STEP:g} s"
-        sheet = entries[source[j]].sheet
-        raise sheet.unclear(
-            f'"{names[track[i]]}" has a second {dimensions[dimension[i]]}{when}, after {place(i)}; '
-            "remove one, or give a participant column to have them averaged",
-            "participant=NAME, dimension=NAME or time=NAME",
-            row[j],
-        )
-    if entries[0].step is None:
-        excerpts = [heard[i][1] for i in slots] if any(excerpt for _, excerpt in heard) else []
-        places = [place(i) for i in first]
-        ratings = Ratings([names[i] for i in slots], dimensions, values, excerpts=excerpts, places=places)
-        if not by_participant.any():
-            return ratings
-        participants, people = read_participants([part.sheet for part in entries])
-        person = np.concatenate([codes[part.row] for codes, part in zip(people, entries, strict=True)])
-        return replace(ratings, participants=participants, singles=SingleRatings(person, slot, dimension, value))
-
-    whole = ~np.isnan(values).any(axis=1)
-    if not whole.all():
-        i = first[~whole][0]
-        message = (
-            f'{place(i)}: "{names[track[i]]}" has no {dimensions[np.isnan(values[slot[i]]).argmax()]} '
-            f"at {step[i] * STEP:g} s"
-        )
-        if not whole.any():
-            raise ValueError(f"{message}, and no step has every dimension")
-        warnings.warn(f"{message}; steps that lack a dimension are left out ({(~whole).sum()})", stacklevel=2)
-    slots, first, values = slots[whole], first[whole], values[whole]
-    kept, starts = np.unique(slots // span, return_index=True)
-    times = np.split(slots % span * STEP, starts[1:])
-    places = [place(i) for i in first[starts]]
-    return Curves([names[i] for i in kept], dimensions, times, np.split(values, starts[1:]), places=places)
+    starts, durations, fingerprints = (long[name].iloc[first].tolist() for name in ("start", "duration", "fingerprint"))
+    excerpts = [excerpt if excerpt[1] else None for excerpt in zip(starts, durations, strict=True)]
+    ratings = Ratings(names, dimensions, values, excerpts=excerpts * any(excerpts), places=named_at)
+    ratings = replace(ratings, fingerprints=fingerprints * any(fingerprints))
+    if not averaged.any():
+        return ratings
+    participants, participant = read_participants(long["participant"])
+    singles = SingleRatings(participant, track, dimension.astype(np.intp), long["value"].to_numpy(copy=True))
+    return replace(ratings, participants=participants, singles=singles)
 
 
-def _require_one_scale(entries: Sequence[Entries]) -> None:
-    """Refuse tables whose ratings of one dimension are on plainly different scales, such as −1..1 and 1..9."""
-    for name in dict.fromkeys(part.dimension for part in entries):
-        parts = sorted((p for p in entries if p.dimension == name and len(p.value) >= _ENOUGH_FOR_A_SCALE), key=_scale)
-        if parts and _scale(one := parts[-1]) > _SCALES_APART * _scale(other := parts[0]):
-            ranges = (f"{part.value.min():g} to {part.value.max():g} in {part.sheet.path}" for part in (one, other))
-            raise ValueError(
-                f"{one.dimension} runs from {', and from '.join(ranges)}. Bring the tables to one scale; "
-                "or if they are on one, join them into one table"
-            )
-
-
-def _scale(part: Entries) -> float:
-    """The largest size of a value, and at least 1, since a table may use only a little of −1..1."""
-    return max(float(abs(part.value).max()), 1)
-
-
-def _by_dimension(sheet: Sheet, names: list[str], row: Array, values: Array) -> Iterator[tuple[str, Array, Array]]:
-    """Yield each dimension, the rows of `values` that have it, and its values. `row` gives their sheet rows."""
-    if "dimension" not in sheet.columns:
-        for name, column in zip(names, values.T, strict=True):
-            if len(cells := np.flatnonzero(~np.isnan(column))):
-                yield name, cells, column[cells]
-        return
-    if len(names) > 1:
-        raise sheet.unclear("beside a column of dimensions there must be one column of values", "rating=NAME")
-    dimension = dimension_names(sheet)
-    for code, name in enumerate(dimension.texts):
-        cells = np.flatnonzero(dimension.codes[row] == code)
-        yield name, cells, values[cells, 0]
+def _without_events(sheet: Sheet, value: str) -> Sheet:
+    """Drop the rows of a "dimension" that has no number at all, such as a log's notes that the audio began."""
+    numbers = where(sheet[value], lambda text: parse_number(text) is not None and not is_missing(text))
+    asked = set(sheet["dimension"][numbers])
+    kept = where(sheet["dimension"], lambda text: text in asked or heading(text) in map(heading, asked))
+    if not numbers.any():
+        return sheet
+    if words := sorted(set(sheet["dimension"][~kept][~where(sheet[value][~kept], is_missing)])):
+        warnings.warn(f"{sheet.path}: the rows of {listed(words)} hold no numbers, and are left out", stacklevel=2)
+    return sheet.take(kept)
 
 
 def _numbers(sheet: Sheet, name: str) -> Array:
@@ -158,19 +120,48 @@ def _numbers(sheet: Sheet, name: str) -> Array:
     values, spelt = sheet.numbers(name), sheet.spelling[name]
     if not deam_mean(heading(sheet.spelling["track"]), heading(spelt)):
         return values
-    sheet.refuse(
-        (values < 1) | (values > 9),
-        lambda row: (
-            f"{spelt} is {values[row]:g}, outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
-        ),
-    )
+    advice = "outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
+    sheet.refuse((values < 1) | (values > 9), lambda at: f"{spelt} is {values[at]:g}, {advice}")
     return (values - 5) / 4
 
 
 def _dimension_of_file(sheet: Sheet) -> str:
     """DEAM's curves have a row for each track and a column for each step, and the dimension in the file's name."""
     stem = column_name(Path(sheet.path).stem)
-    if stem.startswith("<") and "dimension" not in sheet.columns:
+    if stem.startswith("<"):
         raise ValueError(f"{sheet.path}: there is no file's name to tell the dimension; add a column named dimension")
     named = re.findall("valence|arousal|std", stem)
     return named[0] if len(named) == 1 else stem
+
+
+def _heard(sheet: Sheet) -> dict[str, Array]:
+    """Each row's excerpt, which lasts 0 s if the whole track was heard, and the fingerprint of its audio."""
+    start = duration = np.zeros(len(sheet.rows))
+    if "Start" in sheet:
+        start, duration = (sheet.numbers(role, clock=True) for role in ("Start", "Duration"))
+        valid = ((start >= 0) & (duration > 0)) | (np.isnan(start) & np.isnan(duration))
+        sheet.refuse(~valid, lambda _: "start must be 0 or more and duration positive, or both empty")
+    fingerprint = pd.Categorical(sheet["Fingerprint"]) if "Fingerprint" in sheet else constant(sheet, "")
+    return {"start": np.nan_to_num(start), "duration": np.nan_to_num(duration), "fingerprint": fingerprint}
+
+
+def _one_spelling(tracks: pd.Series, audio: Audio) -> pd.Series:
+    """Give the names that differ only as `loose_name` allows, and that mean one file, their first spelling."""
+    names = tracks.unique().tolist()
+    if not audio or len(set(map(loose_name, names))) == len(names):
+        return tracks
+    first: dict[object, str] = {}
+    return tracks.map({name: first.setdefault(tuple(audio().fits(name)) or name, name) for name in names})
+
+
+def _refuse_clashes(long: pd.DataFrame, sheets: Sequence[Sheet], clashing: pd.Series, cell: pd.Series) -> None:
+    """Raise for the first of the `clashing` entries, which has another value than one in the same `cell`."""
+    if clashing.any():
+        one = long.iloc[at := clashing.argmax()]
+        other = long[(cell == cell.iloc[at]) & (long["value"] != one.value)].iloc[0]
+        when = f" at {one.step * STEP:g} s" if "step" in long else ""
+        cause = (
+            f'"{one.track}" has a second {one.dimension}{when}, after {sheets[one.table].place(one.row)}; '
+            "remove one, or give a participant column to have them averaged"
+        )
+        raise sheets[other.table].unclear(cause, "participant=NAME, dimension=NAME or time=NAME", other.row)

@@ -160,8 +160,8 @@ def _screened(labels: Labels | Sources, exclude: list[str]) -> tuple[Labels | So
     if not isinstance(labels, Sources):
         return screen(labels, exclude)
     known = [{*map(loose_name, names), FLAGGED} if names else set() for names in map(participant_names, labels.labels)]
-    for name in (name for name in exclude if not any(loose_name(name) in names for names in known)):
-        raise ValueError(f'no source has a participant "{name}" to exclude')
+    if unknown := [name for name in exclude if not any(loose_name(name) in names for names in known)]:
+        raise ValueError(f'no source has a participant "{unknown[0]}" to exclude')
     screened = [
         screen(own, [name for name in exclude if loose_name(name) in names])
         for own, names in zip(labels.labels, known, strict=True)

@@ -1,0 +1,65 @@
+"""Values that are not on the scale of the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from .._types import Array
+from .sheet import Sheet
+
+_NO_ANSWER_CODES = (-9, -99, -999)
+_MOST_CODES = 3
+_FAR = 5  # times the size of the rest
+_LEAST_REST = 4  # values, to show a scale
+_ENOUGH_FOR_A_SCALE = 10  # values in a table
+_SCALES_APART = 4
+
+
+def refuse_strays(sheet: Sheet, entries: pd.DataFrame) -> None:
+    """Refuse a value far outside the scale of the rest of its dimension, such as −99 for "no answer"."""
+    value, codes = entries["value"].to_numpy(), entries["dimension"].cat.codes.to_numpy()
+    for own in pd.Series(value).groupby(codes).indices.values():
+        if (stray := _strays(value[own])).any():
+            entry, rest = entries.iloc[own[stray][0]], value[own[~stray]]
+            raise ValueError(
+                f'{sheet.place(entry.row)}: the {entry.dimension} of "{entry.track}" is {entry.value:g}, far outside '
+                f"the scale of the rest, {rest.min():g} to {rest.max():g}; if it stands for no answer, empty the cell"
+                + f" ({stray.sum()} such cells)"
+                * int(stray.sum() > 1)
+            )
+
+
+def require_one_scale(long: pd.DataFrame, sheets: Sequence[Sheet]) -> None:
+    """Refuse tables whose ratings of one dimension are on plainly different scales, such as −1..1 and 1..9."""
+    if len(sheets) == 1:
+        return
+    ranges = long.groupby(["dimension", "table"], observed=True)["value"].agg(["min", "max", "count"])
+    ranges["scale"] = ranges[["min", "max"]].abs().max(axis=1).clip(lower=1)  # a table may use a little of −1..1
+    ranges = ranges[ranges["count"] >= _ENOUGH_FOR_A_SCALE].sort_values("scale", ascending=False).reset_index()
+    for name, own in ranges.groupby("dimension", observed=True):
+        ends = own.iloc[[0, -1]]
+        if ends["scale"].iloc[0] > _SCALES_APART * ends["scale"].iloc[1]:
+            one, other = (f"{end.min:g} to {end.max:g} in {sheets[end.table].path}" for end in ends.itertuples())
+            raise ValueError(
+                f"{name} runs from {one}, and from {other}. Bring the tables to one scale; "
+                "or if they are on one, join them into one table"
+            )
+
+
+def _strays(values: Array) -> Array:
+    """Mark the few distinct values that are far larger than all others, or codes that alone are negative."""
+    negative = values < 0
+    if not negative.all() and negative.any() and np.isin(values[negative], _NO_ANSWER_CODES).all():
+        return negative
+    sizes = np.unique(abs(values))
+    for codes in range(min(_MOST_CODES, len(sizes) - 1), 0, -1):
+        far = abs(values) >= sizes[-codes]
+        rest = values[~far]
+        if (
+            sizes[-codes] / _FAR > max(sizes[-codes - 1], 1)
+            and len(rest) >= _LEAST_REST
+            and len(np.unique(rest)) > codes
+        ):
+            return far
+    return np.zeros(len(values), bool)

@@ -1,0 +1,88 @@
+"""Tables that survey tools export: a row for each person, and a column for each track and question."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .dimensions import DEAM_STEP, DEFAULT_DIMENSION, leave_out
+from .headings import BOOKKEEPING, USUAL_DIMENSIONS, compares, heading
+from .sheet import Sheet, holds_text
+from .tracks import Audio, count_audio, track_aliases
+
+_BRACKETS = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
+_JOINT = re.compile(r"[\s_.:-]+")
+_LONGEST_HEADING = 500
+
+
+def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
+    """If the header names the tracks, return a row for each person and track, with a column for each question."""
+    free = [name for name in sheet.names if name not in named.values() and not DEAM_STEP.fullmatch(name)]
+    if named.get("track") or compares([*named, *sheet.names]) or "1" in sheet:
+        return sheet
+    if "track" not in named and track_aliases(sheet, free):
+        return sheet
+    fits: Callable[[str], object] = audio().fits if audio else lambda _: False
+    answers = _answers(sheet, free, fits)
+    others = [name for name in free if name not in answers]
+    sure = "track" in named or any(_BRACKETS.fullmatch(name) for name in answers)
+    if not (sure or any(sheet.says(name, "survey") for name in others)) and answers and audio:
+        rivals = [name for name in others if sheet.says(name, "identifier") or holds_text(sheet[name])]
+        if rivals := [name for name in rivals if name != "participant" and count_audio(sheet[name], audio())]:
+            cause = f'both the header and column "{sheet.spelling[rivals[0]]}" name audio files'
+            raise sheet.unclear(cause, f"track={sheet.spelling[rivals[0]]}, or track= if the header names the tracks")
+    if not answers:
+        return sheet
+
+    keys = [name for name in sheet.names if name not in answers and name in {*named.values(), "dimension", "time"}]
+    keys += [name for name in others if sheet.says(name, "participant")]
+    unused = [name for name in others if name not in keys and not sheet.says(name, "identifier", *BOOKKEEPING)]
+    leave_out(sheet, {name: "no track's answers" for name in unused if not holds_text(sheet[name])})
+    people = {name: sheet[name] for name in keys}
+    if not named.get("participant") and not any(sheet.says(name, "participant") for name in keys):
+        people["participant"] = np.array([sheet.place(row) for row in sheet.rows], object)
+    blocks: dict[str, dict[str, object]] = {}
+    for name, (track, question) in answers.items():
+        block = blocks.setdefault(track, {"track": track, **people})
+        if heading(question) in block:
+            raise ValueError(f'{sheet.path}: two columns hold "{question}" for "{track}"')
+        block[heading(question)] = sheet[name]
+    cells = pd.concat(pd.DataFrame(block, sheet.rows, dtype=object) for block in blocks.values())
+    spelling = {heading(question): question for _, question in answers.values()}
+    spelling = {"participant": "(each row)"} | sheet.spelling | spelling | {"track": "(the header)"}
+    return replace(sheet, cells=cells.where(cells.notna(), ""), spelling=spelling)
+
+
+def _answers(sheet: Sheet, names: list[str], fits: Callable[[str], object]) -> dict[str, tuple[str, str]]:
+    """The track and question of each column that has them. A question must be asked of two tracks or more."""
+    texts = {name: sheet.spelling[name] for name in names}
+    texts |= {name: sheet.questions.get(name) or name for name in names if re.match(r"(\d+_)?q\d", name)}
+    found = {name: parts for name, text in texts.items() if (parts := _split(sheet, text, fits))}
+    # A column that is worded like the others belongs to a track whose audio is missing.
+    for before, _, after in {texts[name].partition(track) for name, (track, _) in found.items()}:
+        question = (before + after).strip(" _.:-[]")
+        for name, text in texts.items() if question else ():
+            if name not in found and (match := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", text)):
+                found[name] = match[1], question
+    asked = Counter(question for _, question in set(found.values()))
+    return {name: (track, asks or DEFAULT_DIMENSION) for name, (track, asks) in found.items() if asked[asks] > 1}
+
+
+def _split(sheet: Sheet, text: str, fits: Callable[[str], object]) -> tuple[str, str] | None:
+    """Split a heading into the track and the question. The track is in brackets, or is the longest end that fits."""
+    if fits(text):
+        return text, ""
+    if match := _BRACKETS.fullmatch(text):
+        outside, inside = match.groups()
+        swapped = not fits(inside) and (fits(outside) or heading(inside) in USUAL_DIMENSIONS)
+        return (outside, inside) if swapped else (inside, outside)
+    joints = list(_JOINT.finditer(text)) if len(text) < _LONGEST_HEADING else []
+    starts = [(text[: joint.start()], text[joint.end() :]) for joint in reversed(joints)]
+    ends = [(text[joint.end() :].rstrip("?"), text[: joint.start()]) for joint in joints]
+    start, end = (next((parts for parts in side if fits(parts[0])), None) for side in (starts, ends))
+    if start and end and start[0] != end[0]:
+        raise ValueError(f'{sheet.path}: column "{text}" names two tracks; write it as QUESTION [TRACK]')
+    return start or end
