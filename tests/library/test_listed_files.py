@@ -15,7 +15,7 @@ from affetto._runtime import Runtime
 from affetto._types import no_progress
 from affetto.library.catalogue import Catalogue
 from affetto.library.sources import find_files, find_tracks
-from audio_files import write
+from audio_files import set_tags, write
 
 THIRDS = ["disc @0:00", "disc @0:02", "disc @0:04"]
 
@@ -158,6 +158,29 @@ def test_a_sheet_that_is_not_used_is_named_unless_files_are_taken_whole(album, t
     assert ([track.name for track in tracks], problem.path.name) == (["disc"], "rip.cue")
     assert problem.cause.startswith(cause)
     assert scan(album, cues=False)[1] == find_files(album)[1] == []
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sheet_inside_a_file_is_used_unless_one_lies_beside_it(album):
+    set_tags(album / "disc.flac", cuesheet=sheet("CDImage.wav", ["00:00:00", "00:03:00"]))
+    assert names(album) == THIRDS
+    (album / "disc.cue").unlink()
+    for _ in "scan", "rescan":
+        assert affetto.score(album, cache=album / "cache")["title"].tolist() == ["T1", "T2"]
+    (album / "one.m3u").write_text(part(0, 3))
+    assert (names(album / "one.m3u"), names(album / "one.m3u", album)) == (["disc @0:00"], ["disc @0:00", "disc @0:03"])
+    assert [track.name for track in scan(album / "disc.flac", cues=False)[0]] == ["disc"]
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "cause"),
+    [(sheet(), "disc.flac", "name its folder"), ("junk", "", "not a cue sheet"), (sheet() + sheet("b"), "", "several")],
+)
+def test_a_sheet_inside_a_file_is_named_if_it_is_not_used(album, text, path, cause):
+    set_tags(album / "disc.flac", cuesheet=text)
+    (album / "disc.cue").unlink()
+    with pytest.warns(UserWarning, match=f"disc.flac: the cue sheet inside it is not used: .*{cause}"):
+        assert names(album / path) == ["disc"]
 
 
 def test_a_second_sheet_is_named_if_it_differs(album):

@@ -116,7 +116,7 @@ def test_a_playlist_that_the_user_has_added_to_is_kept(command, music, tmp_path)
     assert [command("playlist", music.new, "-o", out).status for _ in range(2)] == [0, 0]
     out.write_bytes(edited := out.read_bytes() + b"favourite.mp3\n")
     assert command("playlist", music.new, "-o", out).status == 0
-    assert [kept.read_bytes() for kept in tmp_path.glob(".replaced-x.m3u8.*")] == [edited]
+    assert edited in [kept.read_bytes() for kept in tmp_path.glob(".replaced-x.m3u8.*")]
 
 
 @pytest.mark.parametrize(

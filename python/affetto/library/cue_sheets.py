@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..audio.errors import AudioError
 from ..datasets.names import Folders
 from .playlists import local_name, read_text
-from .tags import tag_text
-from .tracks import Cue, Tags
+from .tags import CUE_BLOCK, tag_text
+from .tracks import Cue, Tags, Track
 
 _COMMAND = re.compile(r"^[ \t]*(FILE|TRACK|INDEX|TITLE|PERFORMER)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
 _FILE_TYPE = re.compile(r"\s(WAVE|MP3|AIFF|FLAC|BINARY|MOTOROLA)$", re.IGNORECASE)
@@ -37,7 +37,7 @@ class Rip(NamedTuple):
 
 def read_cue_sheet(path: Path, folders: Folders) -> list[Rip]:
     """The files that a sheet names. If one is missing, it may be beside the sheet, or named after it."""
-    files, rips = parse_cue_sheet(path, read_text(path)), []
+    files, rips = _parse(path, read_text(path)), []
     for name, cues in files.items():
         file = folders.follow(path.parent, local_name(name))
         if os.path.lexists(file):
@@ -50,7 +50,17 @@ def read_cue_sheet(path: Path, folders: Folders) -> list[Rip]:
     return rips
 
 
-def parse_cue_sheet(path: Path, text: str) -> dict[str, list[Cue]]:
+def embedded_cues(file: Track) -> list[Cue]:
+    """The tracks that the sheet inside a file marks, whatever name it has for the file."""
+    if file.cue_sheet == CUE_BLOCK:
+        raise AudioError(file.path, "FLAC's binary form is not read; save it as a .cue file")
+    cues, *others = _parse(file.path, file.cue_sheet).values()
+    if others:
+        raise AudioError(file.path, "it describes several files")
+    return cues
+
+
+def _parse(path: Path, text: str) -> dict[str, list[Cue]]:
     """The audio tracks of each file that a sheet names. A track that is alone in its file has all of it.
 
     A track runs from its index 01 to that of the next, as it does when a disc is ripped track by track.

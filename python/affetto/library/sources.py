@@ -1,9 +1,10 @@
 """From the paths that a user names to tracks. A path is an audio file, a folder, a playlist or a cue sheet."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from .._runtime import Runtime
@@ -12,7 +13,7 @@ from ..audio.errors import AudioError
 from ..audio.scan import find_audio
 from ..datasets.names import Folders
 from .catalogue import Catalogue
-from .cue_sheets import Rip, read_cue_sheet
+from .cue_sheets import Rip, embedded_cues, read_cue_sheet
 from .playlists import SUFFIXES, read_playlist
 from .tags import read_tags
 from .tracks import Cue, Track
@@ -64,11 +65,11 @@ class _Sources:
             self._read_sheet(sheet)
         names = {name for _, name in self._parts}
         names |= {path.name for _, rips in self._sheets.values() for rip in rips for path in (rip.path, *rip.namesakes)}
-        concerned = {self._place(file.path): file for file in files if file.path.name in names} if names else {}
+        concerned = {self._place(f.path): f for f in files if f.cue_sheet or (names and f.path.name in names)}
         cues = self._sheets_cues(concerned)
-        whole = {self._real_path(path) for path in self._whole} if self._parts else set()
+        cues |= self._embedded_cues({place: f for place, f in concerned.items() if f.cue_sheet and place not in cues})
         for place, parts in self._parts.items():
-            is_also_whole = not whole.isdisjoint([Path(*place), *Path(*place).parents])
+            is_also_whole = Path(*place) in self._real_whole or self._is_in_named_folder(place)
             cues[place] = cues.get(place, [Cue(0.0, None)] if is_also_whole else []) + parts
         tracks = {file.path: _parts(file, cues[place]) for place, file in concerned.items() if place in cues}
         return [track for file in files for track in tracks.get(file.path, [file])] if tracks else files
@@ -124,8 +125,26 @@ class _Sources:
                 self.problems.append(AudioError(sheet, causes[0] + others))
         return marked
 
-    def _real_path(self, path: Path) -> Path:
-        return Path(self._real(path)) if os.path.isdir(path) else Path(*self._place(path))  # noqa: PTH112
+    def _embedded_cues(self, files: dict[_Place, Track]) -> dict[_Place, list[Cue]]:
+        """The tracks that the files' own sheets mark. A file that is named stays one track, with a warning."""
+        marked, named = {}, set(self.named) if files else ()
+        for place, file in files.items():
+            try:
+                if file.path not in named or self._is_in_named_folder(place):
+                    marked[place] = embedded_cues(file)
+                elif place not in self._parts:
+                    raise AudioError(file.path, "name its folder to have a row for each track")
+            except AudioError as error:
+                warnings.warn(f"{file.path}: the cue sheet inside it is not used: {error.cause}", stacklevel=2)
+        return marked
+
+    def _is_in_named_folder(self, place: _Place) -> bool:
+        return not self._real_whole.isdisjoint(Path(*place).parents)
+
+    @cached_property
+    def _real_whole(self) -> set[Path]:
+        """The folders and files that are named or listed without a part, as their places spell them."""
+        return {path.resolve() if os.path.isdir(path) else Path(*self._place(path)) for path in self._whole}  # noqa: PTH112
 
     def _place(self, path: Path) -> _Place:
         return self._real(str(path).removesuffix(path.name)), path.name
