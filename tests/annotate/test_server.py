@@ -1,6 +1,8 @@
 import os
 import shutil
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
@@ -262,3 +264,9 @@ def test_json_of_any_depth_is_refused(start):
             body = f'{{"{name}": {"[" * depth}{"]" * depth}}}'
             reply = page.client().post(f"/api/{action}", data=body, content_type="application/json")
             assert reply.status_code in (400, 404) and reply.json["error"]
+
+
+def test_the_pages_start_without_pandas():
+    modules = "affetto.web.annotate.routes, affetto.web.map.routes, affetto.cli.annotate, affetto.cli.map"
+    script = f"import sys, affetto, {modules}; affetto.load_model(); sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

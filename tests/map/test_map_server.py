@@ -167,6 +167,8 @@ def test_a_rating_stays_with_its_song_when_another_takes_its_path(opened, folder
     page = opened(folder)
     assert page.contents["rated"] == [] and page.corrections.displaced() == [str(folder / "a.flac")]
     page.rate("a", [0.3, 0.4])
+    joined = join(affetto.read_labels(table), folder)
+    assert (joined.paths, joined.labels.values.tolist()) == ([folder / "a.flac"], [[0.3, 0.4]])
     away.rename(folder / "back.flac")
     set_tags(folder / "a.flac", title="Retagged")
     page = opened(folder)
