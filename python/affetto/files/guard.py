@@ -10,9 +10,6 @@ from .._types import StrPath
 from .atomic import check_writable
 from .identify import identity
 
-PLAYLIST_MARK = "# Made by Affetto"
-"""The last line of a playlist."""
-
 _START_BYTES = 1 << 16
 # These suffixes promise a format, so they must fit the output. Any other, such as .out, is accepted.
 _FORMATS = re.compile(
