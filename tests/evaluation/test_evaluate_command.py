@@ -103,3 +103,10 @@ def test_a_bad_request_is_refused(run, options, message):
     status, out, err = run(f"audio pairs.csv {options}")
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_one_line_says_how_the_table_was_read(run):
+    _, out, err = run("audio ratings.csv --representation mean --folds 2 --json")
+    (line,) = err.splitlines()
+    assert all(words in line for words in ("ratings.csv", "brightness"))
+    assert json.loads(out)["studies"][0]["dimension"] == "brightness"

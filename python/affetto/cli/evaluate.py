@@ -78,6 +78,7 @@ def run(options: argparse.Namespace) -> int:
     check_folder(options.tables, options.force, inputs)
     source = Source(options.audio, options.labels, columns=options.columns, groups=options.groups)
     labels = source.read()
+    say(labels.reading)
     lineup = Lineup(options.representation, options.model, options.features, options.columns, options.densities)
     with connected(options.scheduler) as client, progress_bars() as progress:
         result = evaluate_source(source, labels, lineup, settings, Runtime(client, progress))
