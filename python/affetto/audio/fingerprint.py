@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 
 import numpy as np
-import xxhash
 
 from .._types import StrPath
 from .codecs import opened
@@ -27,6 +26,8 @@ _OGG_TAGS = re.compile(rb"\x03vorbis|OpusTags|[\x04\x84]")
 
 def fingerprint(path: StrPath) -> str:
     """The hash of all of a file's audio. Raises `AudioError` if the file cannot be opened, or is empty."""
+    import xxhash  # here, since a scan of unchanged files has no need of it
+
     total = xxhash.xxh3_128()
     with opened(path) as file:
         for piece in _audio(file):
