@@ -100,9 +100,12 @@ class ForwardSound(soundfile.SoundFile):
 def sound_blocks(sound: ForwardSound, frames: int) -> Iterator[Array]:
     """At most `frames` more frames, in blocks that are each valid until the next is asked for."""
     buffer = np.empty((_BLOCK_SAMPLES // sound.channels, sound.channels), np.float32)
-    while frames and len(block := sound.read(out=buffer[:frames])):
+    # Stored integers are read in one call, where libsndfile would convert them 8 KB at a time.
+    is_plain = sound.subtype == "PCM_16" and sound.format != "FLAC"
+    target = np.empty(buffer.shape, np.int16) if is_plain else buffer
+    while frames and len(block := sound.read(out=target[:frames])):
         frames -= len(block)
-        yield block
+        yield np.multiply(block, np.float32(2**-15), out=buffer[: len(block)]) if is_plain else block
 
 
 def is_finished(file: Part, sound: ForwardSound) -> bool:
