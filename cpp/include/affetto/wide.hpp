@@ -25,7 +25,8 @@ namespace affetto {
 
 namespace packet = Eigen::internal;
 
-using Index = std::int64_t;
+/// Eigen's own type for sizes. On macOS, std::int64_t is another type of the same width, and std::min refuses the two.
+using Index = Eigen::Index;
 
 inline constexpr double kLn2 = std::numbers::ln2;
 
