@@ -55,7 +55,9 @@ def music(tmp_path_factory):
 @pytest.fixture
 def browser():
     if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the packages chromium and chromium-driver")
+        # CI must not pass over the pages unnoticed, but the machines that build the wheels have no Chromium.
+        required = os.environ.get("CI") and not os.environ.get("CIBUILDWHEEL")
+        (pytest.fail if required else pytest.skip)("needs the packages chromium and chromium-driver")
     from browser import Browser
 
     with Browser() as browser:

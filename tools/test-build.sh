@@ -15,7 +15,8 @@ python3 -m venv "$environment"
 if [ "$1" = sanitize ]; then
     # Python is not instrumented, so the runtime must be loaded first; it also keeps memory until exit.
     LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)"
-    set -- "$@" --ignore=tests/annotate/test_page.py  # Chromium does not start with the runtime loaded
+    # Chromium does not start with the runtime loaded.
+    set -- "$@" --ignore=tests/annotate/test_page.py --ignore=tests/map/test_map_page.py
     export LD_PRELOAD ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 fi
 shift
