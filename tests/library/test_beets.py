@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -31,7 +32,7 @@ def album(music, tmp_path):
     (tmp_path / "album").mkdir()
     for number, path in enumerate(sorted(music.new.iterdir())[:5]):
         samples = affetto.load(path) * (number < 4)  # the last is silent
-        set_tags(write(tmp_path / f"album/{number}.flac", samples), title=f"{{{number}}}", album="Tunes")
+        set_tags(write(tmp_path / f"album/{number}.flac", samples), title=f"{{{number}}}", album="Tunes", date="1960")
     return tmp_path / "album"
 
 
@@ -42,6 +43,17 @@ def test_an_import_is_scored_and_can_be_queried_by_number(beet, album):
     middle = (rows[1]["arousal"] + rows[2]["arousal"]) / 2
     listed = beet("ls", "-f", "$title $valence $affetto_mood", f"arousal:{middle:.6f}..", "arousal+").stdout
     assert listed.splitlines() == [f"{row['title']} {row['valence']:.2f} {row['mood']}" for row in rows[2:]]
+
+
+def test_the_guides_lines_work_although_a_track_has_no_score(beet, album):
+    guide = (Path(__file__).parents[2] / "docs/guides/library.md").read_text("utf-8")
+    lines = [shlex.split(line.split("|")[0], comments=True) for line in guide.splitlines() if line.startswith("beet ")]
+    assert beet("import", "--noautotag", album, auto=False).returncode == 0
+    _, _, by_arousal, paths = results = [beet(*line[1:]) for line in lines]
+    assert [(result.returncode, "deprecated" in result.stderr) for result in results] == [(0, False)] * 4
+    expected = sorted(affetto.score(album)["arousal"], reverse=True)
+    assert [line.split()[0] for line in by_arousal.stdout.splitlines()] == [f"{value:.2f}" for value in expected]
+    assert [Path(path).exists() for path in paths.stdout.splitlines()] == [True] * 5
 
 
 def test_the_command_scores_what_a_query_finds_and_writes_to_no_file(beet, album, music, tmp_path):
