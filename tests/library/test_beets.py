@@ -51,7 +51,7 @@ def test_the_guides_lines_work_although_a_track_has_no_score(beet, album):
     assert beet("import", "--noautotag", album, auto=False).returncode == 0
     _, _, by_arousal, paths = results = [beet(*line[1:]) for line in lines]
     assert [(result.returncode, "deprecated" in result.stderr) for result in results] == [(0, False)] * 4
-    expected = sorted(affetto.score(album)["arousal"], reverse=True)
+    expected = sorted(affetto.load_model().score(sorted(album.iterdir())[:4])["arousal"], reverse=True)
     assert [line.split()[0] for line in by_arousal.stdout.splitlines()] == [f"{value:.2f}" for value in expected]
     assert [Path(path).exists() for path in paths.stdout.splitlines()] == [True] * 5
 
