@@ -1,5 +1,6 @@
 """Tables with a column that could pass for another."""
 
+import numpy as np
 import pytest
 
 NUMBERED = [str(n) for n in range(1, 31)]
@@ -68,3 +69,29 @@ def test_a_median_stands_in_for_a_mean_and_no_column_vanishes_without_a_word(tab
     with pytest.warns(UserWarning, match='"error" holds a count or a measure of spread'):
         labels = table(f"track,{names}\nx,1,2,3,4,5,6,7,8\n")
     assert (labels.dimensions, labels.values.tolist()) == (["valence", "arousal", "low_arousal"], [[1, 6, 8]])
+
+
+@pytest.mark.filterwarnings("ignore:.*is ignored")
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("tracks", "rows"), [(6, 120), (30, 400)])
+def test_a_column_is_refused_only_if_the_answers_depend_on_it(table, seed, tracks, rows):
+    rng = np.random.default_rng(seed)
+    pairs = np.array([rng.choice(tracks, 2, replace=False) for _ in range(rows)])
+    kind, quality = rng.integers(2, size=rows), np.arange(tracks) / tracks
+
+    def judged(scores):
+        order = np.argsort(scores + rng.normal(0, 0.15, pairs.shape))
+        names = np.array(["easy", "hard"])[kind]
+        return text("winner,loser,type", zip(*np.take_along_axis(pairs, order, 1).T, names, strict=True))
+
+    assert len(table(judged(quality[pairs])).pairs) == rows
+    with pytest.raises(ValueError, match='"type" may say what was judged'):
+        table(judged(np.where(kind[:, None], quality[pairs], -quality[pairs])))
+
+
+def test_the_same_pairs_under_two_codes_are_refused_if_the_answers_differ(table):
+    rows = [(*pair, 1) for pair in PAIRS] + [(*pair[:: 1 if n % 3 else -1], 2) for n, pair in enumerate(PAIRS)]
+    with pytest.raises(ValueError, match='"question" may say what was judged'):
+        table(text("winner,loser,question", rows))
+    with pytest.warns(UserWarning, match="but is ignored"):
+        assert table(text("winner,loser,question", rows), winner="winner", loser="loser").dimensions == ["score"]

@@ -122,3 +122,11 @@ def test_a_published_table_with_a_missing_sound(data):
     assert [path.stem for path in result.paths] == result.labels.tracks
     assert len(result.paths) == 39
     assert "6_1_C1_50" in result.problems[0]
+
+
+def test_participants_who_spell_a_track_differently_are_averaged(joined, tmp_path):
+    ratings = joined("participant,track,joy\np,kite,1\nq,Kite,2\nr,Kite,6\np,x,0\nq,x.wav,1\n", "kite.wav", "x.wav")
+    assert ratings.labels.values.tolist() == [[3], [0.5]]
+    assert read_labels(tmp_path / "labels.csv", audio=tmp_path / "music").values[0].tolist() == [3]
+    curves = {"rater": list("ppqq"), "track": ["x", "x", "X", "X"], "time": [0, 0.5] * 2, "joy": [1, 2, 3, 4]}
+    assert np.ravel(read_labels(curves, audio=tmp_path / "music").values).tolist() == [2, 3]

@@ -26,7 +26,8 @@ def _with_word(choices: str) -> str:
 
 
 ALIASES = {
-    "track": r"(stim(ulus|uli)?|clip|excerpt|song|file|track|music|audio|sound)(_?(id|no|nr|num|number|name|file))?",
+    "track": r"(stim(ulus|uli)?|clip|excerpt|song|file|track)(_?(id|no|nr|num|number|name|file))?"
+    r"|(music|audio|sound)_?(id|no|nr|num|number|name|file)",
     "identifier": r"(.*_)?(id|no|nr|num|number)",
     "participant": r"(participant|rater|annotator|worker|subj(ect)?|listener|user|judge|respondent)"
     r"(_private|_public)?_?(id|no|nr|number|name|code)?|(prolific_)?pid|response_?id",

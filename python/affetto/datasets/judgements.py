@@ -36,7 +36,9 @@ def read_judgements(sheet: Sheet) -> tuple[pd.DataFrame, int]:
     sheet, weight = sheet.take(weight > 0), weight[weight > 0]
     columns = {
         "row": sheet.rows,
-        **{side: pd.Series(sheet.filled(name), dtype=object) for side, name in zip("ab", sides, strict=True)},
+        **{
+            side: pd.Series(sheet.filled(name), dtype=object, copy=True) for side, name in zip("ab", sides, strict=True)
+        },
         "preferred": mapped(sheet["choice"], lambda text: _SIDE[text.lower()], np.int8) if sided else np.int8(1),
         "sided": sided,
         "weight": weight,
@@ -56,8 +58,9 @@ def as_comparisons(long: pd.DataFrame, sheets: Sequence[Sheet]) -> Comparisons:
         heard["start"] = long[["start_a", "start_b"]].fillna(0).to_numpy().ravel()
         heard["duration"] = long[list(OWN_DURATIONS)].fillna(0).to_numpy().ravel()
     first, track = distinct(heard)
+    names = names[first]
     if len(same := np.flatnonzero(track[::2] == track[1::2])):
-        raise ValueError(f'{places(long, sheets, same[:1])[0]}: "{names[2 * same[0]]}" is compared with itself')
+        raise ValueError(f'{places(long, sheets, same[:1])[0]}: "{names[track[2 * same[0]]]}" is compared with itself')
     spans = heard.iloc[first].reindex(columns=["start", "duration"], fill_value=0).to_numpy().tolist()
     dimension, dimensions = pd.factorize(long["dimension"])
     participants, participant = read_participants(long["participant"])
@@ -66,9 +69,9 @@ def as_comparisons(long: pd.DataFrame, sheets: Sequence[Sheet]) -> Comparisons:
     preferred = long["preferred"].to_numpy()
     source = np.repeat(np.arange(len(long)), 1 + (preferred == 0))
     swapped = (preferred[source] < 0) | (np.diff(source, prepend=-1) == 0)
-    rows_before = np.cumsum([0, *(sheet.rows[-1] + (sheet.rows[0] == 0) for sheet in sheets)])
+    rows_before = np.cumsum([0, *(sheet.rows[-1] + 1 for sheet in sheets)])
     return Comparisons(
-        names[first].tolist(),
+        names.tolist(),
         list(dimensions),
         pairs=np.column_stack([track[2 * source + swapped], track[2 * source + ~swapped]]),
         weight=(long["weight"].to_numpy() / (1 + (preferred == 0)))[source],

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from .._types import StrPath
@@ -74,17 +75,13 @@ def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath
             raise sheets[0].unclear(f'there is no column "{name}"', f"{role}=NAME")
 
     parts, kinds, lines = [], [], []
-    for i, whole in enumerate(sheets):
-        roles = find_roles(whole, named, files)
-        sheets[i] = sheet = whole.renamed(roles)
-        part, unanswered = (read_judgements if compares(sheet.names) else read_entries)(sheet)
-        kinds.append("comparisons" if compares(sheet.names) else "curves" if "step" in part else "ratings")
-        if kinds[i] != kinds[0]:
-            raise ValueError(f"{sheets[0].path} and {sheet.path} hold different kinds of labels; give one kind")
-        if kinds[i] == "comparisons":
-            _warn_of_misspelt_roles(whole, roles)
-        parts.append(part.assign(table=i))
-        lines.append(describe(whole, kinds[i], roles, unanswered))
+    for i in range(len(sheets)):
+        sheets[i], part, kind, line = _long_table(sheets[i], named, files)
+        parts.append(part.assign(table=np.int32(i)))
+        kinds.append(kind)
+        lines.append(line)
+        if kind != kinds[0]:
+            raise ValueError(f"{sheets[0].path} and {sheets[i].path} hold different kinds of labels; give one kind")
     dimensions = [name for part in parts for name in part["dimension"].drop_duplicates().sort_values()]
     long = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0].reset_index(drop=True)
     if kinds[0] != "comparisons":
@@ -106,7 +103,7 @@ def as_labels(labels: Tables | Labels, columns: Columns, audio: StrPath | None) 
 def describe(sheet: Sheet, kind: str, roles: Mapping[str, str], unanswered: int) -> str:
     """The line that says how a table was read: its kind, the column of each role, and what was left out."""
     found = [
-        role.lower() if role.lower() == sheet.spelling[name] else f"{role}={listed([sheet.spelling[name]])}"
+        role.lower() if role.lower() == sheet.spelling[name].lower() else f"{role}={listed([sheet.spelling[name]])}"
         for role, name in roles.items()
         if name
     ]
@@ -129,6 +126,19 @@ def _read(table: StrPath | Frame, name: str, named: Columns, audio: Audio) -> Sh
             raise sheet.unclear(cause, "track=1 and valence=2, or winner=1 and loser=2")
         sheet = read_sheet(table, named.values(), name, _HEADERS)
     return unpivot(without_own_columns(sheet, named.values()), named, audio)
+
+
+def _long_table(whole: Sheet, named: Columns, audio: Audio) -> tuple[Sheet, pd.DataFrame, str, str]:
+    """Return the sheet under its roles, cut to its last row to free memory; its long table; its kind; and its line."""
+    roles = find_roles(whole, named, audio)
+    sheet = whole.renamed(roles)
+    if compares(sheet.names):
+        _warn_of_misspelt_roles(whole, roles)
+        (part, unanswered), kind = read_judgements(sheet), "comparisons"
+    else:
+        part, unanswered = read_entries(sheet)
+        kind = "curves" if "step" in part else "ratings"
+    return replace(sheet, cells=sheet.cells.tail(1).copy()), part, kind, describe(whole, kind, roles, unanswered)
 
 
 def _warn_of_misspelt_roles(sheet: Sheet, roles: Mapping[str, str]) -> None:

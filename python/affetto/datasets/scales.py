@@ -54,12 +54,10 @@ def _strays(values: Array) -> Array:
         return negative
     sizes = np.unique(abs(values))
     for codes in range(min(_MOST_CODES, len(sizes) - 1), 0, -1):
-        far = abs(values) >= sizes[-codes]
-        rest = values[~far]
-        if (
-            sizes[-codes] / _FAR > max(sizes[-codes - 1], 1)
-            and len(rest) >= _LEAST_REST
-            and len(np.unique(rest)) > codes
-        ):
-            return far
+        least, size = sizes[-codes], max(sizes[-codes - 1], 1)
+        # Ratings may crowd at one end of a scale that runs to 10 or 100.
+        beyond = least == 99 or np.log10(least) > np.ceil(np.log10(size))
+        rest = values[abs(values) < least] if beyond and least / _FAR > size else []
+        if len(rest) >= _LEAST_REST and len(np.unique(rest)) > codes:
+            return abs(values) >= least
     return np.zeros(len(values), bool)

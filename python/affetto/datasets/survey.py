@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from .dimensions import DEAM_STEP, DEFAULT_DIMENSION, leave_out
-from .headings import BOOKKEEPING, USUAL_DIMENSIONS, compares, heading
-from .sheet import Sheet, holds_text
-from .tracks import Audio, count_audio, track_aliases
+from .headings import BOOKKEEPING, MEAN, STATISTICS, USUAL_DIMENSIONS, compares, heading
+from .sheet import Sheet, holds_text, where
+from .tracks import Audio, track_aliases
 
 _BRACKETS = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 _JOINT = re.compile(r"[\s_.:-]+")
+_TOTAL = re.compile("(grand )?(totals?|sum|mean|average|median|sd):?", re.IGNORECASE)
 _LONGEST_HEADING = 500
 
 
@@ -28,14 +29,15 @@ def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     fits: Callable[[str], object] = audio().fits if audio else lambda _: False
     answers = _answers(sheet, free, fits)
     others = [name for name in free if name not in answers]
-    sure = "track" in named or any(_BRACKETS.fullmatch(name) for name in answers)
-    if not (sure or any(sheet.says(name, "survey") for name in others)) and answers and audio:
-        rivals = [name for name in others if sheet.says(name, "identifier") or holds_text(sheet[name])]
-        if rivals := [name for name in rivals if name != "participant" and count_audio(sheet[name], audio())]:
-            cause = f'both the header and column "{sheet.spelling[rivals[0]]}" name audio files'
-            raise sheet.unclear(cause, f"track={sheet.spelling[rivals[0]]}, or track= if the header names the tracks")
-    if not answers:
+    if not answers or (audio and not any(fits(track) for track, _ in answers.values())):
         return sheet
+    exported = any(map(_BRACKETS.fullmatch, answers)) or any(sheet.says(name, "survey") for name in others)
+    for name in others if audio and not exported and "track" not in named else ():
+        if not sheet.says(name, *BOOKKEEPING) and where(sheet[name], fits).mean() > 0.5:
+            cause = f'both the header and column "{sheet.spelling[name]}" name audio files'
+            raise sheet.unclear(cause, f"track={sheet.spelling[name]}, or track= if the header names the tracks")
+    totals = where(sheet[sheet.names[0]], _TOTAL.fullmatch)
+    sheet.refuse(totals, lambda _: "this row sums up the others, and would count as a person; delete it")
 
     keys = [name for name in sheet.names if name not in answers and name in {*named.values(), "dimension", "time"}]
     keys += [name for name in others if sheet.says(name, "participant")]
@@ -75,7 +77,7 @@ def _split(sheet: Sheet, text: str, fits: Callable[[str], object]) -> tuple[str,
     """Split a heading into the track and the question. The track is in brackets, or is the longest end that fits."""
     if fits(text):
         return text, ""
-    if match := _BRACKETS.fullmatch(text):
+    if (match := _BRACKETS.fullmatch(text)) and heading(match[2]) not in MEAN | STATISTICS:
         outside, inside = match.groups()
         swapped = not fits(inside) and (fits(outside) or heading(inside) in USUAL_DIMENSIONS)
         return (outside, inside) if swapped else (inside, outside)

@@ -30,6 +30,8 @@ def track_column(sheet: Sheet, names: Collection[str], audio: Audio) -> str:
     texts = [name for name in names if holds_text(sheet[name])]
     plain = [name for name in names if name not in texts and not sheet.says(name, "usual dimension", *BOOKKEEPING)]
     ids = [name for name in names if sheet.says(name, "identifier") and name in texts + plain]
+    if any(identifier(name) in ("submitdate", "lastpage") for name in names):  # LimeSurvey's `id` numbers the people
+        ids, plain = ([name for name in own if name != "id"] for own in (ids, plain))
     numbers = [] if aliases else [name for name in plain if name not in ids and _all_whole(sheet[name])]
     candidates = list(dict.fromkeys(aliases + texts + ids + numbers))
     if audio and candidates != aliases[:1]:

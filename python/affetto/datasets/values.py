@@ -64,43 +64,59 @@ def as_values(long: pd.DataFrame, sheets: Sequence[Sheet], dimensions: list[str]
     """Average entries over the participants. Column `table` has each entry's index into `sheets`."""
     require_one_scale(long, sheets)
     averaged = np.array(["participant" in sheet for sheet in sheets])[long["table"]]
-    if audio and averaged.any():
+    if averaged.any():
         long["track"] = _one_spelling(long["track"], audio)
-    curves = "step" in long
-    first, track = distinct(long[["track"] if curves else ["track", "start", "duration", "fingerprint"]])
-    dimension = pd.Categorical(long["dimension"], dimensions).codes
-    slot = track * (span := int(long["step"].max()) + 1) + long["step"].to_numpy() if curves else track
-    cells = long["value"].groupby(slot * len(dimensions) + dimension)
-    means = cells.mean()
-    if len(means) < len(long) and not averaged.all():
-        _refuse_clashes(long, sheets, ~averaged & (cells.transform("min") < cells.transform("max")), cells.ngroup())
-    position, slots = pd.factorize(means.index.to_numpy() // len(dimensions))
-    values = np.full((len(slots), len(dimensions)), np.nan)
-    values[position, means.index % len(dimensions)] = means
+    long["dimension"] = pd.Categorical(long["dimension"], dimensions)
+    if "step" in long:
+        return _curves(long, sheets, averaged)
 
-    names, named_at = long["track"].iloc[first].tolist(), places(long, sheets, first)
-    if curves:
-        whole = ~np.isnan(values).any(axis=1)
-        if not whole.all():
-            at = np.flatnonzero(slot == slots[~whole][0])[:1]
-            entry, lacking = long.iloc[at[0]], dimensions[np.isnan(values[~whole][0]).argmax()]
-            message = f'{places(long, sheets, at)[0]}: "{entry.track}" has no {lacking} at {entry.step * STEP:g} s'
-            if not whole.any():
-                raise ValueError(f"{message}, and no step has every dimension")
-            warnings.warn(f"{message}; steps that lack a dimension are left out ({(~whole).sum()})", stacklevel=2)
-        kept, starts = np.unique(slots[whole] // span, return_index=True)
-        times, parts = np.split(slots[whole] % span * STEP, starts[1:]), np.split(values[whole], starts[1:])
-        return Curves([names[i] for i in kept], dimensions, times, parts, places=[named_at[i] for i in kept])
-
-    starts, durations, fingerprints = (long[name].iloc[first].tolist() for name in ("start", "duration", "fingerprint"))
-    excerpts = [excerpt if excerpt[1] else None for excerpt in zip(starts, durations, strict=True)]
-    ratings = Ratings(names, dimensions, values, excerpts=excerpts * any(excerpts), places=named_at)
-    ratings = replace(ratings, fingerprints=fingerprints * any(fingerprints))
+    first, track = distinct(long[["track", "start", "duration", "fingerprint"]])
+    heard = long.iloc[first]
+    excerpts = [(start, length) if length else None for start, length in heard[["start", "duration"]].values.tolist()]
+    ratings = Ratings(
+        heard["track"].tolist(),
+        dimensions,
+        _means(long, sheets, track, averaged)[1],
+        excerpts=excerpts if any(excerpts) else [],
+        fingerprints=heard["fingerprint"].tolist() if any(heard["fingerprint"]) else [],
+        places=places(long, sheets, first),
+    )
     if not averaged.any():
         return ratings
     participants, participant = read_participants(long["participant"])
-    singles = SingleRatings(participant, track, dimension.astype(np.intp), long["value"].to_numpy(copy=True))
+    dimension = long["dimension"].cat.codes.to_numpy(np.intp)
+    singles = SingleRatings(participant, track, dimension, long["value"].to_numpy(copy=True))
     return replace(ratings, participants=participants, singles=singles)
+
+
+def _curves(long: pd.DataFrame, sheets: Sequence[Sheet], averaged: Array) -> Curves:
+    first, track = distinct(long[["track"]])
+    dimensions, span = long["dimension"].cat.categories.tolist(), int(long["step"].max()) + 1
+    slot = track * span + long["step"].to_numpy()
+    slots, values = _means(long, sheets, slot, averaged)
+    whole = ~np.isnan(values).any(axis=1)
+    if not whole.all():
+        at = np.flatnonzero(slot == slots[~whole][0])[:1]
+        entry, lacking = long.iloc[at[0]], dimensions[np.isnan(values[~whole][0]).argmax()]
+        message = f'{places(long, sheets, at)[0]}: "{entry.track}" has no {lacking} at {entry.step * STEP:g} s'
+        if not whole.any():
+            raise ValueError(f"{message}, and no step has every dimension")
+        warnings.warn(f"{message}; steps that lack a dimension are left out ({(~whole).sum()})", stacklevel=2)
+    kept, starts = np.unique(slots[whole] // span, return_index=True)
+    times, parts = np.split(slots[whole] % span * STEP, starts[1:]), np.split(values[whole], starts[1:])
+    tracks = long["track"].iloc[first[kept]].tolist()
+    return Curves(tracks, dimensions, times, parts, places=places(long, sheets, first[kept]))
+
+
+def _means(long: pd.DataFrame, sheets: Sequence[Sheet], slot: Array, averaged: Array) -> tuple[Array, Array]:
+    """The sorted slots, and the mean of each in each dimension. Only entries that are `averaged` may differ."""
+    cells = long["value"].groupby([slot, long["dimension"].cat.codes])
+    means = cells.mean()
+    if len(means) < len(long) and not averaged.all():
+        _refuse_clashes(long, sheets, ~averaged & (cells.transform("min") < cells.transform("max")), cells.ngroup())
+    values = np.full((len(means.index.levels[0]), len(long["dimension"].cat.categories)), np.nan)
+    values[means.index.codes[0], means.index.get_level_values(1)] = means
+    return means.index.levels[0].to_numpy(), values
 
 
 def _without_events(sheet: Sheet, value: str) -> Sheet:
