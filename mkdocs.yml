@@ -4,12 +4,13 @@ use_directory_urls: false  # so that the built site also opens from disk
 
 nav:
   - Home: index.md
-  - Guides:
-      - guides/library.md
+  - Start here:
+      - "Collectors: explore a library": guides/library.md
+      - "Researchers: analyse a study": guides/study.md
+      - "Users of kernels: compare time series": guides/time-series.md
+  - More guides:
       - guides/curves.md
       - guides/listening.md
-      - guides/study.md
-      - guides/time-series.md
       - guides/large-jobs.md
   - Reference:
       - reference/commands.md
@@ -26,20 +27,13 @@ nav:
       - reference/descriptors.md
   - Methods and measurements:
       - methods/model-card.md
-      - methods/combined.md
-      - methods/sources.md
-      - methods/kernels.md
-      - methods/kglm.md
-      - methods/few-answers.md
+      - methods/learning.md
       - methods/curves.md
-      - methods/not-music.md
-      - methods/evaluation.md
-      - methods/participants.md
       - methods/explanations.md
-      - methods/temporal-models.md
-      - speed.md
-      - methods/data.md
+      - methods/evaluation.md
+      - methods/kernels.md
       - methods/papers.md
+      - speed.md
   - For developers:
       - architecture.md
       - development.md

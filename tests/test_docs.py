@@ -11,7 +11,7 @@ import affetto
 from affetto.cli import _parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("benchmarks/**/*.md"))]
 TUTORIALS = ["library", "study", "time-series"]  # the guides that need no data of the reader's
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -28,6 +28,8 @@ def command_lines(code):
 
 @pytest.mark.parametrize("name", TUTORIALS)
 def test_a_tutorial_runs(name, command, tmp_path, monkeypatch):
+    if name == "time-series":
+        pytest.importorskip("pyts")  # it needs Numba, which has no wheel for Intel Macs
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
     blocks, names = code_blocks(ROOT / f"docs/guides/{name}.md"), {}
@@ -56,6 +58,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_benchmarks_that_pages_name_exist():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    files = re.findall(r"`(benchmarks/[\w/.]+)`", text)
+    modules = [name.replace(".", "/") for name in re.findall(r"python -m (benchmarks[\w.]+)", text)]
+    assert files
+    assert modules
+    assert [name for name in files if not (ROOT / name).exists()] == []
+    assert [name for name in modules if not (ROOT / name).is_dir() and not (ROOT / f"{name}.py").exists()] == []
 
 
 def test_the_reference_lists_every_public_name():
