@@ -80,7 +80,7 @@ def test_any_part_of_any_format_is_what_load_gives(tmp_path, capfd, both, name, 
 def test_opus_in_its_speech_mode_keeps_its_decoder(tmp_path):
     path = tmp_path / "a.opus"
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libopus", 48000, {"application": "voip"}, layout="mono", bit_rate=12_000)
+        stream = container.add_stream("libopus", 48000, options={"application": "voip"}, layout="mono", bit_rate=12_000)
         frame = av.AudioFrame.from_ndarray(music(10, 48000)[None].astype(np.float32), "flt", "mono")
         frame.sample_rate, frame.pts = 48000, 0
         container.mux(stream.encode(frame) + stream.encode(None))
