@@ -20,12 +20,15 @@ def labels(kind, rows):
         b = (a + rng.integers(1, TRACKS, size=rows)) % TRACKS
         choice, dimension = rng.choice(["a", "b", "tie"], rows), rng.choice(["valence", "arousal"], rows)
         return Table({"a": a, "b": b, "choice": choice, "dimension": dimension})
+    if kind == "ratings":
+        valence, arousal = rng.integers(1, 10, (2, rows))
+        return Table({"participant": row % 100, "track": row // 100, "valence": valence, "arousal": arousal})
     valence, arousal = rng.uniform(-1, 1, (2, rows)).round(5)
     return Table({"track": row // 100, "time": row % 100 / 2, "valence": valence, "arousal": arousal})
 
 
 class Labels:
-    params = (("comparisons", "curves"), (10_000, 1_000_000))
+    params = (("comparisons", "ratings", "curves"), (10_000, 1_000_000))
     param_names = ("kind", "rows")
     timeout = 180
 

@@ -150,7 +150,7 @@ def test_each_command_has_help(command, capsys, name):
     ("arguments", "unwanted"),
     [(["--help"], {"numpy"})]
     + [
-        ([name, "SONG"], {"sklearn", "librosa", "matplotlib", "scipy.linalg", "scipy.signal", "scipy.stats"})
+        ([name, "SONG"], {"pandas", "sklearn", "librosa", "matplotlib", "scipy.linalg", "scipy.signal", "scipy.stats"})
         for name in ("score", "curve", "explain")
     ],
 )

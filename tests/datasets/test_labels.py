@@ -215,6 +215,7 @@ def test_deam_curve_files(read):
         ("a,b,choice,start_a,start_b,duration\nx,y,a,1,1,0\n", "row 2: .* duration positive"),
         ("track,joy,Joy\nx,1,2\n", 'two columns are named "joy"'),
         ("track,joy\nx,1\ny,high\n", 'row 3: joy is "high"'),
+        ("track,joy\nx,1e308\n", "too large"),
         ("track,joy\nx,inf\n", "not a finite number"),
         ("track,joy\nx,0,5\n", "row 2: column 3"),
         ('track,joy\nx,"1,234"\n', "thousands"),

@@ -59,6 +59,14 @@ def test_a_question_can_be_named_and_a_track_with_no_audio_is_reported(table, tm
     assert 'no audio file named "z"' in join(labels, tmp_path / "music").problems[0]
 
 
+def test_people_are_never_taken_for_numbered_tracks(table):
+    assert table("id,joy[SQ001],joy[SQ002]\n1,5,6\n2,7,8\n", "12").tracks == ["SQ001", "SQ002"]
+    labels = table("id,skill [piano],skill [voice],joy [1],joy [2]\n1,1,1,5,6\n2,2,2,7,8\n", "12")
+    assert (labels.dimensions, labels.values.tolist()) == (["joy"], [[6], [7]])
+    with pytest.raises(ValueError, match='both the header and column "id"'):
+        table("id,1,2\n1,5,6\n2,7,8\n", "12")
+
+
 def test_a_doubt_whether_rows_or_columns_are_the_tracks_is_refused(table):
     both = "id,joy_1,joy_2\n1,5,6\n2,7,8\n"
     with pytest.raises(ValueError, match='both the header and column "id"'):

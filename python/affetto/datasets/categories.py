@@ -34,7 +34,7 @@ def read_categories(
     others = [other for other in whole.names if other != name]
     track = named.get("track") or track_column(whole, others, cache(lambda: index_folder(audio)[0]))
     given = whole[name] != ""
-    words = ", ".join(placed.index[:_LISTED]) + ", ..." * (len(placed) > _LISTED)
+    words = ", ".join(placed.index[:_LISTED]) + (", ..." if len(placed) > _LISTED else "")
     whole.refuse(given & ~known[name], lambda at: f'"{whole[name][at]}" is not among the placed categories: {words}')
     if not given.any():
         raise ValueError(f"{whole.path}: no track has a category")

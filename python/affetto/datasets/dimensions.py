@@ -33,8 +33,10 @@ def dimension_names(sheet: Sheet) -> pd.Categorical:
 
 def dimension_column(sheet: Sheet, names: Sequence[str]) -> str | None:
     """Find a column that has `valence` or `arousal` in many of its cells, where no heading has."""
-    for name in [] if any(sheet.says(name, "usual dimension") for name in sheet.names) else names:
-        kinds = set(map(heading, pd.unique(sheet[name][:10_000]))) - {""}
+    if any(sheet.says(name, "usual dimension") for name in sheet.names):
+        return None
+    for name in [name for name in names if holds_text(sheet[name])]:
+        kinds = set(map(heading, pd.unique(sheet[name]))) - {""}
         usual = kinds.intersection(USUAL_DIMENSIONS)
         sure = usual == kinds or len(usual) > 1 or sheet.says(name, "maybe dimension")
         if (

@@ -30,7 +30,7 @@ ALIASES = {
     r"|(music|audio|sound)_?(id|no|nr|num|number|name|file)",
     "identifier": r"(.*_)?(id|no|nr|num|number)",
     "participant": r"(participant|rater|annotator|worker|subj(ect)?|listener|user|judge|respondent)"
-    r"(_private|_public)?_?(id|no|nr|number|name|code)?|(prolific_)?pid|response_?id",
+    r"(_private|_public)?_?(id|no|nr|number|name|code)?|(prolific_)?pid|responseid",
     "time": rf"time_?({_S})?",
     "curve time": rf"(((frame|sample|song|track)_?)?time(_?stamp)?|t|onset)(_in)?_?({_UNIT}|(h+_)?m+_ss)?"
     rf"|(position_)?({_UNIT})",

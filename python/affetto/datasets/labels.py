@@ -32,7 +32,7 @@ _HEADERS = (
     "winner,loser or a,b,choice for comparisons, track and the dimensions for ratings, "
     "or track,time and the dimensions for curves"
 )
-_LISTED = 6
+_LISTED_ROLES, _LISTED_UNUSED = 12, 6
 
 
 def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath | None = None) -> Labels:
@@ -107,11 +107,12 @@ def describe(sheet: Sheet, kind: str, roles: Mapping[str, str], unanswered: int)
         for role, name in roles.items()
         if name
     ]
-    found[2 * _LISTED :] = [f"{len(found) - 2 * _LISTED} more"] * (len(found) > 2 * _LISTED)
+    if len(found) > _LISTED_ROLES:
+        found[_LISTED_ROLES:] = [f"and {len(found) - _LISTED_ROLES} more"]
     line = f"{sheet.path}: read as {kind} with {', '.join(found)}"
     if unused := [sheet.spelling[name] for name in sheet.names if name not in roles.values()]:
-        line += f"; not used: {listed(unused, _LISTED)}"
-    return line + f"; left out with no answer: {unanswered} of {len(sheet.rows)} rows" * bool(unanswered)
+        line += f"; not used: {listed(unused, _LISTED_UNUSED)}"
+    return f"{line}; left out with no answer: {unanswered} of {len(sheet.rows)} rows" if unanswered else line
 
 
 def _read(table: StrPath | Frame, name: str, named: Columns, audio: Audio) -> Sheet:

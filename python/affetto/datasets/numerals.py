@@ -17,19 +17,20 @@ def parse_number(text: str, *, clock: bool = False) -> float | None:
 
     The decimal mark is a point or a comma, and 45% is 0.45. With `clock`, 1:15.5 is 75.5.
     """
-    if not _PLAIN.fullmatch(text):
-        text = unicodedata.normalize("NFKC", text).lower()
-        if text in _MISSING:
-            return math.nan
-        text = _GROUP_SPACE.sub("", text).translate(_SIGNS)
-        if clock and _CLOCK.fullmatch(text):
-            return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-        if text.endswith("%"):
-            text = text[:-1].rstrip() + "e-2"
-        if not _PLAIN.fullmatch(text):
-            return None
-    value = float(text)
-    return value if math.isfinite(value) else None
+    try:
+        if math.isfinite(value := float(text)) and text.isascii() and "_" not in text:
+            return value
+    except ValueError:
+        pass
+    text = unicodedata.normalize("NFKC", text).lower()
+    if text in _MISSING:
+        return math.nan
+    text = _GROUP_SPACE.sub("", text).translate(_SIGNS)
+    if clock and _CLOCK.fullmatch(text):
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+    if text.endswith("%"):
+        text = text[:-1].rstrip() + "e-2"
+    return value if _PLAIN.fullmatch(text) and math.isfinite(value := float(text)) else None
 
 
 def may_be_thousands(text: str) -> bool:

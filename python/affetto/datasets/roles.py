@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from .comparisons import OWN_DURATIONS
-from .dimensions import VALUE_COLUMNS, dimension_column, leave_out, value_columns
+from .dimensions import DEAM_STEP, VALUE_COLUMNS, dimension_column, leave_out, value_columns
 from .doubts import check_one_question, refuse_hidden_time
 from .headings import TRACK_COLUMNS, USUAL_DIMENSIONS, compares, heading, identifier
 from .own_tables import HEARD
@@ -72,7 +72,8 @@ def _value_roles(sheet: Sheet, roles: dict[str, str], named: list[str], audio: A
     """`named` has the dimensions that the caller gave a column, in this sheet or in another."""
     by_cells = len(named) < 2 and set(named) <= {*VALUE_COLUMNS, *USUAL_DIMENSIONS}
     roles = _with_participant_and_dimension(sheet, roles, by_cells=by_cells)
-    track = roles.get("track") or track_column(sheet, _free(sheet, roles), audio)
+    candidates = [name for name in _free(sheet, roles) if not DEAM_STEP.match(name)]
+    track = roles.get("track") or track_column(sheet, candidates, audio)
     unusual = not roles.get("track") and identifier(track) not in TRACK_COLUMNS
     roles["track"] = track
     if not roles.keys() & TIME_ROLES:
@@ -117,11 +118,12 @@ def _time_column(sheet: Sheet, roles: Columns, named: bool) -> str:
     """The column of a curve's times, or "". If the values are `named`, it counts only where most tracks recur."""
     free = _free(sheet, roles)
     times = [name for name in free if sheet.says(name, "time")]
-    if (times and not named) or not len(sheet.rows):
-        return times[0] if times else ""
-    series = distinct(sheet.cells[[roles[role] for role in ("track", "participant", "dimension") if roles.get(role)]])[
-        1
-    ]
+    if times and not named:
+        return times[0]
+    if not len(sheet.rows) or all(sheet.says(name, "usual dimension") or DEAM_STEP.match(name) for name in free):
+        return ""
+    keys = [roles[role] for role in ("track", "participant", "dimension") if roles.get(role)]
+    series = distinct(sheet.cells[keys])[1]
     if (np.median if named else np.max)(np.bincount(series)) < 2:
         return ""
     numeric = [name for name in free if not holds_text(sheet[name], clock=True)]

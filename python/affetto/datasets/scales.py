@@ -19,14 +19,13 @@ _SCALES_APART = 4
 def refuse_strays(sheet: Sheet, entries: pd.DataFrame) -> None:
     """Refuse a value far outside the scale of the rest of its dimension, such as −99 for "no answer"."""
     value, codes = entries["value"].to_numpy(), entries["dimension"].cat.codes.to_numpy()
-    for own in pd.Series(value).groupby(codes).indices.values():
+    for own in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
         if (stray := _strays(value[own])).any():
             entry, rest = entries.iloc[own[stray][0]], value[own[~stray]]
             raise ValueError(
                 f'{sheet.place(entry.row)}: the {entry.dimension} of "{entry.track}" is {entry.value:g}, far outside '
                 f"the scale of the rest, {rest.min():g} to {rest.max():g}; if it stands for no answer, empty the cell"
-                + f" ({stray.sum()} such cells)"
-                * int(stray.sum() > 1)
+                + (f" ({stray.sum()} such cells)" if stray.sum() > 1 else "")
             )
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, count, filterfalse, islice
 from typing import Any
 
@@ -43,10 +44,14 @@ class Sheet:
     """For each column, the wording that a survey tool has put in a second row of the header."""
 
     def __getitem__(self, name: str) -> Array:
-        return self.cells[name].to_numpy(object)
+        return self._columns[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self.cells.columns
+
+    @cached_property
+    def _columns(self) -> dict[str, Array]:
+        return dict(zip(self.names, self.cells.to_numpy(object).T, strict=True))
 
     @property
     def names(self) -> list[str]:
@@ -83,7 +88,7 @@ class Sheet:
         """Raise for the first position that a mask marks, if there is one."""
         if bad.any():
             at, many = int(bad.argmax()), int(bad.sum())
-            raise ValueError(f"{self.place(self.rows[at])}: {cause(at)}" + f" ({many} such rows)" * (many > 1))
+            raise ValueError(f"{self.place(self.rows[at])}: {cause(at)}" + (f" ({many} such rows)" if many > 1 else ""))
 
     def filled(self, name: str) -> Array:
         """Return a column, after checking that none of its cells is empty."""
@@ -140,7 +145,7 @@ def counts_rows(cells: Array) -> bool:
 def listed(names: Iterable[str], most: int = 40) -> str:
     """Names in quotation marks, on one line."""
     quoted = [f'"{" ".join(name.split())[:60]}"' for name in map(clean, names) if name]
-    return ", ".join(quoted[:most]) + f" and {len(quoted) - most} more" * (len(quoted) > most)
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
 
 
 def read_sheet(table: StrPath | Frame, named: Collection[str], name: str, needs: str, *, bare: bool = False) -> Sheet:
@@ -185,7 +190,8 @@ def _sheet(path: StrPath, body: Body) -> Sheet:
     if not used.any():
         raise ValueError(f"{path}: there are no rows under its header")
     if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
-        raise ValueError(f'{path}{f", row {body.first - 1}" * bool(body.first)}: two columns are named "{repeated[0]}"')
+        place = f"{path}, row {body.first - 1}" if body.first else path
+        raise ValueError(f'{place}: two columns are named "{repeated[0]}"')
 
     kept = {name: i for i, name in enumerate(names) if name}
     frame = pd.DataFrame(cells, range(body.first, body.first + len(cells)), dtype=object, copy=False)

@@ -13,6 +13,9 @@ from .headings import BOOKKEEPING, MEAN, STATISTICS, USUAL_DIMENSIONS, compares,
 from .sheet import Sheet, holds_text, where
 from .tracks import Audio, track_aliases
 
+Fits = Callable[[str], object]
+"""Whether a text names an audio file."""
+
 _BRACKETS = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 _JOINT = re.compile(r"[\s_.:-]+")
 _TOTAL = re.compile("(grand )?(totals?|sum|mean|average|median|sd):?", re.IGNORECASE)
@@ -22,20 +25,22 @@ _LONGEST_HEADING = 500
 def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     """If the header names the tracks, return a row for each person and track, with a column for each question."""
     free = [name for name in sheet.names if name not in named.values() and not DEAM_STEP.fullmatch(name)]
-    if named.get("track") or compares([*named, *sheet.names]) or "1" in sheet:
+    if named.get("track") or compares([*named, *sheet.names]) or not sheet.header:
         return sheet
     if "track" not in named and track_aliases(sheet, free):
         return sheet
-    fits: Callable[[str], object] = audio().fits if audio else lambda _: False
-    answers = _answers(sheet, free, fits)
-    others = [name for name in free if name not in answers]
-    if not answers or (audio and not any(fits(track) for track, _ in answers.values())):
+    fits: Fits = audio().fits if audio else lambda _: False
+    if not (answers := _answers(sheet, free, fits)):
         return sheet
-    exported = any(map(_BRACKETS.fullmatch, answers)) or any(sheet.says(name, "survey") for name in others)
-    for name in others if audio and not exported and "track" not in named else ():
-        if not sheet.says(name, *BOOKKEEPING) and where(sheet[name], fits).mean() > 0.5:
-            cause = f'both the header and column "{sheet.spelling[name]}" name audio files'
-            raise sheet.unclear(cause, f"track={sheet.spelling[name]}, or track= if the header names the tracks")
+    others = [name for name in free if name not in answers]
+    rivals = [name for name in others if not sheet.says(name, *BOOKKEEPING) and where(sheet[name], fits).mean() > 0.5]
+    if rivals and "track" not in named:
+        if not any(fits(track) for track, _ in answers.values()) and any(holds_text(sheet[name]) for name in rivals):
+            return sheet
+        if not any(map(_BRACKETS.fullmatch, answers)) and not any(sheet.says(name, "survey") for name in others):
+            spelt = sheet.spelling[rivals[0]]
+            cause = f'both the header and column "{spelt}" name audio files'
+            raise sheet.unclear(cause, f"track={spelt}, or track= if the header names the tracks")
     totals = where(sheet[sheet.names[0]], _TOTAL.fullmatch)
     sheet.refuse(totals, lambda _: "this row sums up the others, and would count as a person; delete it")
 
@@ -58,22 +63,23 @@ def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     return replace(sheet, cells=cells.where(cells.notna(), ""), spelling=spelling)
 
 
-def _answers(sheet: Sheet, names: list[str], fits: Callable[[str], object]) -> dict[str, tuple[str, str]]:
+def _answers(sheet: Sheet, names: list[str], fits: Fits) -> dict[str, tuple[str, str]]:
     """The track and question of each column that has them. A question must be asked of two tracks or more."""
     texts = {name: sheet.spelling[name] for name in names}
     texts |= {name: sheet.questions.get(name) or name for name in names if re.match(r"(\d+_)?q\d", name)}
     found = {name: parts for name, text in texts.items() if (parts := _split(sheet, text, fits))}
     # A column that is worded like the others belongs to a track whose audio is missing.
     for before, _, after in {texts[name].partition(track) for name, (track, _) in found.items()}:
-        question = (before + after).strip(" _.:-[]")
-        for name, text in texts.items() if question else ():
-            if name not in found and (match := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", text)):
+        question, wording = (before + after).strip(" _.:-[]"), f"{re.escape(before)}(.+){re.escape(after)}"
+        for name in [name for name in texts if name not in found]:
+            if question and (match := re.fullmatch(wording, texts[name])) and not holds_text(sheet[name]):
                 found[name] = match[1], question
     asked = Counter(question for _, question in set(found.values()))
-    return {name: (track, asks or DEFAULT_DIMENSION) for name, (track, asks) in found.items() if asked[asks] > 1}
+    heard = {question for track, question in found.values() if fits(track)} or set(asked)  # not those on the person
+    return {name: (track, q or DEFAULT_DIMENSION) for name, (track, q) in found.items() if asked[q] > 1 and q in heard}
 
 
-def _split(sheet: Sheet, text: str, fits: Callable[[str], object]) -> tuple[str, str] | None:
+def _split(sheet: Sheet, text: str, fits: Fits) -> tuple[str, str] | None:
     """Split a heading into the track and the question. The track is in brackets, or is the longest end that fits."""
     if fits(text):
         return text, ""

@@ -16,12 +16,15 @@ from .judgements import constant, places, read_participants
 from .kinds import Curves, Ratings, SingleRatings
 from .names import loose_name
 from .numerals import parse_number
+from .own_tables import HEARD
 from .roles import VALUE_ROLES
 from .rows import column_name
 from .scales import refuse_strays, require_one_scale
 from .sheet import Sheet, distinct, is_missing, listed, where
 from .steps import on_steps, read_times
 from .tracks import Audio
+
+_LARGEST = 1e300
 
 
 def read_entries(sheet: Sheet) -> tuple[pd.DataFrame, int]:
@@ -70,7 +73,8 @@ def as_values(long: pd.DataFrame, sheets: Sequence[Sheet], dimensions: list[str]
     if "step" in long:
         return _curves(long, sheets, averaged)
 
-    first, track = distinct(long[["track", "start", "duration", "fingerprint"]])
+    by_name = not any(role in sheet for sheet in sheets for role in HEARD)
+    first, track = distinct(long[["track"] if by_name else ["track", *HEARD.values()]])
     heard = long.iloc[first]
     excerpts = [(start, length) if length else None for start, length in heard[["start", "duration"]].values.tolist()]
     ratings = Ratings(
@@ -122,11 +126,9 @@ def _means(long: pd.DataFrame, sheets: Sequence[Sheet], slot: Array, averaged: A
 def _without_events(sheet: Sheet, value: str) -> Sheet:
     """Drop the rows of a "dimension" that has no number at all, such as a log's notes that the audio began."""
     numbers = where(sheet[value], lambda text: parse_number(text) is not None and not is_missing(text))
-    asked = set(sheet["dimension"][numbers])
-    kept = where(sheet["dimension"], lambda text: text in asked or heading(text) in map(heading, asked))
-    if not numbers.any():
-        return sheet
-    if words := sorted(set(sheet["dimension"][~kept][~where(sheet[value][~kept], is_missing)])):
+    asked = set(map(heading, set(sheet["dimension"][numbers])))
+    kept = where(sheet["dimension"], lambda text: not asked or heading(text) in asked)
+    if words := sorted(set(sheet["dimension"][~kept & ~where(sheet[value], is_missing)]) - {""}):
         warnings.warn(f"{sheet.path}: the rows of {listed(words)} hold no numbers, and are left out", stacklevel=2)
     return sheet.take(kept)
 
@@ -134,6 +136,7 @@ def _without_events(sheet: Sheet, value: str) -> Sheet:
 def _numbers(sheet: Sheet, name: str) -> Array:
     """A column's values; DEAM's means are mapped from 1..9 to −1..1."""
     values, spelt = sheet.numbers(name), sheet.spelling[name]
+    sheet.refuse(abs(values) > _LARGEST, lambda at: f"{spelt} is {values[at]:g}, which is too large to average")
     if not deam_mean(heading(sheet.spelling["track"]), heading(spelt)):
         return values
     advice = "outside DEAM's scale of 1 to 9; for another scale, rename song_id to track"
