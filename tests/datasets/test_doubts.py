@@ -95,3 +95,9 @@ def test_the_same_pairs_under_two_codes_are_refused_if_the_answers_differ(table)
         table(text("winner,loser,question", rows))
     with pytest.warns(UserWarning, match="but is ignored"):
         assert table(text("winner,loser,question", rows), winner="winner", loser="loser").dimensions == ["score"]
+
+
+@pytest.mark.filterwarnings("ignore:.*is left out")
+def test_row_numbers_and_ratings_are_no_rivals_of_a_column_of_numbered_tracks(table):
+    assert table("no,song,joy\n1,3,0.5\n2,1,0.1\n3,2,0.2\n", "123").tracks == ["3", "1", "2"]
+    assert table("id,joy\n3,1\n1,2\n2,2\n", "123").tracks == ["3", "1", "2"]

@@ -1,6 +1,7 @@
 """Which columns of a table name the tracks."""
 
 from collections.abc import Callable, Collection
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -34,26 +35,34 @@ def track_column(sheet: Sheet, names: Collection[str], audio: Audio) -> str:
         ids, plain = ([name for name in own if name != "id"] for own in (ids, plain))
     numbers = [] if aliases else [name for name in plain if name not in ids and _all_whole(sheet[name])]
     candidates = list(dict.fromkeys(aliases + texts + ids + numbers))
-    if audio and candidates != aliases[:1]:
-        counts = {name: count_audio(sheet[name], audio()) for name in candidates}
-        # Ratings match numbered files by chance, so a column with no telling name must cover most of the folder.
-        counts = {name: n for name, n in counts.items() if n and (name not in numbers or 2 * n > len(audio().paths))}
-        best = [name for name, count in counts.items() if 2 * count > max(counts.values())]
-        if set(best) & set(texts):  # beside names of files, numbers are ratings or numbers of rows
-            best = [name for name in best if name in texts or identifier(name) in TRACK_COLUMNS[:-1]]
-        if best and counts_rows(sheet[best[0]]):
-            best += [name for name in aliases if name in counts]
-        if rivals := [name for name in best[1:] if _disagree(sheet, best[0], name, audio())]:
-            both = " and ".join(f'"{sheet.spelling[name]}"' for name in names if name in (best[0], rivals[0]))
-            raise sheet.unclear(f"both {both} name audio files", _EXAMPLE)
-        if best:
-            return best[0]
+    if audio and candidates != aliases[:1] and (found := _naming_audio(sheet, candidates, texts, numbers, audio())):
+        return found
     files = [name for name in texts if is_audio_name(sheet[name][0])]
-    untold = [name for name in texts if not sheet.says(name, "curve time", "other time", "survey")]
-    likely = aliases[:1] or files or [name for name in ids if name == "id"] or ids or untold
+    leading = [name for name in takewhile(lambda name: name not in numbers, names) if name in texts]
+    leading = [name for name in leading if not sheet.says(name, "curve time", "other time", "survey")]
+    unique = [name for name in leading if len(set(sheet[name])) == len(sheet.rows)]
+    likely = aliases[:1] or files or [name for name in ids if name == "id"] or ids or unique or leading
     if len(likely) != 1:
         raise sheet.unclear("it is not clear which column names the tracks", _EXAMPLE)
     return likely[0]
+
+
+def _naming_audio(
+    sheet: Sheet, candidates: list[str], texts: list[str], numbers: list[str], index: FileIndex
+) -> str | None:
+    """The first candidate that names about as many files as any. Raises if another names different ones."""
+    counts = {name: count for name in candidates if (count := count_audio(sheet[name], index))}
+    # Ratings match numbered files by chance, so numbers under no telling name must name the most, and most files.
+    most = max(counts.values(), default=0)
+    counts = {name: n for name, n in counts.items() if name not in numbers or (n == most and 2 * n > len(index.paths))}
+    best = [name for name, count in counts.items() if 2 * count > max(counts.values())]
+    best = [name for name in best if name in texts or identifier(name) in TRACK_COLUMNS[:-1]] or best
+    if best and counts_rows(sheet[best[0]]):
+        best += track_aliases(sheet, counts)
+    if rivals := [name for name in best[1:] if _disagree(sheet, best[0], name, index)]:
+        both = " and ".join(f'"{sheet.spelling[name]}"' for name in sheet.names if name in (best[0], rivals[0]))
+        raise sheet.unclear(f"both {both} name audio files", _EXAMPLE)
+    return best[0] if best else None
 
 
 def holds_pairs(sheet: Sheet, audio: Audio) -> bool:
