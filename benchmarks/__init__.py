@@ -1,1 +1,1 @@
-"""Speed, memory and accuracy measurements; see docs/speed.md and docs/methods/."""
+"""Speed, memory and accuracy measurements; see docs/speed.md and accuracy/README.md."""
