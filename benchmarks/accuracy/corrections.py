@@ -17,7 +17,7 @@ from affetto.audio.scan import find_audio
 from affetto.datasets.join import join, read_groups
 from affetto.datasets.kinds import Ratings
 from affetto.library.moods import mood_words
-from affetto.models.scores.adapting import kernel_mix
+from affetto.models.scores.adjustment import kernel_mix
 from affetto.models.scores.correcting import UNRATED, correct
 from affetto.models.scores.fitting import fit_score_model
 from affetto.views.corpus import Corpus

@@ -47,8 +47,8 @@ def _standardised(front_end: FrontEnd, view: View, means: Array) -> dict[str, Ar
     """The standardised columns of each of a view's streams. What a blend's axes leave out is taken to be average."""
     if not view.is_blend:
         return {view.stream: means}
-    if view in front_end.codebooks:
-        axes = front_end.codebooks[view].astype(float)
+    if view in front_end.axes:
+        axes = front_end.axes[view].astype(float)
         means = means @ np.linalg.solve(axes @ axes.T, axes)
     ones = {stream: np.ones((1, len(column_names(stream)))) for stream in view.streams}
     ends = np.cumsum([columns.size for columns in ones.values()])

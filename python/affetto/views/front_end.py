@@ -13,6 +13,7 @@ from ..audio.decode import RATE, ExcerptReader
 from ..audio.streams import extract
 from ..audio.windows import track_windows
 from ..densities import Batch, concatenate
+from ..files.codec import from_content, to_content
 from ..representations.codebook import fit_codebook
 from .blends import blend, principal_axes, projected
 from .fits import QUANTIZED, fit_view
@@ -91,11 +92,17 @@ class FrontEnd:
     standardization: Mapping[str, Array] = field(default_factory=dict)
     """For each stream, (2, D): the mean and deviation of its columns."""
     codebooks: Mapping[View, Array] = field(default_factory=dict)
-    """(size, D) for each view that needs one: its codewords, or a blend's axes."""
+    """(size, D) for each view of codewords."""
+    axes: Mapping[View, Array] = field(default_factory=dict)
+    """(size, D) for each blend that has a size."""
 
     @cached_property
     def streams(self) -> list[str]:
         return list(dict.fromkeys(stream for view in self.views for stream in view.streams))
+
+    @property
+    def _reducible(self) -> list[View]:
+        return [view for view in self.views if view.is_blend and view.size]
 
     def width(self, view: View) -> int:
         """The number of columns in a view's frames, or in a blend's means."""
@@ -137,12 +144,12 @@ class FrontEnd:
         `copies` are other encodings of the tracks at the indices `originals`.
         """
         axes, densities = {}, dict(tracks.densities)
-        for view in (view for view in self.views if view.is_blend and view.size):
+        for view in self._reducible:
             means, other = tracks.densities[view].arrays[0], copies.densities[view].arrays[0]
             changes = copies.track_means(other) - tracks.track_means(means)[originals]
             axes[view] = principal_axes(means, self.width(view), changes)
             densities[view] = projected(means, axes[view])
-        return replace(self, codebooks={**self.codebooks, **axes}), replace(tracks, densities=densities)
+        return replace(self, axes=axes), replace(tracks, densities=densities)
 
     def describe(self, frames: Frames) -> TrackDensities:
         """One track's densities."""
@@ -155,13 +162,14 @@ class FrontEnd:
         means = {stream: standard(stream, _window_means(frames[stream])) for stream in blended}
         plain = {view.stream for view in self.views if not view.is_blend}
         windows = {stream: [standard(stream, window) for window in frames[stream]] for stream in plain}
-        densities, seconds = {}, {}
+        densities: dict[View, Batch] = {}
+        seconds = {}
         for view in self.views:
             started = perf_counter()
-            learned = self.codebooks.get(view)
-            densities[view] = (
-                blend(view, means, learned) if view.is_blend else fit_view(view, windows[view.stream], learned)
-            )
+            if view.is_blend:
+                densities[view] = blend(view, means, self.axes.get(view))
+            else:
+                densities[view] = fit_view(view, windows[view.stream], self.codebooks.get(view))
             seconds[view] = perf_counter() - started
         return TrackDensities(densities, np.array([len(frames[self.streams[0]])]), seconds)
 
@@ -176,6 +184,7 @@ class FrontEnd:
             views=views,
             standardization={stream: self.standardization[stream] for view in views for stream in view.streams},
             codebooks={view: self.codebooks[view] for view in views if view in self.codebooks},
+            axes={view: self.axes[view] for view in views if view in self.axes},
         )
 
     def content(self) -> dict[str, Any]:
@@ -186,30 +195,26 @@ class FrontEnd:
             "pooled": self.pooled,
             **({"seek": True} if self.seek else {}),
             "standardization": dict(self.standardization),
-            "views": [
-                {"stream": v.stream, "family": v.family, "size": v.size, "codebook": self.codebooks.get(v)}
-                for v in self.views
-            ],
+            "views": [to_content(v) | {"codebook": self.codebooks.get(v, self.axes.get(v))} for v in self.views],
         }
 
     @classmethod
     def from_content(cls, content: Mapping[str, Any]) -> Self:
-        views = {View(v["stream"], v["family"], v["size"]): v["codebook"] for v in content["views"]}
+        views = {from_content(View, v): v["codebook"] for v in content["views"]}
         seconds, limit = float(content["window_seconds"]), int(content["max_windows"])
         if content["rate"] != RATE or not (1 <= seconds <= 600 and 1 <= limit <= 1024):
             raise ValueError("its rate or windows are out of range")
         standardization = {stream: content["standardization"][stream] for view in views for stream in view.streams}
-        codebooks = {view: codebook for view, codebook in views.items() if codebook is not None}
+        codebooks = {view: views[view] for view in views if view.family in QUANTIZED}
+        axes = {view: views[view] for view in views if view.is_blend and view.size}
         pooled, seek = bool(content["pooled"]), bool(content.get("seek"))
-        front_end = cls(tuple(views), seconds, limit, pooled, seek, standardization, codebooks)
-        for view in views:
-            rows = front_end.width(view) if view.is_blend else view.size
-            learned = view.family in QUANTIZED or (view.is_blend and view.size)
-            shape = codebooks[view].shape if view in codebooks else None
+        front_end = cls(tuple(views), seconds, limit, pooled, seek, standardization, codebooks, axes)
+        for view, stored in views.items():
+            shape = front_end.width(view) if view.is_blend else view.size, front_end._columns(view)
             if (
                 KernelRecipe.of(str(view)).views != [view]
-                or shape != ((rows, front_end._columns(view)) if learned else None)
-                or any(deviation.min() <= 0 for _, deviation in map(standardization.__getitem__, view.streams))
+                or (view in codebooks | axes and stored.shape != shape)
+                or any(deviation.min() <= 0 for _, deviation in [standardization[stream] for stream in view.streams])
             ):
                 raise ValueError(f"its view {view} is inconsistent")
         return front_end

@@ -26,7 +26,6 @@ from ...learners.kglm import kglm_posterior
 from ...learners.posterior import Posterior
 from ...views.front_end import TrackDensities
 from .adjustment import Adjustment, kernel_mix
-from .adjustment import scores_and_rows as scores_and_rows
 from .heads import LOG_ODDS, Head
 from .model import ScoreModel, check_names
 

@@ -10,7 +10,8 @@ from ...datasets.kinds import Excerpt
 from ...files.archive import digest
 from ...kernels.lowrank import Kernel, LowRank
 from ...kernels.nystrom import draw_landmarks, feature_basis
-from ...models.scores.adapting import PriorModel, kernel_mix, local_change, scores_and_rows, share
+from ...models.scores.adapting import PriorModel, local_change, share
+from ...models.scores.adjustment import kernel_mix, scores_and_rows
 from ...models.scores.model import ScoreModel
 from ...views.front_end import TrackDensities
 
