@@ -21,8 +21,8 @@ from affetto._runtime.threads import parallel_map
 from affetto._types import Array
 from affetto.datasets.join import join
 from affetto.densities import Batch
-from affetto.views.front_end import FrontEnd
-from affetto.views.recipe import KernelRecipe
+from affetto.models.views.front_end import FrontEnd
+from affetto.models.views.recipe import KernelRecipe
 
 from .races.harness import seconds
 

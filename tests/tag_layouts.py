@@ -6,7 +6,7 @@ import zlib
 from typing import NamedTuple
 
 import av
-import taglib
+import pytest
 from mutagen import apev2, flac
 from mutagen.ogg import OggPage
 
@@ -235,7 +235,7 @@ def unpaged(content):
 
 
 def shown_by_taglib(path):
-    with taglib.File(path) as file:
+    with pytest.importorskip("taglib").File(path) as file:  # it has no wheel for Arm Linux
         return file.tags, [(each.data, each.picture_type) for each in file.pictures], file.length
 
 

@@ -20,7 +20,7 @@ from affetto.models.curves.examples import Example, load_examples
 from affetto.models.curves.features import FeatureSet
 from affetto.models.curves.presets import PRESETS
 from affetto.models.curves.scored import Movement, distance
-from affetto.views.front_end import FrontEnd
+from affetto.models.views.front_end import FrontEnd
 
 DIMENSIONS = ["valence", "arousal"]
 

@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 from affetto._runtime.threads import parallel_map
 from affetto._types import Array
 from affetto.models.scores.detector import Detector
-from affetto.views.front_end import FrontEnd
+from affetto.models.views.front_end import FrontEnd
 
 from .sounds.examples import Example
 

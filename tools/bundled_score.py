@@ -8,7 +8,7 @@ import numpy as np
 import affetto
 from affetto.models.scores.adjustment import scores_and_rows
 from affetto.models.scores.model import ScoreModel
-from affetto.views.recipe import MOOD
+from affetto.models.views.recipe import MOOD
 
 from . import corpora
 

@@ -24,11 +24,11 @@ from affetto.audio.scan import find_audio
 from affetto.datasets.join import join, read_groups
 from affetto.datasets.labels import Comparisons, read_labels
 from affetto.learners.active import next_pair
-from affetto.library.moods import mood_words
+from affetto.models.moods import mood_words
 from affetto.models.scores.adapting import GAMMA, adapt
 from affetto.models.scores.fitting import fit_score_model
-from affetto.views.corpus import Corpus
-from affetto.views.recipe import COMBINED, KernelRecipe
+from affetto.models.views.corpus import Corpus
+from affetto.models.views.recipe import COMBINED, KernelRecipe
 from affetto.web.annotate.guide import Guide
 
 SHARPNESS = 2.5

@@ -18,7 +18,7 @@ from tools.bundled_curves import DIMENSIONS, ENERGY, distances_within, fit_movem
 import affetto
 from affetto.audio.decode import RATE
 from affetto.models.scores.fitting import fit_score_model
-from affetto.views.recipe import MOOD, KernelRecipe
+from affetto.models.views.recipe import MOOD, KernelRecipe
 
 from .curves import load, measure
 from .scores import Study

@@ -16,13 +16,13 @@ import affetto
 from affetto.audio.scan import find_audio
 from affetto.datasets.join import join, read_groups
 from affetto.datasets.kinds import Ratings
-from affetto.library.moods import mood_words
+from affetto.models.moods import mood_words
 from affetto.models.scores.adjustment import kernel_mix
 from affetto.models.scores.correcting import UNRATED, correct
 from affetto.models.scores.fitting import fit_score_model
-from affetto.views.corpus import Corpus
-from affetto.views.landmarks import Landmarks
-from affetto.views.recipe import KernelRecipe
+from affetto.models.views.corpus import Corpus
+from affetto.models.views.landmarks import Landmarks
+from affetto.models.views.recipe import KernelRecipe
 
 RUNS = 10
 NEAREST = 3

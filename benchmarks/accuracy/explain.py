@@ -18,7 +18,7 @@ from affetto.audio.decode import RATE
 from affetto.explanations.measuring import hear, kept_streams
 from affetto.explanations.properties import FORMULAS, formulas_for
 from affetto.explanations.reference import own_windows
-from affetto.views.front_end import TrackDensities
+from affetto.models.views.front_end import TrackDensities
 
 CHANGES = {
     "treble raised": lambda y: lfilter([1, -0.6], 1, y),

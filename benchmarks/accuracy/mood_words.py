@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from affetto.library.moods import NEUTRAL, WORDS, mood_words
+from affetto.models.moods import NEUTRAL, WORDS, mood_words
 
 from .scores import Study
 

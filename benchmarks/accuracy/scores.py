@@ -18,12 +18,12 @@ import affetto
 from affetto.datasets.join import join, read_groups
 from affetto.datasets.sources import join_sources
 from affetto.learners.folds import assign_folds
-from affetto.library.moods import mood_words
+from affetto.models.moods import mood_words
 from affetto.models.scores.fitting import fit_score_model, source_labels
 from affetto.models.scores.learning import learn
-from affetto.views.corpus import Corpus
-from affetto.views.kernel_set import LandmarkKernels
-from affetto.views.recipe import COMBINED, MOOD, KernelRecipe
+from affetto.models.views.corpus import Corpus
+from affetto.models.views.kernel_set import LandmarkKernels
+from affetto.models.views.recipe import COMBINED, MOOD, KernelRecipe
 
 DIMENSIONS = "valence", "arousal"
 

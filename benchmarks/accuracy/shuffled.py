@@ -15,9 +15,9 @@ from affetto.datasets.join import join
 from affetto.datasets.labels import read_labels
 from affetto.evaluation.run import Experiment
 from affetto.evaluation.settings import PROTOCOLS, EvaluationSettings
-from affetto.views.corpus import Corpus
-from affetto.views.kernel_set import LandmarkKernels
-from affetto.views.recipe import KernelRecipe
+from affetto.models.views.corpus import Corpus
+from affetto.models.views.kernel_set import LandmarkKernels
+from affetto.models.views.recipe import KernelRecipe
 
 SETS = [
     ("sonancia/sounds", "sonancia/Arousal_Preferences.csv", ["dar:10", "gaussian-diag"], 200),

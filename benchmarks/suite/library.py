@@ -13,6 +13,7 @@ from affetto.datasets.synthetic import write_music
 from affetto.files.archive import digest
 from affetto.library.analysis import sound_maker
 from affetto.library.catalogue import DENSITIES, SCORES, SOUNDS, Catalogue
+from affetto.library.scanning import scan
 from affetto.library.sources import find_tracks
 
 from .commands import command
@@ -56,7 +57,7 @@ class LargeLibrary:
         write_stand_ins(Path("large"), 50_000)
         write_song("song.flac", 90)
         model, rng = affetto.load_model(), np.random.default_rng(0)
-        song = model.scan("song.flac", cache="cache").tracks
+        song = scan(model, "song.flac", cache="cache").tracks
         scorer, front_end = digest(model.content()), digest(model.front_end.content())
         listener = sound_maker(model.front_end)
         with Catalogue("cache") as catalogue:

@@ -9,8 +9,8 @@ import affetto
 from affetto.datasets.synthetic import write_music
 from affetto.files.table import Table
 from affetto.library import tracks as library  # asv would take `track_table` itself for a benchmark
-from affetto.library.moods import mood_words
 from affetto.library.tracks import Library, Tags, Track
+from affetto.models.moods import mood_words
 from affetto.web.map.corrections import Corrections
 from affetto.web.map.session import MapSession
 

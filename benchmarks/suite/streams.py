@@ -6,7 +6,7 @@ from affetto.audio.decode import RATE
 from affetto.audio.streams import STREAMS, extract
 from affetto.learners.ratings import fit_ratings
 from affetto.learners.weights import kernel_weights
-from affetto.views.recipe import DEFAULT_VIEWS
+from affetto.models.views.recipe import DEFAULT_VIEWS
 
 
 class Streams:

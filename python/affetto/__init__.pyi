@@ -31,6 +31,9 @@ from .learners.leave_out import leave_one_excerpt_out as leave_one_excerpt_out
 from .learners.ratings_estimator import KernelRatings as KernelRatings
 from .learners.regressor_estimators import KNN as KNN
 from .learners.regressor_estimators import SVR as SVR
+from .library.api import playlist as playlist
+from .library.api import score as score
+from .library.api import similar as similar
 from .models.curves.fitting import train_curves as train_curves
 from .models.curves.model import CurveModel as CurveModel
 from .models.loading import load_model as load_model
@@ -45,6 +48,3 @@ from .representations.estimators import VQ as VQ
 from .representations.estimators import Gaussian as Gaussian
 from .representations.estimators import Markov as Markov
 from .representations.estimators import Mean as Mean
-from .shortcuts import playlist as playlist
-from .shortcuts import score as score
-from .shortcuts import similar as similar

@@ -15,6 +15,7 @@ StrPath = str | os.PathLike[str]
 Excerpt = tuple[float, float]
 """A part of a file: its start and its duration, in seconds."""
 
+Paths = StrPath | Iterable[StrPath]
 Client = Any
 """A `dask.distributed.Client`; Dask is an optional extra."""
 

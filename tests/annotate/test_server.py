@@ -11,7 +11,7 @@ import pytest
 
 import affetto
 from affetto.datasets.join import join
-from affetto.views.corpus import Corpus
+from affetto.models.views.corpus import Corpus
 from affetto.web.annotate.guide import Guide
 from affetto.web.annotate.study import Question, StudyDesign
 from affetto.web.server import listen, serving

@@ -115,7 +115,7 @@ def test_a_bad_table_of_features_is_refused(tmp_path, text, message):
 
 
 def test_raw_and_shaped_kernels_each_get_their_usual_window(music, monkeypatch):
-    monkeypatch.setattr("affetto.views.recipe.USUAL_WINDOW", 1.0)  # so that these short tracks have several
+    monkeypatch.setattr("affetto.models.views.recipe.USUAL_WINDOW", 1.0)  # so that these short tracks have several
 
     def scores(specs, window=None):
         result = affetto.evaluate(music.audio, music.ratings, representations=specs, window=window, folds=2)

@@ -8,8 +8,8 @@ import affetto
 from affetto.datasets.join import join
 from affetto.evaluation import comparisons, ratings, task
 from affetto.learners.kglm import fit_kglm
-from affetto.views import kernel_set, landmarks
-from affetto.views.front_end import FrontEnd
+from affetto.models.views import kernel_set, landmarks
+from affetto.models.views.front_end import FrontEnd
 
 
 @pytest.mark.parametrize("labels", ["pairs", "ratings"])
@@ -51,7 +51,7 @@ def test_a_large_evaluation_keeps_rows_for_every_fold(music, monkeypatch):
         monkeypatch.setattr(module, "EXACT_LIMIT", 12)
     monkeypatch.setattr(landmarks, "LANDMARKS", 6)
     recipe = kernel_set.KernelRecipe.of("dar:4,mean")
-    tracks = affetto.views.corpus.Corpus(sorted(music.audio.iterdir()), ["dar:4,mean"]).tracks
+    tracks = affetto.models.views.corpus.Corpus(sorted(music.audio.iterdir()), ["dar:4,mean"]).tracks
     seen, weights = np.arange(30) % 3 > 0, np.array([0.3, 0.7])
     fold = kernel_set.LandmarkKernels(tracks, recipe, folds=3).trained_on(seen)
     own = fold.landmarks.track_rows(weights[None], tracks)[0]

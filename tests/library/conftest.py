@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from affetto.views import front_end
+from affetto.models.views import front_end
 
 
 @pytest.fixture

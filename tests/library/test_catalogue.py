@@ -17,7 +17,7 @@ from affetto._runtime import LOCAL
 from affetto.audio import state
 from affetto.library import catalogue
 from affetto.library.packing import pack, unpack
-from affetto.views.corpus import Corpus
+from affetto.models.views.corpus import Corpus
 from audio_files import set_tags, write
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from affetto.library.moods import NEUTRAL, WORDS, mood_words
+from affetto.models.moods import NEUTRAL, WORDS, mood_words
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,11 @@ import affetto
 import audio_files
 from affetto.files.table import Table
 from affetto.library.artists import artists_by_tag
-from affetto.library.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point, mood_words
-from affetto.library.neighbours import Search
+from affetto.library.neighbours import Search, nearest
 from affetto.library.playlists import m3u, write_playlist
-from affetto.library.selection import REACH, Limits
+from affetto.library.selection import REACH, Limits, chosen
 from affetto.library.tracks import Library, Tags, Track, track_table
-from affetto.shortcuts import chosen, nearest
+from affetto.models.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point, mood_words
 from audio_files import set_tags, write
 
 

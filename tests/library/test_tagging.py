@@ -12,16 +12,15 @@ from pathlib import Path
 
 import mutagen
 import pytest
-import taglib
 from mutagen import flac, id3, mp4
 from numpy.testing import assert_array_equal
 
 import affetto
 import audio_files
 from affetto._runtime import LOCAL, Runtime
-from affetto.library.moods import NOT_MUSIC
 from affetto.library.tag_formats.comments import FlacTag
 from affetto.library.tagging import retag
+from affetto.models.moods import NOT_MUSIC
 from audio_files import encode, set_tags, write
 from tag_layouts import BUILDERS, ape, id3_frame, id3v1, id3v2, shown_by_ffmpeg, shown_by_taglib, unpaged
 
@@ -101,7 +100,7 @@ def test_tagging_changes_nothing_else_and_can_be_undone(command, song, suffix):
 @every_format
 def test_the_standard_mood_follows_only_while_it_is_not_the_users(song, suffix):
     def set_by_hand(mood):
-        with taglib.File(path, save_on_exit=True) as file:
+        with pytest.importorskip("taglib").File(path, save_on_exit=True) as file:
             file.tags["MOOD"] = [mood]
 
     path = song(suffix)

@@ -8,7 +8,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 import affetto
-from affetto.library.plane import axis_span
+from affetto.reports.plane import axis_span
 from browser import running
 
 

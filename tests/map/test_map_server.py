@@ -14,8 +14,9 @@ from matplotlib.path import Path as Polygon
 
 import affetto
 from affetto.datasets.join import join
-from affetto.library.moods import NOT_MUSIC, WORDS, mood_words
-from affetto.library.plane import map_axes, mood_regions
+from affetto.library.scanning import scan
+from affetto.models.moods import NOT_MUSIC, WORDS, mood_words
+from affetto.reports.plane import map_axes, mood_regions
 from affetto.web import answer_file
 from affetto.web.map import session
 from affetto.web.map.corrections import Corrections
@@ -41,7 +42,7 @@ def table(tmp_path):
 def opened(model, table):
     class Page:
         def __init__(self, paths, restore=False, model=model):
-            self.library = model.scan(paths, cache=True)
+            self.library = scan(model, paths, cache=True)
             self.rows = {track.name: row for row, track in enumerate(self.library.tracks)}
             self.corrections = Corrections(table, map_axes(model.dimensions), restore)
             self.moved = self.corrections.attach(self.library.tracks)

@@ -10,10 +10,10 @@ from affetto.datasets.kinds import Ratings
 from affetto.datasets.synthetic import compare, write_music
 from affetto.files.table import Table
 from affetto.learners.active import Belief
-from affetto.library.moods import mood_words
+from affetto.models.moods import mood_words
 from affetto.models.scores import adapting, correcting
 from affetto.models.scores.adjustment import scores_and_rows
-from affetto.views.corpus import Corpus
+from affetto.models.views.corpus import Corpus
 from affetto.web.annotate.guide import Guide
 from audio_files import write
 

@@ -4,8 +4,8 @@ import pytest
 import affetto
 from affetto.datasets.synthetic import synthesize
 from affetto.models.loading import BUNDLED
-from affetto.views.corpus import Corpus
-from affetto.views.recipe import MOOD, KernelRecipe
+from affetto.models.views.corpus import Corpus
+from affetto.models.views.recipe import MOOD, KernelRecipe
 from audio_files import write
 from renditions import renditions
 

@@ -2,8 +2,8 @@ import numpy as np
 
 from affetto.datasets.kinds import Ratings
 from affetto.models.scores.fitting import fit_score_model
-from affetto.views.front_end import FrontEnd, TrackDensities
-from affetto.views.recipe import KernelRecipe
+from affetto.models.views.front_end import FrontEnd, TrackDensities
+from affetto.models.views.recipe import KernelRecipe
 
 
 def test_standard_errors_match_the_error_with_few_landmarks(rng):

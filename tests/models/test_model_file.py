@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import affetto
 from affetto.files import archive as file
 from affetto.files.archive import read_model, write_model
-from affetto.views.front_end import FrontEnd
+from affetto.models.views.front_end import FrontEnd
 
 STORED = Path(__file__).with_name("stored")
 

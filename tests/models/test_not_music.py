@@ -6,7 +6,7 @@ import affetto
 from affetto.cli import main
 from affetto.datasets.synthetic import synthesize
 from affetto.files.archive import write_model
-from affetto.library.moods import NOT_MUSIC
+from affetto.models.moods import NOT_MUSIC
 from audio_files import music, write
 
 RATE = 22050

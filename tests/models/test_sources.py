@@ -8,8 +8,8 @@ from affetto import Source
 from affetto.datasets.categories import read_categories
 from affetto.datasets.synthetic import compare, write_music
 from affetto.files.table import Table
-from affetto.views.blends import principal_axes
-from affetto.views.corpus import Corpus
+from affetto.models.views.blends import principal_axes
+from affetto.models.views.corpus import Corpus
 
 SPEC = "levels+pulse+degrees+intervals/mean:24"
 PLACES = {"mood": ["Merry", "tense", "glum", "easy"], "valence": [1, -1, -1, 1], "arousal": [1, 1, -1, -1]}

@@ -11,8 +11,8 @@ from affetto.audio.decode import RATE
 from affetto.datasets.join import join
 from affetto.learners.posterior import Posterior
 from affetto.models.scores.heads import LOG_ODDS, Head
-from affetto.views import corpus, front_end, landmarks
-from affetto.views.corpus import Corpus
+from affetto.models.views import corpus, front_end, landmarks
+from affetto.models.views.corpus import Corpus
 
 
 def agreement(table, truth, name):
@@ -74,8 +74,8 @@ def test_ratings_give_scores_on_their_scale_and_mood_words(music):
 def test_above_the_limit_only_landmarks_are_kept(music, monkeypatch, spec):
     monkeypatch.setattr(landmarks, "EXACT_LIMIT", 20)
     monkeypatch.setattr(landmarks, "LANDMARKS", 15)
-    monkeypatch.setattr("affetto.views.kernel_set.EXACT_LIMIT", 20)
-    monkeypatch.setattr("affetto.views.kernel_set.CHUNK", 7)
+    monkeypatch.setattr("affetto.models.views.kernel_set.EXACT_LIMIT", 20)
+    monkeypatch.setattr("affetto.models.views.kernel_set.CHUNK", 7)
     model = affetto.train(music.audio, music.pairs, representation=spec)
     assert len(model.landmarks) == 15
     assert agreement(model.score(music.new), music.truth, "arousal") > 0.8

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import affetto
 from affetto.audio.streams.bands import triangular_means
-from affetto.views.corpus import Corpus
+from affetto.models.views.corpus import Corpus
 from audio_files import write
 
 

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import affetto
-from affetto.views.recipe import KernelRecipe
-from affetto.views.specs import PAPER_SPECS
+from affetto.models.views.recipe import KernelRecipe
+from affetto.models.views.specs import PAPER_SPECS
 
 ESTIMATORS = [
     *(affetto.Mean(), affetto.Gaussian("diag"), affetto.Gaussian("full"), affetto.DAR(), affetto.VAR()),

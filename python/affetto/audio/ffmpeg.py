@@ -48,7 +48,7 @@ def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Decode, int
     if file.start or next(file.joined_files()) is not file:
         raise CannotSeek
     file.seek(0)
-    with suppress(av.FFmpegError, ValueError, IndexError), _open(file) as opened:
+    with suppress(av.FFmpegError, ValueError, IndexError), open_container(file) as opened:
         stream = opened.streams.audio[0]
         seconds = (stream.duration or 0) * stream.time_base
         if seconds >= shortest and len(opened.streams.audio) == 1:
@@ -118,7 +118,7 @@ def packet_blocks(
     last byte: a crashed recorder leaves too small a size.
     """
     options = {"ignore_length": "1"} if past_length and file.is_wav() else {}
-    with suppress(av.FFmpegError), _open(file, container, **options) as opened:
+    with suppress(av.FFmpegError), open_container(file, container, **options) as opened:
         for _, frames in groupby(_frames(opened), lambda f: (f.format.name, f.layout.name, f.sample_rate)):
             queue: Any = av.AudioFifo()
             for frame in frames:
@@ -134,13 +134,13 @@ def packet_blocks(
 def why_no_audio(file: Part) -> str:
     """The cause, for a file of which nothing could be decoded."""
     file.seek(0)
-    with suppress(av.FFmpegError), _open(file) as opened:
+    with suppress(av.FFmpegError), open_container(file) as opened:
         if opened.streams.video and not opened.streams.audio:
             return "is a video with no audio track"
     return "no audio could be decoded: the file has none, or is damaged, copy-protected, or in an unknown format"
 
 
-def _open(file: Any, container: str | None = None, **options: str) -> Any:
+def open_container(file: Any, container: str | None = None, **options: str) -> Any:
     options |= {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
     return av.open(file, "r", format=container, container_options=options, **_ANY_TAGS)
 
@@ -148,7 +148,7 @@ def _open(file: Any, container: str | None = None, **options: str) -> Any:
 def metadata(file: Any) -> dict[str, str]:
     """A file's tags, with their names in lower case."""
     file.seek(0)
-    with suppress(av.FFmpegError), _open(file, **_HEADER_ONLY) as opened:
+    with suppress(av.FFmpegError), open_container(file, **_HEADER_ONLY) as opened:
         parts = *opened.streams.audio[:1], opened
         return {name.lower(): text for part in parts for name, text in part.metadata.items()}
     return {}
@@ -157,7 +157,7 @@ def metadata(file: Any) -> dict[str, str]:
 def header_seconds(file: Part) -> float:
     """The length that a file's header states, or 0. Kept from seeking, FFmpeg cannot guess one from the size."""
     source = file if file.is_mp4() else SimpleNamespace(read=file.read)  # an MP4's header may be at its end
-    with suppress(av.FFmpegError, IndexError), _open(source) as opened:
+    with suppress(av.FFmpegError, IndexError), open_container(source) as opened:
         return _seconds(opened)
     return 0
 
@@ -166,7 +166,7 @@ def packet_seconds(file: Part, tolerance: float) -> float | None:
     """How long a file's packets last, without decoding them. None if the last is broken, or the header disagrees."""
     stated = 0 if file.is_mp4() else header_seconds(file)
     file.seek(0)
-    with suppress(av.FFmpegError, IndexError), _open(file) as opened:
+    with suppress(av.FFmpegError, IndexError), open_container(file) as opened:
         stream, expected = opened.streams.audio[0], _seconds(opened)
         origin = stream.start_time or 0
         opened.seek(origin + int(max(0, expected - 1) / stream.time_base), stream=stream)
@@ -182,7 +182,7 @@ def packet_seconds(file: Part, tolerance: float) -> float | None:
 def has_broken_packet(file: Part) -> bool:
     """Whether FFmpeg finds a packet incomplete, as the last of a file that is cut off mostly is."""
     file.seek(0)
-    with suppress(av.FFmpegError), _open(file) as opened:
+    with suppress(av.FFmpegError), open_container(file) as opened:
         return any(packet.is_corrupt for packet in opened.demux())
     return False
 

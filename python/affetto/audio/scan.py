@@ -5,23 +5,14 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from .._types import StrPath
+from .._types import Paths, StrPath
+from ..files.identify import Identity, identity, is_audio
 from .errors import AudioError, system_cause
 
-AUDIO_NAME = re.compile(
-    r".\.(aa[3cx]?|e?ac3|ec3|aif[cf]?|alac|amr|ape|au|caf|d[fs]f|dts|dtshd|flac|m4[abpr]|mka|mlp|mp[1234ac]|ofr"
-    r"|og[ag]|oma|opus|ra|rf64|shn|spx|tak|thd|tta|w64|wave?|web[am]|wma|wv)\Z",
-    re.IGNORECASE | re.DOTALL,
-)
-_AUDIO_START = re.compile(
-    rb"(RIFF|RF64)....WAVE|FORM....AIF[FC]|fLaC|OggS|ID3[\2-\4]|....ftypM4[AB]|\xff[\xfb\xfa\xf3\xf2\xe3]"
-    rb"|FRM8|DSD \x1c\0|\x7f\xfe\x80\x01|DTSHDHDR|MAC .[\x0e-\x10]|wvpk|TTA1|tBaK|MPCK|caff\0|#!AMR",
-    re.DOTALL,
-)
 _LITTER = re.compile(
     r"""
     \._ | \.Trash | (
@@ -34,12 +25,8 @@ _LITTER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 
-_Identity = tuple[int, int] | Path
 
-
-def find_audio(
-    paths: StrPath | Iterable[StrPath], cue_sheets: list[Path] | None = None
-) -> tuple[list[Path], list[AudioError]]:
+def find_audio(paths: Paths, cue_sheets: list[Path] | None = None) -> tuple[list[Path], list[AudioError]]:
     """The audio files among and under `paths`, and what could not be searched.
 
     Paths keep their order, and each folder's files, found recursively, are sorted. A regular file that
@@ -68,10 +55,10 @@ class _Search:
     def __init__(self) -> None:
         self.problems: dict[Path, AudioError] = {}
         self.cue_sheets: list[Path] = []
-        self._folders: set[_Identity] = set()
-        self._files: set[tuple[_Identity, str]] = set()
+        self._folders: set[Identity] = set()
+        self._files: set[tuple[Identity, str]] = set()
 
-    def is_new(self, folder: _Identity, name: str) -> bool:
+    def is_new(self, folder: Identity, name: str) -> bool:
         known = len(self._files)
         self._files.add((folder, name))
         return len(self._files) > known
@@ -104,7 +91,7 @@ class _Search:
                 except OSError as error:
                     self.report(entry.path, error)
 
-    def _visit(self, entry: os.DirEntry[str], folder: _Identity, pending: deque[str]) -> bool:
+    def _visit(self, entry: os.DirEntry[str], folder: Identity, pending: deque[str]) -> bool:
         """Queue a folder, or tell whether a file is one to list."""
         if entry.is_symlink():
             if stat.S_ISDIR(entry.stat().st_mode):
@@ -119,22 +106,3 @@ class _Search:
         if entry.name.lower().endswith(".cue"):
             self.cue_sheets.append(Path(entry.path))
         return is_audio(entry) and self.is_new(folder, entry.name)
-
-
-def identity(path: StrPath) -> _Identity:
-    """Equal for two paths that lead to one file or folder. WebDAV and some cloud drives number every file 0."""
-    status = Path(path).stat()
-    return (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
-
-
-def is_audio(entry: os.DirEntry[str] | Path) -> bool:
-    """Whether a file's extension, or else its first bytes, are those of audio."""
-    if AUDIO_NAME.search(entry.name):
-        return True
-    if not entry.is_file():
-        return False
-    try:
-        with Path(entry).open("rb", buffering=0) as file:
-            return bool(_AUDIO_START.match(file.read(12)))
-    except OSError:  # nothing says that it is audio
-        return False

@@ -62,7 +62,7 @@ def run(options: argparse.Namespace) -> int:
     from .._runtime.cluster import connected
     from ..library.sources import find_files
     from ..library.tracks import file_columns
-    from ..views.corpus import Corpus
+    from ..models.views.corpus import Corpus
 
     _check(options)
     files, skipped = find_files(options.paths)
@@ -101,7 +101,7 @@ def _tracks_file(options: argparse.Namespace) -> Path:
 def _check(options: argparse.Namespace) -> None:
     from .._checks import whole_number
     from ..kernels.settings import KernelSettings
-    from ..views.recipe import KernelRecipe
+    from ..models.views.recipe import KernelRecipe
 
     KernelSettings(options.q, options.steps)
     if len(KernelRecipe.of(options.representation).views) > 1:

@@ -28,8 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..library.plane import map_axes
+    from ..library.scanning import scan
     from ..models.loading import load_score_model
+    from ..reports.plane import map_axes
     from ..web.map.corrections import Corrections
     from ..web.map.routes import create_app
     from ..web.map.session import MapSession
@@ -45,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
         if options.restore:
             say(f"rows put back into {corrections.path}: {corrections.restored:,}")
         with progress_bars() as progress:
-            library = model.scan(options.paths, cache=not options.no_cache, progress=progress)
+            library = scan(model, options.paths, cache=not options.no_cache, progress=progress)
         status = report_tracks(library.table, options)
         if moved := corrections.attach(library.tracks, cache=not options.no_cache):
             say(f"rows of {corrections.path} that now name a file in its new place: {moved:,}")

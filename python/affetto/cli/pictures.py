@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from ..evaluation.plots import plot_map
 from ..files.atomic import replacing
 from ..files.table import Table
-from ..library.moods import NOT_MUSIC
 from ..library.tags import read_tags
 from ..library.tracks import Tags
+from ..models.moods import NOT_MUSIC
 from ..reports.plots import name_label, plot_curve
 from .console import say
 

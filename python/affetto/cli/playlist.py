@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..library.selection import Limits
-    from ..shortcuts import chosen, searching
+    from ..library.neighbours import searching
+    from ..library.selection import Limits, chosen
 
     check_output(options.output, PLAYLIST, options.force, [*options.paths, *(options.like or ()), options.model])
     if len(ranges := dict(options.range)) < len(options.range):

@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
         check_output(output, kind, options.force, [*options.paths, options.model])
     model = load_model(options.model)
     if options.plot:
-        from ..library.plane import map_axes
+        from ..reports.plane import map_axes
         from .pictures import check_picture, save_map
 
         check_picture(options.plot)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ..files.guard import PLAYLIST, SIMILAR, check_output
-from ..library.moods import WORDS
+from ..models.moods import WORDS
 from .console import progress_bars, report_skipped
 from .options import add_model, add_paths
 from .output import add_output_arguments, add_relative, write_m3u, write_output
@@ -37,7 +37,7 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyE
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..shortcuts import nearest, searching
+    from ..library.neighbours import nearest, searching
 
     playlist = options.m3u or Path(options.output or "").suffix.lower() in PLAYLIST.suffixes
     check_output(

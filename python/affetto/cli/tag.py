@@ -41,12 +41,13 @@ def run(options: argparse.Namespace) -> int:
 def _scores_as_tags(
     options: argparse.Namespace, progress: Progress
 ) -> tuple[dict[Path, dict[str, str]], list[AudioError]]:
+    from ..library.scanning import scan
     from ..library.tagging import tag_names
     from ..models.loading import load_model
 
     model = load_model(options.model)
     names = tag_names([*model.dimensions, "mood"])
-    table = model.scan(options.paths, cache=not options.no_cache, progress=progress, cues=False).table
+    table = scan(model, options.paths, cache=not options.no_cache, progress=progress, cues=False).table
     files = {
         Path(row["path"]): {tag: _text(row[column]) for column, tag in names.items() if column in row}
         for row in table.rows()

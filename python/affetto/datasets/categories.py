@@ -5,10 +5,10 @@ from functools import cache
 import pandas as pd
 
 from .._types import StrPath
-from .frames import Frame
+from ..audio.names import index_folder, loose_name
+from .data_frames import DataFrame
 from .kinds import Ratings
 from .labels import describe
-from .names import index_folder, loose_name
 from .roles import Columns, check_columns
 from .sheet import Sheet, mapped, read_sheet, where
 from .tracks import track_column
@@ -17,7 +17,7 @@ _LISTED = 12
 
 
 def read_categories(
-    table: StrPath | Frame, places: StrPath | Frame, columns: Columns | None, audio: StrPath
+    table: StrPath | DataFrame, places: StrPath | DataFrame, columns: Columns | None, audio: StrPath
 ) -> Ratings:
     """Give each track of `table` the place of its category, or the mean place of several.
 
@@ -50,7 +50,7 @@ def read_categories(
     )
 
 
-def _read_places(table: StrPath | Frame) -> pd.DataFrame:
+def _read_places(table: StrPath | DataFrame) -> pd.DataFrame:
     """A row for each category, and a column for each dimension."""
     sheet = _sheet(table, {}, "<categories>", "the categories and their dimensions, such as mood,valence,arousal")
     first, *dimensions = sheet.names
@@ -59,7 +59,7 @@ def _read_places(table: StrPath | Frame) -> pd.DataFrame:
     return pd.DataFrame({name: sheet.numbers(name) for name in dimensions}, words)
 
 
-def _sheet(table: StrPath | Frame, named: Columns, name: str, header: str) -> Sheet:
+def _sheet(table: StrPath | DataFrame, named: Columns, name: str, header: str) -> Sheet:
     sheet = read_sheet(table, named.values(), name, header)
     if len(sheet.names) < 2:
         raise ValueError(f"{sheet.path}: it needs a header and rows, with {header}")

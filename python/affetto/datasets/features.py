@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from .._types import Array, StrPath
+from ..audio.names import index_files
+from .data_frames import DataFrame
 from .dimensions import leave_out
-from .frames import Frame
-from .names import index_files
 from .roles import Columns, check_columns
 from .sheet import Sheet, counts_rows, holds_text, is_missing, read_sheet
 from .tracks import rows_of_files, track_column
 
 
 def read_features(
-    table: StrPath | Frame, paths: Sequence[StrPath], columns: Columns | None = None
+    table: StrPath | DataFrame, paths: Sequence[StrPath], columns: Columns | None = None
 ) -> tuple[Array, dict[int, str]]:
     """Return the (N, F) features of `paths`, and a message for each index that has no row and so is left at 0.
 

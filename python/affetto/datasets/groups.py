@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from .._types import Array, StrPath
-from .frames import Frame
-from .names import FileIndex, index_files, loose_name
+from ..audio.names import FileIndex, index_files, loose_name
+from .data_frames import DataFrame
 from .roles import Columns, check_columns
 from .sheet import Sheet, mapped, read_sheet
 from .tracks import count_audio, rows_of_files, track_column
@@ -15,7 +15,7 @@ from .tracks import count_audio, rows_of_files, track_column
 _GROUP_COLUMNS = ("group", "artist", "fold")
 
 
-def read_groups(table: StrPath | Frame, paths: Sequence[StrPath], columns: Columns | None = None) -> Array:
+def read_groups(table: StrPath | DataFrame, paths: Sequence[StrPath], columns: Columns | None = None) -> Array:
     """Read a table of tracks and their groups, and return the number of the group of each of `paths`.
 
     The group is the column that `columns` gives the role `group`, or the one named `group`, `artist` or `fold`,

@@ -7,8 +7,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from .._types import StrPath
+from ..audio.names import is_audio_name
 from .headings import TRACK_COLUMNS, compares, heading, identifier
-from .names import is_audio_name
 from .numerals import parse_number
 from .rows import Row, as_utf8, clean, split_rows
 from .workbook import worksheets

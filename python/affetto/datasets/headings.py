@@ -72,7 +72,7 @@ def heading(text: str) -> str:
 
 
 def words(text: str) -> str:
-    """Turn `frameTime`, `Frame time` and `frame (time)` into `frame_time`."""
+    """Turn `frameTime`, `DataFrame time` and `frame (time)` into `frame_time`."""
     return "_".join(re.findall(r"[^\W_]+", column_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))))
 
 

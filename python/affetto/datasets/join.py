@@ -12,9 +12,9 @@ import numpy as np
 
 from .._types import Array, StrPath
 from ..audio.fingerprint import is_fingerprint_of
+from ..audio.names import index_folder, loose_name
 from .groups import read_groups
 from .kinds import Comparisons, Curves, Labels, Ratings
-from .names import index_folder, loose_name
 
 __all__ = ["Joined", "join", "read_groups"]
 

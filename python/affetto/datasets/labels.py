@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from .._types import StrPath
-from .frames import Frame, is_frame
+from ..audio.names import index_folder
+from .comparisons import as_comparisons, read_judgements
+from .data_frames import DataFrame, is_frame
 from .header import find_body
 from .headings import compares
-from .judgements import as_comparisons, read_judgements
 from .kinds import Comparisons, Curves, Labels, Ratings
-from .names import index_folder
 from .own_tables import without_own_columns
 from .roles import COMPARISON_ROLES, Columns, check_columns, find_roles
 from .sheet import Sheet, listed, read_sheet
@@ -26,7 +26,7 @@ from .values import as_values, read_entries
 
 __all__ = ["Comparisons", "Curves", "Labels", "Ratings", "read_labels"]
 
-Tables = StrPath | Frame | Iterable[StrPath | Frame]
+Tables = StrPath | DataFrame | Iterable[StrPath | DataFrame]
 
 _HEADERS = (
     "winner,loser or a,b,choice for comparisons, track and the dimensions for ratings, "
@@ -65,7 +65,7 @@ def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath
     if "group" in named:
         raise ValueError("the role group is for the table of groups; give that too, with --groups or groups=")
     single = isinstance(paths, str | os.PathLike) or is_frame(paths) or not isinstance(paths, Iterable)
-    tables: list[Frame] = [paths] if single else list(paths)  # type: ignore[arg-type]
+    tables: list[DataFrame] = [paths] if single else list(paths)  # type: ignore[arg-type]
     if not tables:
         raise ValueError("no table of labels was given")
     files = None if audio is None else cache(lambda: index_folder(audio)[0])
@@ -115,7 +115,7 @@ def describe(sheet: Sheet, kind: str, roles: Mapping[str, str], unanswered: int)
     return f"{line}; left out with no answer: {unanswered} of {len(sheet.rows)} rows" if unanswered else line
 
 
-def _read(table: StrPath | Frame, name: str, named: Columns, audio: Audio) -> Sheet:
+def _read(table: StrPath | DataFrame, name: str, named: Columns, audio: Audio) -> Sheet:
     """A table as a sheet with a header, and with the tracks in a column."""
     sheet = read_sheet(table, named.values(), name, _HEADERS, bare=True)
     if not sheet.header and not any(column in sheet for column in named.values()):

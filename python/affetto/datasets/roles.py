@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .comparisons import OWN_DURATIONS
 from .dimensions import DEAM_STEP, VALUE_COLUMNS, dimension_column, leave_out, value_columns
 from .doubts import check_one_question, refuse_hidden_time
 from .headings import TRACK_COLUMNS, USUAL_DIMENSIONS, compares, heading, identifier
@@ -12,6 +11,7 @@ from .own_tables import HEARD
 from .sheet import Sheet, distinct, holds_text
 from .steps import TIME_ROLES
 from .tracks import Audio, track_aliases, track_column
+from .trials import OWN_DURATIONS
 
 Columns = Mapping[str, str]
 """From a role, or the name of a dimension, to a table's column. An empty name says that there is none."""

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .._types import Array, StrPath
-from .frames import Frame, frame_body, is_frame
+from .data_frames import DataFrame, frame_body, is_frame
 from .header import Body, find_body
 from .headings import heading, meanings
 from .numerals import may_be_thousands, parse_number
@@ -148,7 +148,9 @@ def listed(names: Iterable[str], most: int = 40) -> str:
     return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
 
 
-def read_sheet(table: StrPath | Frame, named: Collection[str], name: str, needs: str, *, bare: bool = False) -> Sheet:
+def read_sheet(
+    table: StrPath | DataFrame, named: Collection[str], name: str, needs: str, *, bare: bool = False
+) -> Sheet:
     """Read a file that may have the `named` columns, or a data frame that errors will call `name`.
 
     `needs` describes the header, for an error. With `bare`, two columns may go without one.

@@ -12,13 +12,13 @@ import pandas as pd
 
 from .._checks import positive_number
 from .._types import Array, Excerpt, StrPath
+from ..audio.names import FileIndex, index_folder
 from .categories import read_categories
-from .frames import Frame
+from .data_frames import DataFrame
 from .groups import label_columns, read_groups
 from .join import join
 from .kinds import Comparisons, Curves, Labels, Ratings
 from .labels import Tables, as_labels
-from .names import FileIndex, index_folder
 from .roles import Columns
 
 
@@ -57,8 +57,8 @@ class Source:
     labels: Tables | Labels
     _: KW_ONLY
     columns: Columns | None = None
-    groups: StrPath | Frame | None = None
-    categories: StrPath | Frame | None = None
+    groups: StrPath | DataFrame | None = None
+    categories: StrPath | DataFrame | None = None
     weight: float | Mapping[str, float] = 1.0
     copies: StrPath | None = None
 

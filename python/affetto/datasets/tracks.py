@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .._types import Array
+from ..audio.names import FileIndex, is_audio_name, loose_name
 from .headings import BOOKKEEPING, TRACK_COLUMNS, identifier
-from .names import FileIndex, is_audio_name, loose_name
 from .numerals import parse_number
 from .sheet import Sheet, counts_rows, holds_text, mapped, where
 

@@ -5,3 +5,6 @@ LOG = ("trial", "phase", "answered_at", "response_time", "consented_at")
 """The last columns of each of the page's tables."""
 FINGERPRINT = "fingerprint"
 """The column by which the map knows a rated track's audio, wherever its file is."""
+CHOICES = ("a", "b", "tie", "skip")
+OWN_DURATIONS = ("duration_a", "duration_b")
+"""Where they are filled, they take the place of `duration`."""

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from .._types import STEP, Array
+from ..audio.names import loose_name
+from .comparisons import constant, places, read_participants
 from .dimensions import DEAM_STEP, deam_mean, dimension_names
 from .headings import heading
-from .judgements import constant, places, read_participants
 from .kinds import Curves, Ratings, SingleRatings
-from .names import loose_name
 from .numerals import parse_number
 from .own_tables import HEARD
 from .roles import VALUE_ROLES

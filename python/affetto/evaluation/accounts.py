@@ -8,7 +8,7 @@ from .._types import Array
 from ..explanations.account import LEAST_ITEMS, Reference
 from ..explanations.measuring import measure
 from ..explanations.results import Explanation
-from ..views.corpus import Corpus
+from ..models.views.corpus import Corpus
 from .results import Evaluation
 from .settings import UNSEEN
 

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from .._runtime import Runtime
 from .._types import Client, Progress, StrPath, no_progress
-from ..datasets.frames import Frame
+from ..datasets.data_frames import DataFrame
 from ..datasets.groups import label_columns
 from ..datasets.kinds import Comparisons, Curves, Labels, Ratings
 from ..datasets.labels import Tables
 from ..datasets.roles import Columns
 from ..datasets.sources import Source, join_sources
 from ..models.participants import listed_names
-from ..views.recipe import Window
+from ..models.views.recipe import Window
 from .curves.api import evaluate_curves
 from .curves.results import CurveEvaluation
 from .given import TrackOrder, evaluate_kernels, is_table, read_table
@@ -35,8 +35,8 @@ def evaluate(
     representations: str | Sequence[str] | None = None,
     window: Window = None,
     model: Models = None,
-    features: StrPath | Frame | None = None,
-    groups: StrPath | Frame | ArrayLike | None = None,
+    features: StrPath | DataFrame | None = None,
+    groups: StrPath | DataFrame | ArrayLike | None = None,
     exclude: str | Sequence[str] = (),
     protocol: str = UNSEEN,
     folds: int = 5,

@@ -11,8 +11,8 @@ from .._names import Names, match_columns, match_rows, positions, row_names
 from .._runtime import Runtime
 from .._types import Array, StrPath
 from .._units import Units
+from ..datasets.data_frames import is_frame
 from ..datasets.features import read_features
-from ..datasets.frames import is_frame
 from ..datasets.groups import label_columns, read_groups
 from ..datasets.headings import heading
 from ..datasets.kinds import Comparisons, Curves, Labels, Ratings

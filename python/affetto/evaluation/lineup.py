@@ -12,18 +12,18 @@ import numpy as np
 from .._runtime import Runtime
 from .._types import Array, StrPath
 from .._units import Units
+from ..datasets.data_frames import DataFrame
 from ..datasets.features import read_features
-from ..datasets.frames import Frame
 from ..datasets.kinds import Comparisons, Ratings
 from ..datasets.roles import Columns
 from ..densities import Gaussians
 from ..models.loading import load_score_model
 from ..models.participants import screen
-from ..views.corpus import Corpus
-from ..views.front_end import TrackDensities
-from ..views.kernel_set import LandmarkKernels
-from ..views.recipe import COMBINED, KernelRecipe, window_layout
-from ..views.specs import PAPER_SPECS, parse_spec
+from ..models.views.corpus import Corpus
+from ..models.views.front_end import TrackDensities
+from ..models.views.kernel_set import LandmarkKernels
+from ..models.views.recipe import COMBINED, KernelRecipe, window_layout
+from ..models.views.specs import PAPER_SPECS, parse_spec
 from .accounts import explain_best
 from .results import Evaluation
 from .run import Experiment
@@ -40,7 +40,7 @@ class Lineup(NamedTuple):
 
     representations: str | Sequence[str] | None
     model: Models
-    features: StrPath | Frame | None
+    features: StrPath | DataFrame | None
     columns: Columns | None
     densities: StrPath | None
 

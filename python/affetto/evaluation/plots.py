@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._types import Array
-from ..library.plane import axis_span, mood_regions
+from ..reports.plane import axis_span, mood_regions
 from ..reports.plots import COLOURS, FAINT, GREY, MOST_LABELS, name_label, named_legend, plot_intervals, styled_axes
 from .figures import Calibration, Study
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._types import Array
 from ..explanations.results import Explanation
-from ..library.plane import map_axes
+from ..reports.plane import map_axes
 from ..reports.report import Report
 from ..reports.tables import COLUMNS, Tidy
 from .figures import POOLED, Study

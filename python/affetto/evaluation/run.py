@@ -11,7 +11,7 @@ from .._runtime.threads import parallel_map
 from .._types import Array, Progress
 from ..datasets.kinds import Comparisons, Ratings
 from ..models.participants import FLAGGED, Participant
-from ..views.kernel_set import LandmarkKernels
+from ..models.views.kernel_set import LandmarkKernels
 from .comparisons import ComparisonTask
 from .figures import BASELINE
 from .panels import Panel

@@ -15,7 +15,7 @@ from ..datasets.kinds import Comparisons, Labels
 from ..kernels.nystrom import CHUNK
 from ..models.model import Model
 from ..models.scores.model import ScoreModel
-from ..views.front_end import TrackDensities
+from ..models.views.front_end import TrackDensities
 
 Models = StrPath | Model | Sequence[StrPath | Model] | None
 """One or more of: "bundled", a model file, a loaded model."""

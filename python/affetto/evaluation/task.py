@@ -12,7 +12,7 @@ from ..kernels.lowrank import Kernel, restrict
 from ..learners.folds import assign_folds
 from ..models.participants.agreement import pair_loss
 from ..models.scores.learning import ComparisonLabels, Learned, RatingLabels, learn
-from ..views.kernel_set import LandmarkKernels
+from ..models.views.kernel_set import LandmarkKernels
 from .candidates import Candidates
 from .figures import Ceiling
 from .settings import NO_TRAINING, EvaluationSettings

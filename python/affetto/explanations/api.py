@@ -1,15 +1,14 @@
 """`explain`: the account of a stored model, and of one song's scores."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from .._runtime import Runtime
-from .._types import Progress, StrPath, no_progress
+from .._types import Paths, Progress, StrPath, no_progress
 from ..audio.streams import STREAMS
-from ..library.moods import NOT_MUSIC
 from ..models.loading import load_score_model
 from ..models.model import Model
+from ..models.moods import NOT_MUSIC
 from ..models.scores.model import ScoreModel
 from .account import LEAST_ITEMS
 from .measuring import hear, kept_streams
@@ -24,7 +23,7 @@ def explain(
     song: StrPath | None = None,
     *,
     model: StrPath | Model | None = None,
-    among: StrPath | Iterable[StrPath] | None = None,
+    among: Paths | None = None,
     progress: Progress = no_progress,
 ) -> Explanation:
     """Tell which musical properties move a model's scores, in which direction, and how much of the scores they cover.

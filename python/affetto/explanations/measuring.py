@@ -7,9 +7,9 @@ import numpy as np
 
 from .._types import Array, StrPath
 from ..audio.streams import column_names
-from ..views.blends import blend
-from ..views.front_end import FrontEnd, TrackDensities
-from ..views.specs import View
+from ..models.views.blends import blend
+from ..models.views.front_end import FrontEnd, TrackDensities
+from ..models.views.specs import View
 from .properties import Formula, formulas_for
 
 _LEAST_AXES = 64  # a blend with fewer has lost too much of its streams

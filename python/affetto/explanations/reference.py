@@ -1,6 +1,5 @@
 """The music that a model's accounts are fitted to: its own training windows, or tracks that the user names."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -8,11 +7,11 @@ import numpy as np
 
 from .._runtime import Runtime
 from .._runtime.threads import parallel_map
-from .._types import Array, StrPath
+from .._types import Array, Paths
 from ..audio.each import each_track
 from ..kernels.nystrom import draw_landmarks
 from ..models.scores.model import ScoreModel
-from ..views.front_end import TrackDensities
+from ..models.views.front_end import TrackDensities
 from .account import LEAST_ITEMS, Reference
 from .measuring import hear, measure
 from .properties import Formula
@@ -42,7 +41,7 @@ def own_windows(model: ScoreModel) -> dict[str, Reference]:
 
 
 def named_music(
-    model: ScoreModel, formulas: dict[str, Formula], paths: StrPath | Iterable[StrPath], runtime: Runtime
+    model: ScoreModel, formulas: dict[str, Formula], paths: Paths, runtime: Runtime
 ) -> dict[str, Reference]:
     """For each dimension, the tracks under `paths`."""
     from ..library.sources import find_files  # the one call upwards: `paths` may name playlists

@@ -19,9 +19,9 @@ from ..audio.seeking import can_seek
 from ..densities import Autoregressions
 from ..files.archive import digest
 from ..kernels.gram import log_gram
-from ..views.fits import fit_view
-from ..views.front_end import Frames, FrontEnd, TrackDensities
-from ..views.specs import View
+from ..models.views.fits import fit_view
+from ..models.views.front_end import Frames, FrontEnd, TrackDensities
+from ..models.views.specs import View
 from .catalogue import DENSITIES, SOUNDS, Catalogue
 from .packing import pack, unpack
 from .tracks import Track

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..datasets.names import loose_name
+from ..audio.names import loose_name
 
 # These always stand between two artists. Those of `_MAY_SEPARATE` are also found within names, such as AC/DC.
 _SEPARATES = re.compile(r";| / |[ (\[](?:feat|featuring|ft)\b\.?")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..audio.errors import AudioError
-from ..datasets.names import Folders
+from ..audio.names import Folders
 from .playlists import local_name, read_text
 from .tags import CUE_BLOCK, tag_text
 from .tracks import Cue, Tags, Track

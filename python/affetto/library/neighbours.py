@@ -1,16 +1,25 @@
 """How far each track of a library is from a mood or from a song."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from .._types import Array, StrPath
+from .._checks import whole_number
+from .._runtime import Runtime
+from .._types import Array, Paths, Progress, StrPath
 from ..audio.fingerprint import LENGTH
-from ..audio.scan import identity
+from ..files.identify import identity
+from ..models.loading import load_score_model
+from ..models.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point
+from ..models.scores.model import ScoreModel
 from .analysis import Sounds
-from .moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point
+from .catalogue import Catalogue
+from .scanning import scan
 from .tracks import Library
 
 Mood = str | Sequence[float]
@@ -23,12 +32,12 @@ Point = dict[str, float]
 class Search:
     """A search with one model, which gives `scan` and tells its `dimensions` and whether it `has_moods`."""
 
-    scan: Callable[[StrPath | Iterable[StrPath]], Library]
+    scan: Callable[[Paths], Library]
     dimensions: list[str]
     has_moods: bool
     sounds: Sounds
 
-    def songs(self, paths: StrPath | Iterable[StrPath]) -> Library:
+    def songs(self, paths: Paths) -> Library:
         """The songs to start from. Raises if one cannot be scored."""
         songs = self.scan(paths)
         for error in songs.table.skipped:
@@ -41,7 +50,7 @@ class Search:
             warnings.warn(f"{songs.tracks[row].path}: is not music, so its scores mean nothing", stacklevel=2)
         return songs
 
-    def candidates(self, paths: StrPath | Iterable[StrPath], songs: Library | None = None) -> Library:
+    def candidates(self, paths: Paths, songs: Library | None = None) -> Library:
         """The tracks to choose from: all the music under `paths`, but for the songs themselves."""
         library = self.scan(paths)
         keep = library.table["mood"] != NOT_MUSIC if self.has_moods else np.ones(len(library.tracks), bool)
@@ -81,6 +90,39 @@ class Search:
         if by_sound:
             return self.sounds.distances(songs.tracks[row], library.tracks)
         return distances(library, {name: songs.table[name][row] for name in self.dimensions})
+
+
+@contextmanager
+def searching(model: StrPath | ScoreModel | None, cache: bool | StrPath, progress: Progress) -> Iterator[Search]:
+    """Open a model and the catalogue for a search."""
+    scorer = load_score_model(model)
+    with Catalogue(cache) as catalogue:
+        sounds = Sounds(scorer.front_end, catalogue, Runtime(progress=progress))
+        yield Search(partial(scan, scorer, cache=cache, progress=progress), scorer.dimensions, scorer.has_moods, sounds)
+
+
+def nearest(search: Search, paths: Paths, song: StrPath | None, mood: Mood | None, count: int, by: str) -> Library:
+    """The tracks of `similar`."""
+    count, by_sound = whole_number(count, "the number of tracks"), is_by_sound(by, song)
+    if mood is not None and song is None:
+        search.point(mood)
+        library = search.candidates(paths)
+        distance = search.from_mood(library, mood)
+    elif song is not None and mood is None:
+        if Path(song).is_dir() or len((songs := search.songs(song)).tracks) > 1:
+            raise ValueError(f"{song}: is a {'folder' if Path(song).is_dir() else 'list of tracks'}; name one song")
+        library = search.candidates(paths, songs)
+        distance = search.from_song(library, songs, 0, by_sound)
+    else:
+        raise ValueError("name either a song or a mood")
+    rows = nearest_first(distance)[:count]
+    return library.take(rows, distance=distance[rows])
+
+
+def is_by_sound(by: str, songs: object) -> bool:
+    if by not in ("mood", "sound") or (by == "sound" and songs is None):
+        raise ValueError('tracks are compared by "mood", or with a song also by "sound"')
+    return by == "sound"
 
 
 def distances(library: Library, point: Point) -> Array:

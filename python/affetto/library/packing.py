@@ -4,8 +4,8 @@ import numpy as np
 
 from .._types import Array
 from ..densities import Autoregressions, Batch, Gaussians
-from ..views.front_end import FrontEnd, TrackDensities
-from ..views.specs import View
+from ..models.views.front_end import FrontEnd, TrackDensities
+from ..models.views.specs import View
 
 _MOST_BYTES = 15_600  # which leaves the whole catalogue under 18 KB a track
 

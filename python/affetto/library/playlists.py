@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from .._types import StrPath
 from ..audio.errors import AudioError, system_cause
-from ..datasets.names import Folders
+from ..audio.names import Folders
 from ..files.atomic import replacing
 from .tags import tag_text
 from .tracks import Cue, Tags, Track

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from .._types import Array
-from ..datasets.names import loose_name
+from ..audio.names import loose_name
 from .artists import credited
 from .neighbours import Search
 from .tracks import Library, Track

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._checks import positive_number, whole_number
-from .._types import Array
+from .._types import Array, Paths
 from .artists import artists_by_tag
-from .neighbours import Mood, Search, distances, nearest_first
+from .neighbours import Mood, Search, distances, is_by_sound, nearest_first
 from .recordings import Recordings
 from .tracks import Library
 
@@ -57,6 +57,43 @@ class Limits:
         for name, (low, high) in self.bounds().items():
             fits &= (library.table[name] >= low) & (library.table[name] <= high)
         return fits
+
+
+def chosen(
+    search: Search,
+    paths: Paths,
+    mood: Mood | None,
+    way: tuple[Mood | None, Mood | None],
+    like: Paths | None,
+    by: str,
+    limits: Limits,
+) -> tuple[Library, str | None]:
+    """The tracks of `playlist`, and a message if there are fewer than were asked for."""
+    start, end = way
+    if (start is None) != (end is None):
+        raise ValueError("a path between moods needs both the mood to go from and the mood to go to")
+    if sum(aim is not None for aim in (mood, start, like)) > 1:
+        raise ValueError("name only one of a mood, a path between moods, and songs")
+    by_sound = is_by_sound(by, like)
+    limits.check(search.dimensions)
+    for each in mood, start, end:
+        if each is not None:
+            search.point(each)  # so that a mistake shows before the scan
+    songs = None if like is None else search.songs(like)
+    library = search.candidates(paths, songs)
+    selection = Selection(search, library, limits, songs)
+    if mood is not None:
+        selection.fill_with_mood(mood)
+    elif start is not None and end is not None:
+        selection.fill_along(start, end)
+    elif songs:
+        selection.fill_like(songs, by_sound)
+    else:
+        selection.fill_with_any()
+    if not selection.rows:
+        hint = "`similar` lists the nearest ones, however far they are"
+        raise ValueError(f"too few tracks fit: none of the {len(library.tracks):,} does; {hint}")
+    return library.take(selection.rows), selection.shortfall
 
 
 class Selection:

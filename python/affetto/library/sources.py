@@ -3,15 +3,14 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 
 from .._runtime import Runtime
-from .._types import StrPath
+from .._types import Paths
 from ..audio.errors import AudioError
+from ..audio.names import Folders
 from ..audio.scan import find_audio
-from ..datasets.names import Folders
 from .catalogue import Catalogue
 from .cue_sheets import Rip, embedded_cues, read_cue_sheet
 from .playlists import SUFFIXES, read_playlist
@@ -22,13 +21,13 @@ _Place = tuple[str, str]
 """A file's real folder and its name, which are the same however its path is spelt."""
 
 
-def find_files(paths: StrPath | Iterable[StrPath]) -> tuple[list[Path], list[AudioError]]:
+def find_files(paths: Paths) -> tuple[list[Path], list[AudioError]]:
     """As `find_audio`, but a playlist or a cue sheet stands for the files that it lists."""
     sources = _Sources(paths)
     return sources.files, sources.problems
 
 
-def find_tracks(paths: StrPath | Iterable[StrPath], catalogue: Catalogue, runtime: Runtime, cues: bool) -> list[Track]:
+def find_tracks(paths: Paths, catalogue: Catalogue, runtime: Runtime, cues: bool) -> list[Track]:
     """The tracks of those files. With `cues`, a file that a cue sheet divides gives a track for each part."""
     sources = _Sources(paths)
     tracks = catalogue.identify(sources.files, runtime)
@@ -43,7 +42,7 @@ def find_tracks(paths: StrPath | Iterable[StrPath], catalogue: Catalogue, runtim
 class _Sources:
     """What some paths hold: the files and folders that they name or list, and the audio files among and under those."""
 
-    def __init__(self, paths: StrPath | Iterable[StrPath]) -> None:
+    def __init__(self, paths: Paths) -> None:
         self.named: list[Path] = []
         self.problems: list[AudioError] = []
         self._folders, self._real = Folders(), cache(os.path.realpath)

@@ -20,7 +20,7 @@ from .._runtime import Runtime
 from ..audio.each import each_track
 from ..audio.errors import AudioError, system_cause
 from ..audio.state import file_state
-from .moods import NOT_MUSIC
+from ..models.moods import NOT_MUSIC
 from .tag_formats import open_tag
 from .tag_formats.check import check_copy
 from .tag_formats.fields import MOOD, PREFIX, Changes

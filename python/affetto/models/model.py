@@ -1,19 +1,19 @@
-"""What every model does, whether it was trained on whole tracks or on curves."""
+"""What every model does, whether it was trained on whole tracks or on curves.
+
+A model maps audio to arrays. `score` and `curve` are its only calls upwards: the library finds the tracks that the
+paths name, remembers their scores, and makes the table.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from .._runtime import Runtime
-from .._types import Array, Client, Progress, StrPath, no_progress
-from ..audio.errors import AudioError
-from ..files.archive import digest, write_model
+from .._types import Array, Client, Paths, Progress, StrPath, no_progress
+from ..files.archive import write_model
 from ..files.table import Table
-from ..library.catalogue import SCORES, Catalogue
-from ..library.sources import find_tracks
-from ..library.tracks import Library, Track, track_table
+
+Follow = Callable[[StrPath], tuple[Array, range]]
+"""Gives a file's (steps, dimensions) curve, and its sounding steps."""
 
 
 class Model(ABC):
@@ -26,7 +26,7 @@ class Model(ABC):
 
     def score(
         self,
-        paths: StrPath | Iterable[StrPath],
+        paths: Paths,
         *,
         cache: bool | StrPath = False,
         client: Client | None = None,
@@ -39,41 +39,28 @@ class Model(ABC):
         a folder or True for the usual one, audio that has been analysed before is not decoded again. With `client`,
         a Dask cluster analyses the audio.
         """
-        return self.scan(paths, cache=cache, client=client, progress=progress).table
+        from ..library.scanning import scan
 
-    def scan(
-        self,
-        paths: StrPath | Iterable[StrPath],
-        *,
-        cache: bool | StrPath = False,
-        client: Client | None = None,
-        progress: Progress = no_progress,
-        cues: bool = True,
-    ) -> Library:
-        """As `score`, with the track of each row. Without `cues`, cue sheets do not split their files."""
-        skipped: list[AudioError] = []
-        runtime, maker = Runtime(client, progress, skipped.append), digest(self.content()) if cache else ""
-        with Catalogue(cache) as catalogue:
-            tracks = find_tracks(paths, catalogue, runtime, cues)
-            found = catalogue.get(SCORES, maker, tracks)
-            new = [track for track in tracks if track.key not in found]
-            for track, row in self._score_tracks(new, catalogue, runtime):
-                found[track.key] = row.astype(float).tobytes()
-                catalogue.put(SCORES, maker, track, found[track.key])
-        tracks = [track for track in tracks if track.key in found]
-        values = np.frombuffer(b"".join(found[track.key] for track in tracks)).reshape(-1, len(self._score_names))
-        columns = self._with_words(dict(zip(self._score_names, values.T.copy(), strict=True)))
-        return Library(tracks, Table(track_table(tracks, columns), skipped))
+        return scan(self, paths, cache=cache, client=client, progress=progress).table
 
-    @abstractmethod
-    def curve(
-        self, paths: StrPath | Iterable[StrPath], *, client: Client | None = None, progress: Progress = no_progress
-    ) -> Table:
-        """The columns `track`, `path`, `time` and the dimensions, with a row for each 500 ms."""
+    def curve(self, paths: Paths, *, client: Client | None = None, progress: Progress = no_progress) -> Table:
+        """The columns `track`, `path`, `time` and the dimensions, for the files among and under `paths`.
+
+        `time` is the start of a 500 ms step, in seconds. Long or outer silences are neutral, and so, with a
+        warning, is a file that is silent throughout. Files that cannot be read are in `.skipped`.
+        A `ScoreModel` has curves only if it is the bundled one, or was adjusted from that.
+        """
+        from ..library.scanning import curve_table
+
+        return curve_table(self, paths, client, progress)
 
     def save(self, path: StrPath) -> None:
         """Write the model file, which `load_model` reads. A failure leaves an existing file as it was."""
         write_model(path, self.stored())
+
+    @abstractmethod
+    def follower(self) -> tuple[list[str], Follow]:
+        """The dimensions of its curves, and what computes them."""
 
     @abstractmethod
     def content(self) -> dict[str, Any]:
@@ -82,16 +69,3 @@ class Model(ABC):
     def stored(self) -> dict[str, Any]:
         """All that goes into the model file."""
         return self.content()
-
-    @property
-    def _score_names(self) -> list[str]:
-        return self.dimensions
-
-    @abstractmethod
-    def _score_tracks(
-        self, tracks: Sequence[Track], catalogue: Catalogue, runtime: Runtime
-    ) -> Iterator[tuple[Track, Array]]:
-        """Yield each usable track with its values in the columns `_score_names`."""
-
-    def _with_words(self, columns: dict[str, Array]) -> dict[str, Array]:
-        return columns

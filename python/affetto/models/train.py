@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING
 from .._checks import positive_number, whole_number
 from .._runtime import Runtime, warn_of_skip
 from .._types import Client, Progress, StrPath, no_progress
-from ..datasets.frames import Frame
+from ..audio.names import loose_name
+from ..datasets.data_frames import DataFrame
 from ..datasets.kinds import Comparisons, Curves, Labels, Ratings
 from ..datasets.labels import Tables
-from ..datasets.names import loose_name
 from ..datasets.roles import Columns
 from ..datasets.sources import Source, Sources, join_sources
-from ..views.corpus import Corpus
-from ..views.recipe import COMBINED, KernelRecipe, Window
 from .loading import load_score_model
 from .participants import FLAGGED, Participant, listed_names, participant_names, screen
 from .scores.adapting import GAMMA, adapt, check_adaptable
 from .scores.correcting import check_ratings, correct, unrated_sample
 from .scores.fitting import check_labels, fit_score_model
 from .scores.model import ScoreModel
+from .views.corpus import Corpus
+from .views.recipe import COMBINED, KernelRecipe, Window
 
 if TYPE_CHECKING:
     from .curves.model import CurveModel
@@ -38,7 +38,7 @@ def train(
     representation: str | None = None,
     window: Window = None,
     start_from: StrPath | ScoreModel | None = None,
-    groups: StrPath | Frame | None = None,
+    groups: StrPath | DataFrame | None = None,
     exclude: str | Sequence[str] = (),
     gamma: float | None = None,
     landmarks: int | None = None,
@@ -139,7 +139,7 @@ def train(
 
 
 def _sources(
-    audio: StrPath | Sequence[Source], labels: Tables | Labels | None, columns: Columns | None, groups: Frame | None
+    audio: StrPath | Sequence[Source], labels: Tables | Labels | None, columns: Columns | None, groups: DataFrame | None
 ) -> list[Source]:
     if isinstance(audio, str | os.PathLike):
         if labels is None:

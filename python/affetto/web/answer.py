@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from ..datasets.comparisons import OWN_DURATIONS
-from ..datasets.names import loose_name
+from ..audio.names import loose_name
 from ..datasets.rows import clean, column_name
-from ..datasets.trials import FINGERPRINT, LOG, MAIN
+from ..datasets.trials import FINGERPRINT, LOG, MAIN, OWN_DURATIONS
 from ..files.cells import csv_cell, escape_text
 
 COMPARISONS, RATINGS, CURVES = KINDS = ("comparisons", "ratings", "curves")

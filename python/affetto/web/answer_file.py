@@ -12,10 +12,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ..datasets.comparisons import CHOICES
 from ..datasets.numerals import parse_number
 from ..datasets.rows import clean, column_name
-from ..datasets.trials import FINGERPRINT
+from ..datasets.trials import CHOICES, FINGERPRINT
 from ..files.atomic import replacing
 from .answer import FIRST_COLUMNS, Answer, Value
 

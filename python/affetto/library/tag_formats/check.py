@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import av
 
-from ...audio.ffmpeg import _open
+from ...audio.ffmpeg import open_container
 from .fields import FROM_ID3V1, MOOD, Changes, Tag
 
 
@@ -32,7 +32,7 @@ def _as_played(file: BinaryIO, container: str) -> tuple[bytes, dict[tuple[int, s
     """A hash of a file's packets, among which are its pictures; and its fields, by their stream and name."""
     file.seek(0)
     packets = hashlib.sha256()
-    with _open(file, container) as opened:
+    with open_container(file, container) as opened:
         shown = {
             (stream, MOOD if name == "TMOO" else name.upper()): text
             for stream, part in enumerate([opened, *opened.streams])

@@ -16,7 +16,7 @@ from ...audio.descriptors.settings import DescriptorSettings
 from ...audio.hiss import hiss_hops
 from ...audio.loudness import HOP, STANDARD_LEVEL, Loudness
 from ...audio.track import Reader, measured
-from ...views.front_end import FrontEnd, TrackDensities
+from ..views.front_end import FrontEnd, TrackDensities
 
 _STEP_SAMPLES = round(STEP * RATE)
 _HOPS = {256: 147, 512: 245, 1024: 525}  # near half the frame, and dividing a step

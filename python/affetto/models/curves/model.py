@@ -1,26 +1,16 @@
 """A fitted model that gives each track a value every 500 ms."""
 
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 
-from ..._runtime import Runtime
-from ..._types import STEP, Array, Client, Progress, StrPath, no_progress
-from ...audio.each import each_track
-from ...audio.errors import AudioError
+from ..._types import Array, StrPath
 from ...files.codec import to_content
-from ...files.table import Table
-from ...library.catalogue import Catalogue
-from ...library.tracks import Track
-from ..model import Model
+from ..model import Follow, Model
 from .default import LevelAndMovement
 from .features import FeatureSet, Steps, analyse, step_features
 from .fusion import Fusion
-from .table import curve_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,15 +50,8 @@ class CurveModel(Model):
     def __repr__(self) -> str:
         return f"CurveModel(preset={self.preset!r}, dimensions={self.dimensions})"
 
-    def curve(
-        self, paths: StrPath | Iterable[StrPath], *, client: Client | None = None, progress: Progress = no_progress
-    ) -> Table:
-        """Columns track, path, time and the dimensions, for the files among and under `paths`.
-
-        `time` is the start of a 500 ms step, in seconds. Long or outer silences are neutral, and so, with a
-        warning, is a file that is silent throughout. Files that cannot be read are in `.skipped`.
-        """
-        return curve_table(self._follow, self.dimensions, paths, client, progress)
+    def follower(self) -> tuple[list[str], Follow]:
+        return self.dimensions, self._follow
 
     def predict(self, steps: Steps) -> Array:
         """The (steps, dimensions) curve of an analysed track."""
@@ -89,18 +72,5 @@ class CurveModel(Model):
         return self
 
     def _follow(self, path: StrPath) -> tuple[Array, range]:
-        """A file's curve, and its sounding steps."""
         steps = analyse(path, self.inputs)
         return self.predict(steps), steps.sounding
-
-    def _score_tracks(
-        self, tracks: Sequence[Track], catalogue: Catalogue, runtime: Runtime
-    ) -> Iterator[tuple[Track, Array]]:
-        files = [list(parts) for _, parts in groupby(tracks, attrgetter("path"))]
-        for index, (values, sounding) in each_track(self._follow, [parts[0].path for parts in files], runtime):
-            for track in files[index]:
-                start, duration = track.excerpt or (0, np.inf)
-                if steps := [step for step in sounding if 0 <= step * STEP - start < duration]:
-                    yield track, values[steps].mean(axis=0, dtype=float)
-                else:
-                    runtime.on_skip(AudioError(track.path, "is silent"))

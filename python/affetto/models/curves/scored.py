@@ -8,21 +8,17 @@ and keeps the pieces of a mix apart.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._types import Array, Client, Progress, StrPath
+from ..._types import Array, StrPath
 from ...audio.descriptors.series import range_moments
-from ...files.table import Table
 from ...learners.feature_map import Standardiser
 from ...learners.lag import Lagged, lagged_curve
-from ...views.front_end import TrackDensities
+from ..views.front_end import TrackDensities
 from .features import FeatureSet, Steps, analyse
-from .table import curve_table
 
 if TYPE_CHECKING:
     from ..scores.model import ScoreModel
@@ -42,11 +38,6 @@ class Movement:
     """Up to about this `distance`, two windows sound like one piece."""
     kind: str = "movement"
 
-    def curve(
-        self, model: ScoreModel, paths: StrPath | Iterable[StrPath], client: Client | None, progress: Progress
-    ) -> Table:
-        return curve_table(partial(self._follow, model), model.dimensions, paths, client, progress)
-
     def predict(self, model: ScoreModel, steps: Steps) -> Array:
         """The (steps, dimensions) curve of a track that was analysed with the `model`'s front end."""
         if steps.windows is None:
@@ -65,7 +56,8 @@ class Movement:
         curve = lagged_curve(lags, features, slow)
         return steps.padded(curve.clip(-model.bounds, model.bounds), np.zeros(len(lags)))
 
-    def _follow(self, model: ScoreModel, path: StrPath) -> tuple[Array, range]:
+    def follow(self, model: ScoreModel, path: StrPath) -> tuple[Array, range]:
+        """A file's curve, and its sounding steps."""
         steps = analyse(path, [self.inputs], model.front_end)
         return self.predict(model, steps), steps.sounding
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from ...audio.names import loose_name
 from ...datasets.kinds import Comparisons, Curves, Labels, Ratings
-from ...datasets.names import loose_name
 from .flags import examine
 
 Kind = TypeVar("Kind", bound=Labels)

@@ -24,7 +24,7 @@ from ...datasets.kinds import Comparisons, Curves, Labels
 from ...kernels.nystrom import feature_basis
 from ...learners.kglm import kglm_posterior
 from ...learners.posterior import Posterior
-from ...views.front_end import TrackDensities
+from ..views.front_end import TrackDensities
 from .adjustment import Adjustment, kernel_mix
 from .heads import LOG_ODDS, Head
 from .model import ScoreModel, check_names

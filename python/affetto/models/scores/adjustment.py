@@ -11,8 +11,8 @@ from ..._runtime import Runtime
 from ..._runtime.resources import require_memory
 from ..._types import Array
 from ...kernels.nystrom import draw_landmarks
-from ...views.front_end import TrackDensities
-from ...views.landmarks import Landmarks, as_stored, landmark_count
+from ..views.front_end import TrackDensities
+from ..views.landmarks import Landmarks, as_stored, landmark_count
 from .heads import Head
 from .model import ScoreModel
 

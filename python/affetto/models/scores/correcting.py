@@ -28,7 +28,7 @@ from ...audio.scan import find_audio
 from ...datasets.kinds import Ratings
 from ...kernels.nystrom import draw_landmarks, feature_basis
 from ...learners.ratings import fit_ratings
-from ...views.front_end import TrackDensities
+from ..views.front_end import TrackDensities
 from .adjustment import Adjustment, kernel_mix
 from .heads import BIPOLAR, Head, rating_scale
 from .model import ScoreModel

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._types import Array
-from ...views.front_end import TrackDensities
+from ..views.front_end import TrackDensities
 
 MUSIC_SHARE = 0.3
 """A track is music, whatever its intro and its ending, if the mean chance of music in its windows reaches this."""

@@ -11,9 +11,9 @@ from ...datasets.sources import Sources
 from ...kernels.lowrank import LowRank
 from ...learners.kglm import kglm_posterior
 from ...learners.sources import SourceRatings
-from ...views.front_end import FrontEnd, TrackDensities
-from ...views.kernel_set import LandmarkKernels
-from ...views.recipe import KernelRecipe
+from ..views.front_end import FrontEnd, TrackDensities
+from ..views.kernel_set import LandmarkKernels
+from ..views.recipe import KernelRecipe
 from .heads import LOG_ODDS, RATING, Head, rating_scale
 from .learning import ComparisonLabels, DimensionLabels, RatingLabels, SourceLabels, learn
 from .model import ScoreModel, check_names

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from ..._runtime import Runtime
-from ..._types import Array, Client, Progress, StrPath, no_progress
+from ..._types import Array, StrPath
 from ...files.codec import from_content, to_content
-from ...files.table import Table
-from ...library.analysis import track_densities
-from ...library.catalogue import Catalogue
-from ...library.moods import NOT_MUSIC, mood_words
-from ...library.tracks import Track
-from ...views.front_end import FrontEnd, TrackDensities
-from ...views.landmarks import Landmarks
-from ..model import Model
+from ..model import Follow, Model
+from ..moods import NOT_MUSIC, mood_words
+from ..views.front_end import FrontEnd, TrackDensities
+from ..views.landmarks import Landmarks
 from .detector import Detector
 from .heads import BIPOLAR, Head
 
-_BATCH_TRACKS = 48  # share the cost of preparing the landmarks
 _IS_MUSIC = "(is music)"  # 1 or 0: remembered with the scores, and shown only through the mood
 
 
@@ -36,9 +30,7 @@ def check_names(dimensions: Sequence[str]) -> None:
 class CurveMaker(Protocol):
     """Makes curves from a model's scores of each window."""
 
-    def curve(
-        self, model: ScoreModel, paths: StrPath | Iterable[StrPath], client: Client | None, progress: Progress
-    ) -> Table: ...
+    def follow(self, model: ScoreModel, path: StrPath) -> tuple[Array, range]: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,16 +70,13 @@ class ScoreModel(Model):
     def __repr__(self) -> str:
         return f"ScoreModel(dimensions={self.dimensions}, {len(self.landmarks)} landmarks)"
 
-    def curve(
-        self, paths: StrPath | Iterable[StrPath], *, client: Client | None = None, progress: Progress = no_progress
-    ) -> Table:
-        """Give curves as `CurveModel.curve` does. Only the bundled model and those adjusted from it have them."""
+    def follower(self) -> tuple[list[str], Follow]:
         if self.curves is None:
             raise ValueError("this model scores whole tracks; for curves, train one on a table of curves")
         curves = self.curves()
         if isinstance(curves, Model):  # adjusted from a bundled model whose curves had a level of their own
-            return curves.curve(paths, client=client, progress=progress)
-        return curves.curve(self, paths, client, progress)
+            return curves.follower()
+        return self.dimensions, partial(curves.follow, self)
 
     def predict(self, tracks: TrackDensities) -> tuple[Array, Array]:
         """The scores and standard errors, both (N, dimensions), of tracks that the front end has described.
@@ -101,7 +90,7 @@ class ScoreModel(Model):
 
     def columns(self, tracks: TrackDensities) -> dict[str, Array]:
         """Give the scores, standard errors and moods of described tracks, as the columns of `score` have them."""
-        return self._with_words(dict(zip(self._score_names, self._values(tracks).T, strict=True)))
+        return self.with_words(dict(zip(self.value_names, self.values(tracks).T, strict=True)))
 
     def window_scores(self, tracks: TrackDensities, mixes: Sequence[Array]) -> tuple[Array, Array]:
         """Each window's unclipped scores, and its (L,) kernel row under each of the (V,) weights in `mixes`."""
@@ -139,24 +128,18 @@ class ScoreModel(Model):
         return ScoreModel(front_end, landmarks, heads, dict(content["about"]), detector=detector)
 
     @property
-    def _score_names(self) -> list[str]:
+    def value_names(self) -> list[str]:
+        """The names of the numbers that it computes for a track."""
         return [*self.heads, *(f"{name}_se" for name in self.heads), *([_IS_MUSIC] if self.detector else [])]
 
-    def _with_words(self, columns: dict[str, Array]) -> dict[str, Array]:
+    def with_words(self, columns: dict[str, Array]) -> dict[str, Array]:
+        """The columns of those numbers as a table shows them, with the mood."""
         is_music = columns.pop(_IS_MUSIC, True)
         if self.has_moods:
             words = mood_words(columns["valence"], columns["arousal"])
             columns.setdefault("mood", np.where(is_music, words, NOT_MUSIC))
         return columns
 
-    def _score_tracks(
-        self, tracks: Sequence[Track], catalogue: Catalogue, runtime: Runtime
-    ) -> Iterator[tuple[Track, Array]]:
-        described = track_densities(self.front_end, tracks, catalogue, runtime)
-        while batch := list(islice(described, _BATCH_TRACKS)):
-            done, densities = zip(*batch, strict=True)
-            yield from zip(done, self._values(TrackDensities.join(densities)), strict=True)
-
-    def _values(self, tracks: TrackDensities) -> Array:
-        """A row for each track, with the columns `_score_names`."""
+    def values(self, tracks: TrackDensities) -> Array:
+        """A row for each track, with the columns `value_names`."""
         return np.column_stack([*self.predict(tracks), *([self.detector.is_music(tracks)] if self.detector else [])])

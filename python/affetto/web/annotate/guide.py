@@ -5,15 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._types import Array
-from ...datasets.kinds import Excerpt
+from ..._types import Array, Excerpt
 from ...files.archive import digest
 from ...kernels.lowrank import Kernel, LowRank
 from ...kernels.nystrom import draw_landmarks, feature_basis
 from ...models.scores.adapting import PriorModel, local_change, share
 from ...models.scores.adjustment import kernel_mix, scores_and_rows
 from ...models.scores.model import ScoreModel
-from ...views.front_end import TrackDensities
+from ...models.views.front_end import TrackDensities
 
 _ANCHORS = 256
 _DENSE = 600  # tracks, up to which the kernel also holds what the anchors miss of each

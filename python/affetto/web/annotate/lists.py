@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from ...datasets.names import FileIndex, loose_name
+from ...audio.names import FileIndex, loose_name
 from ...datasets.trials import MAIN, PRACTICE, REPEAT
 from ..answer import COMPARISONS
 from .stimuli import Stimuli, Stimulus

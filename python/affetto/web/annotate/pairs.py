@@ -7,9 +7,8 @@ import numpy as np
 from werkzeug.exceptions import NotFound
 
 from ..._types import Array
-from ...datasets.comparisons import CHOICES
-from ...datasets.names import loose_name
-from ...datasets.trials import PRACTICE
+from ...audio.names import loose_name
+from ...datasets.trials import CHOICES, PRACTICE
 from ...learners.active import Belief
 from ...models.scores.adapting import GAMMA
 from ..answer import Answer

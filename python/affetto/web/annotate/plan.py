@@ -10,7 +10,7 @@ from werkzeug.exceptions import NotFound
 from ..._runtime import Runtime
 from ...audio.each import each_track
 from ...audio.errors import AudioError
-from ...datasets.names import loose_name
+from ...audio.names import loose_name
 from ...datasets.trials import MAIN, PRACTICE, REPEAT
 from ..answer import FIRST_COLUMNS, Answer
 from ..answers import AnswerTable

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...audio.errors import AudioError
-from ...datasets.comparisons import CHOICES
+from ...datasets.trials import CHOICES
 from ..answer import COMPARISONS, CURVES, SAMPLE_RATE, Answer, Values, stamp
 from ..server import Json, sent_number
 from .lists import Trial

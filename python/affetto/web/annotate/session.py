@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..._runtime import LOCAL, Runtime
 from ..._types import StrPath
-from ...datasets.names import loose_name
+from ...audio.names import loose_name
 from ...datasets.rows import column_name
 from ...datasets.trials import PRACTICE
 from ...files.cells import command_line, printable

@@ -19,9 +19,9 @@ from ...audio.decode import RATE
 from ...audio.each import in_batches
 from ...audio.errors import AudioError
 from ...audio.loudness import Loudness
-from ...datasets.names import index_folder
+from ...audio.names import index_folder
 from ...library.catalogue import EXCERPTS, Catalogue
-from ...views.front_end import TrackDensities
+from ...models.views.front_end import TrackDensities
 from ..answer import as_stored
 from ..excerpts import choose_start, excerpt_wav
 from .guide import Guide

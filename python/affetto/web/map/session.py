@@ -10,12 +10,12 @@ import numpy as np
 
 from ..._runtime.threads import run_alone
 from ...files.cells import printable
-from ...library.moods import NOT_MUSIC, mood_words
-from ...library.plane import axis_span, map_axes, mood_regions
 from ...library.playlists import m3u
 from ...library.tracks import Library, Track
+from ...models.moods import NOT_MUSIC, mood_words
 from ...models.scores.heads import BIPOLAR
 from ...models.scores.model import ScoreModel
+from ...reports.plane import axis_span, map_axes, mood_regions
 from ..excerpts import excerpt_wav
 from ..server import Json, sent_number
 from .corrections import Corrections

@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..audio.streams import STREAMS
+from ...audio.streams import STREAMS
 from .specs import KernelChoice, View, parse_spec
 
 COMBINED = "combined"

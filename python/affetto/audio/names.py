@@ -10,9 +10,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from .._types import StrPath
-from ..audio.errors import AudioError
-from ..audio.scan import AUDIO_NAME, find_audio
 from ..files.cells import printable
+from ..files.identify import AUDIO_NAME
+from .errors import AudioError
+from .scan import find_audio
 
 _NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,](\d*?)0*)?", re.ASCII)
 

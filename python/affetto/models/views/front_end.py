@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._types import Array, Excerpt, StrPath
-from ..audio.decode import RATE, ExcerptReader
-from ..audio.streams import extract
-from ..audio.windows import track_windows
-from ..densities import Batch, concatenate
-from ..files.codec import from_content, to_content
-from ..representations.codebook import fit_codebook
+from ..._types import Array, Excerpt, StrPath
+from ...audio.decode import RATE, ExcerptReader
+from ...audio.streams import extract
+from ...audio.windows import track_windows
+from ...densities import Batch, concatenate
+from ...files.codec import from_content, to_content
+from ...representations.codebook import fit_codebook
 from .blends import blend, principal_axes, projected
 from .fits import QUANTIZED, fit_view
 from .recipe import KernelRecipe

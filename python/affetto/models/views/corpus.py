@@ -5,12 +5,12 @@ from itertools import chain
 
 import numpy as np
 
-from .._runtime import LOCAL, Runtime
-from .._runtime.resources import require_memory
-from .._runtime.threads import Result, parallel_map
-from .._types import Array, StrPath
-from ..audio.each import each_track
-from ..audio.errors import AudioError
+from ..._runtime import LOCAL, Runtime
+from ..._runtime.resources import require_memory
+from ..._runtime.threads import Result, parallel_map
+from ..._types import Array, StrPath
+from ...audio.each import each_track
+from ...audio.errors import AudioError
 from .density_store import DensityStore
 from .front_end import Frames, FrontEnd, TrackDensities
 from .recipe import KernelRecipe, Window, window_layout

@@ -2,28 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Literal
 
-from ._checks import whole_number
-from ._runtime import Runtime, warn_of_skip
-from ._types import Client, Progress, StrPath, no_progress
-from .files.guard import PLAYLIST, check_output
-from .files.table import Table
-from .library.analysis import Sounds
-from .library.catalogue import Catalogue
-from .library.neighbours import Mood, Search, nearest_first
-from .library.playlists import write_playlist
-from .library.selection import Limits, Range, Selection
-from .library.tracks import Library
-from .models.loading import load_model, load_score_model
-from .models.model import Model
-from .models.scores.model import ScoreModel
-
-Paths = StrPath | Iterable[StrPath]
+from .._runtime import warn_of_skip
+from .._types import Client, Paths, Progress, StrPath, no_progress
+from ..files.guard import PLAYLIST, check_output
+from ..files.table import Table
+from ..models.loading import load_model
+from ..models.model import Model
+from ..models.scores.model import ScoreModel
+from .neighbours import Mood, nearest, searching
+from .playlists import write_playlist
+from .selection import Limits, Range, chosen
 
 
 def score(
@@ -148,76 +139,6 @@ def playlist(
     if output is not None:
         write_playlist(output, library.tracks, relative=relative)
     return library.table
-
-
-@contextmanager
-def searching(model: StrPath | ScoreModel | None, cache: bool | StrPath, progress: Progress) -> Iterator[Search]:
-    """Open a model and the catalogue for a search."""
-    scorer = load_score_model(model)
-    with Catalogue(cache) as catalogue:
-        sounds = Sounds(scorer.front_end, catalogue, Runtime(progress=progress))
-        yield Search(partial(scorer.scan, cache=cache, progress=progress), scorer.dimensions, scorer.has_moods, sounds)
-
-
-def nearest(search: Search, paths: Paths, song: StrPath | None, mood: Mood | None, count: int, by: str) -> Library:
-    """The tracks of `similar`."""
-    count, by_sound = whole_number(count, "the number of tracks"), _is_by_sound(by, song)
-    if mood is not None and song is None:
-        search.point(mood)
-        library = search.candidates(paths)
-        distance = search.from_mood(library, mood)
-    elif song is not None and mood is None:
-        if Path(song).is_dir() or len((songs := search.songs(song)).tracks) > 1:
-            raise ValueError(f"{song}: is a {'folder' if Path(song).is_dir() else 'list of tracks'}; name one song")
-        library = search.candidates(paths, songs)
-        distance = search.from_song(library, songs, 0, by_sound)
-    else:
-        raise ValueError("name either a song or a mood")
-    rows = nearest_first(distance)[:count]
-    return library.take(rows, distance=distance[rows])
-
-
-def chosen(
-    search: Search,
-    paths: Paths,
-    mood: Mood | None,
-    way: tuple[Mood | None, Mood | None],
-    like: Paths | None,
-    by: str,
-    limits: Limits,
-) -> tuple[Library, str | None]:
-    """The tracks of `playlist`, and a message if there are fewer than were asked for."""
-    start, end = way
-    if (start is None) != (end is None):
-        raise ValueError("a path between moods needs both the mood to go from and the mood to go to")
-    if sum(aim is not None for aim in (mood, start, like)) > 1:
-        raise ValueError("name only one of a mood, a path between moods, and songs")
-    by_sound = _is_by_sound(by, like)
-    limits.check(search.dimensions)
-    for each in mood, start, end:
-        if each is not None:
-            search.point(each)  # so that a mistake shows before the scan
-    songs = None if like is None else search.songs(like)
-    library = search.candidates(paths, songs)
-    selection = Selection(search, library, limits, songs)
-    if mood is not None:
-        selection.fill_with_mood(mood)
-    elif start is not None and end is not None:
-        selection.fill_along(start, end)
-    elif songs:
-        selection.fill_like(songs, by_sound)
-    else:
-        selection.fill_with_any()
-    if not selection.rows:
-        hint = "`similar` lists the nearest ones, however far they are"
-        raise ValueError(f"too few tracks fit: none of the {len(library.tracks):,} does; {hint}")
-    return library.take(selection.rows), selection.shortfall
-
-
-def _is_by_sound(by: str, songs: object) -> bool:
-    if by not in ("mood", "sound") or (by == "sound" and songs is None):
-        raise ValueError('tracks are compared by "mood", or with a song also by "sound"')
-    return by == "sound"
 
 
 def _listed(paths: Paths) -> list[StrPath]:

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._checks import whole_number
-from .._runtime.threads import stop_if_abandoned
-from .._types import Array
-from ..densities import Batch, batch_from_content
-from ..kernels.gram import log_gram
-from ..kernels.nystrom import LANDMARKS
-from ..kernels.shaping import shape
+from ..._checks import whole_number
+from ..._runtime.threads import stop_if_abandoned
+from ..._types import Array
+from ...densities import Batch, batch_from_content
+from ...kernels.gram import log_gram
+from ...kernels.nystrom import LANDMARKS
+from ...kernels.shaping import shape
 from .front_end import TrackDensities
 from .specs import View
 

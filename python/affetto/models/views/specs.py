@@ -9,8 +9,8 @@ place of the shaped one.
 import re
 from dataclasses import dataclass
 
-from ..representations.codebook import MAX_CODEWORDS
-from ..representations.em import MAX_SIZE
+from ...representations.codebook import MAX_CODEWORDS
+from ...representations.em import MAX_SIZE
 
 _SIZES = {  # default, least and most
     "mean": None,

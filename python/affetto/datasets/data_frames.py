@@ -8,7 +8,7 @@ import numpy as np
 from ..files.cells import printable
 from .header import Body
 
-Frame = Any
+DataFrame = Any
 """A mapping from name to column, or a data frame such as pandas's."""
 
 
@@ -16,7 +16,7 @@ def is_frame(table: object) -> bool:
     return isinstance(table, Mapping) or hasattr(table, "columns")
 
 
-def frame_body(table: Frame, name: str) -> Body:
+def frame_body(table: DataFrame, name: str) -> Body:
     """The cells as a file would hold them. Rows count from 0, and an index with a name or text is a column."""
     names = list(table if isinstance(table, Mapping) else table.columns)
     columns = [table[key] for key in names]

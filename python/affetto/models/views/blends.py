@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._types import Array
-from ..densities import Gaussians
+from ..._types import Array
+from ...densities import Gaussians
 from .specs import View
 
 DAMPING = 0.03

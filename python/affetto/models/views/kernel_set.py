@@ -7,13 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from .._runtime import LOCAL, Runtime
-from .._runtime.resources import require_memory
-from .._types import Array
-from ..kernels.gram import log_gram
-from ..kernels.lowrank import Kernel, LowRank
-from ..kernels.nystrom import CHUNK, feature_basis, landmark_order, nystrom_features
-from ..kernels.shaping import clip_spectrum, distance_scale, shape
+from ..._runtime import LOCAL, Runtime
+from ..._runtime.resources import require_memory
+from ..._types import Array
+from ...kernels.gram import log_gram
+from ...kernels.lowrank import Kernel, LowRank
+from ...kernels.nystrom import CHUNK, feature_basis, landmark_order, nystrom_features
+from ...kernels.shaping import clip_spectrum, distance_scale, shape
 from .front_end import TrackDensities
 from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_stored, landmark_count
 from .recipe import KernelRecipe

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array
-from .moods import DOUBTFUL_AROUSAL, DOUBTFUL_VALENCE, NEUTRAL, SECTORS, mood_point
+from ..models.moods import DOUBTFUL_AROUSAL, DOUBTFUL_VALENCE, NEUTRAL, SECTORS, mood_point
 
 _COLOURS = {
     "happy": "#c29100",

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._types import Array
-from ..densities import Batch
-from ..representations.codebook import encode
-from ..representations.discrete import fit_histograms, fit_hmms, fit_markov_chains
-from ..representations.gaussian import fit_autoregressions, fit_gaussians, fit_means
-from ..representations.mixture import fit_mixtures
+from ..._types import Array
+from ...densities import Batch
+from ...representations.codebook import encode
+from ...representations.discrete import fit_histograms, fit_hmms, fit_markov_chains
+from ...representations.gaussian import fit_autoregressions, fit_gaussians, fit_means
+from ...representations.mixture import fit_mixtures
 from .specs import View
 
 QUANTIZED = ("vq", "markov", "hmm")

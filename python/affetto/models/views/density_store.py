@@ -5,10 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .._types import StrPath
-from ..audio.state import file_state
-from ..densities import load_densities, save_densities
-from ..files.archive import digest, read_model, write_model
+from ..._types import StrPath
+from ...audio.state import file_state
+from ...densities import load_densities, save_densities
+from ...files.archive import digest, read_model, write_model
 from .front_end import FrontEnd, TrackDensities
 
 _Stored = tuple[FrontEnd, TrackDensities, dict[int, str]]
