@@ -346,3 +346,24 @@ def test_a_file_does_not_gain_its_folders_access_list(song, tmp_path, has_own):
     before = access()
     assert tag(path, "calm")
     assert access() == before
+    path.write_text("track,valence")
+    path = path.rename(tmp_path / "scores.csv")
+    affetto.Table({"track": ["a"]}).write(path)
+    assert access() == before
+
+
+def test_removing_brings_back_what_the_fields_of_version_0_2_hid(song):
+    def frames(*texts):
+        return id3v2(3, b"".join(id3_frame(3, kind, b"\0" + text + b"\0") for kind, text in texts) + bytes(99))
+
+    path = song("mp3")
+    audio, ours = path.read_bytes(), [(b"TMOO", b"calm"), (b"TXXX", b"AFFETTO_MOOD\0calm")]
+    copies = [(b"TIT2", b"Caf\xe9"), (b"TCON", b"Rock"), (b"COMM", b"engID3v1 Comment\0Ripped")]
+    ending = id3v1(b"Caf\xe9", b"Ripped")
+    for added, before in (
+        (frames(*copies, *ours, (b"TXXX", b"AFFETTO_FROM_ID3V1\0yes")), audio + ending),
+        (frames(*ours), frames((b"TMOO", b"wistful")) + audio),
+        (frames(*ours), audio + ape(Title="Kite")),
+    ):
+        path.write_bytes(added + before)
+        assert (tag(path, None), path.read_bytes() == before) == ({"AFFETTO_MOOD": None, "MOOD": None}, True)

@@ -3,14 +3,17 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from .._types import StrPath
 from .identify import is_audio
 from .replaced import keep_replaced
+
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 def check_writable(path: StrPath) -> None:
@@ -33,6 +36,15 @@ def check_writable(path: StrPath) -> None:
             ) from None
 
 
+def copy_permissions(file: Path, copy: Path) -> None:
+    """Give a new file the mode, flags and extended attributes of another, and no access list from its folder."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it has none
+            os.removexattr(copy, _ACCESS_LIST)
+    shutil.copystat(file, copy)
+    os.utime(copy)
+
+
 @contextmanager
 def replacing(path: StrPath, *, keep: bool = True) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only if the block ends without an error.
@@ -51,7 +63,7 @@ def replacing(path: StrPath, *, keep: bool = True) -> Iterator[BinaryIO]:
             return
         with temporary.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, temporary)
+                copy_permissions(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -9,7 +9,6 @@ import re
 import secrets
 import shutil
 import stat
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from .._runtime import Runtime
 from ..audio.each import each_track
 from ..audio.errors import AudioError, system_cause
 from ..audio.state import file_state
+from ..files.atomic import copy_permissions
 from ..models.moods import NOT_MUSIC
 from .tag_formats import open_tag
 from .tag_formats.check import check_copy
@@ -30,7 +30,6 @@ _OUR_MOOD = PREFIX + MOOD
 _USERS_MOOD = PREFIX + "MOOD_WAS_THERE"
 _COPY = "._affetto-{}.tmp"  # scans pass over such a name
 _COPY_NAME = re.compile(r"\._affetto-[0-9a-f]{12}\.tmp")
-_ACL = "system.posix_acl_access"
 
 
 def tag_names(columns: Sequence[str]) -> dict[str, str]:
@@ -130,8 +129,4 @@ def _copy_attributes(file: Path, copy: Path) -> None:
             shutil.chown(copy, status.st_uid, status.st_gid)
         except PermissionError:
             raise ValueError("belongs to another user or group, which tagging would change") from None
-    if sys.platform == "linux":
-        with suppress(OSError):  # the copy has an access list only if its folder hands one down
-            os.removexattr(copy, _ACL)
-    shutil.copystat(file, copy)
-    os.utime(copy)
+    copy_permissions(file, copy)

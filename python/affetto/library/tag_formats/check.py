@@ -16,16 +16,19 @@ def check_copy(source: BinaryIO, copy: BinaryIO, tag: Tag, changes: Changes) -> 
     new_packets, new_shown = _as_played(copy, tag.container)
     if packets != new_packets:
         raise ValueError("tagging would change its audio or its pictures")
+    added = {name: text for name, text in changes.items() if text is not None}
     replaced = {FROM_ID3V1, *(changes.keys() & tag.read().keys())}
-    # Only removing may bring an older tag to light.
-    others = {**shown, **new_shown} if any(changes.values()) else shown
-    for stream, name in others:
-        is_ours = name in replaced or (name in changes and (stream, name) not in shown)
+    # Removing may bring an older tag to light, even in place of the copies of its fields.
+    compared = shown | new_shown if added else shown
+    if not added and tag.has_only_stand_ins():
+        compared = {}
+    for stream, name in compared:
+        is_ours = name in replaced or (name in added and (stream, name) not in shown)
         if not is_ours and new_shown.get((stream, name)) != shown.get((stream, name)):
             raise ValueError(f"tagging would hide or change its field {name} in players")
     new_texts = {name: text for (_, name), text in new_shown.items()}
-    if unseen := [name for name, text in changes.items() if new_texts.get(name) != text]:
-        raise ValueError(f"players would not see the change of {unseen[0]}, since its tags are laid out unusually")
+    if unseen := [name for name, text in added.items() if new_texts.get(name) != text]:
+        raise ValueError(f"players would not see the new {unseen[0]}, since its tags are laid out unusually")
 
 
 def _as_played(file: BinaryIO, container: str) -> tuple[bytes, dict[tuple[int, str], str]]:

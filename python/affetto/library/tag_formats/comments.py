@@ -58,17 +58,18 @@ class FlacTag(_Comments):
 
 
 class OggTag(_Comments):
-    """The second packet of a Vorbis, Opus or FLAC stream, which must be the file's first stream."""
+    """The second packet of the file's first Vorbis, Opus or FLAC stream."""
 
     container = "ogg"
 
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)
         file.seek(0)
-        first = OggPage(file)
-        self._codec = next((codec for codec in _OGG_CODECS if b"".join(first.packets).startswith(codec)), b"")
-        if not self._codec:
-            raise ValueError("its first stream is not Vorbis, Opus or FLAC")
+        self._codec = b""
+        while not self._codec:
+            if not (first := OggPage(file)).first:
+                raise ValueError("has no stream of Vorbis, Opus or FLAC")
+            self._codec = next((codec for codec in _OGG_CODECS if b"".join(first.packets).startswith(codec)), b"")
         self._pages: list[OggPage] = []
         while not self._pages or not (self._pages[-1].complete or len(self._pages[-1].packets) > 1):
             if (page := OggPage(file)).serial == first.serial:

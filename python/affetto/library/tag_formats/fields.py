@@ -12,6 +12,8 @@ PREFIX, MOOD = "AFFETTO_", "MOOD"
 FROM_ID3V1 = PREFIX + "FROM_ID3V1"
 """Marks a tag whose other fields are copies of an ID3v1 tag's."""
 
+REMEDY = "save it once with a title in a tag editor"
+
 _ID3V1_BYTES = 128
 
 Changes = Mapping[str, str | None]
@@ -72,9 +74,13 @@ class Tag(ABC):
             kept += self._stand_ins()
         self._write(added, kept, copy)
 
+    def has_only_stand_ins(self) -> bool:
+        """Whether all the other fields are Affetto's copies from an older tag, which the user has not changed."""
+        return False
+
     def _stand_ins(self) -> list[Field]:
         """Fields that show players all that the older tag did."""
-        raise ValueError(f"tagging would hide its {self._older} tag from players")
+        raise ValueError(f"tagging would hide its {self._older} tag from players; {REMEDY}")
 
     def _bytes(self, start: int, count: int) -> bytes:
         self._file.seek(start)

@@ -3,7 +3,10 @@
 import re
 from typing import BinaryIO
 
-from .fields import FROM_ID3V1, MOOD, PREFIX, Field, Tag
+from mutagen.id3 import TCON
+
+from ...audio.headers import syncsafe
+from .fields import FROM_ID3V1, MOOD, PREFIX, REMEDY, Field, Tag
 
 _ESCAPED, _EXTENDED, _FOOTER = 0x80, 0x40, 0x10  # flags of the header
 _ENCODINGS = ("latin-1", "utf-16", "utf-16-be", "utf-8")
@@ -20,7 +23,7 @@ class Id3Tag(Tag):
         self._version, self._revision, self._flags, self._end, body = 3, 0, 0, 0, b""
         if (header := self._bytes(0, 10)).startswith(b"ID3"):
             self._version, self._revision, self._flags = header[3:6]
-            body = self._bytes(10, _from_syncsafe(header[6:]))
+            body = self._bytes(10, syncsafe(header[6:]))
             self._end = 10 + len(body) + (10 if self._has_footer else 0)
         if self._version not in (2, 3, 4):
             raise ValueError(f"its tag is ID3v2.{self._version}, which is unknown")
@@ -34,6 +37,13 @@ class Id3Tag(Tag):
             self.fields.append(field)
             position += len(field.raw)
         self._rest = body[position:]  # padding, or frames with wrong sizes
+
+    def has_only_stand_ins(self) -> bool:
+        if not (self._id3v1 and any(field.name == FROM_ID3V1 for field in self.fields)):
+            return False
+        copied = {text.rpartition("\0")[2] for text in _id3v1_texts(self._id3v1).values()}
+        copied.update(TCON(text=str(self._id3v1[127])).genres)  # a program that saves the tag spells the genre out
+        return all(field.is_ours or (field.texts and field.texts[-1].rstrip() in copied) for field in self.fields)
 
     @property
     def _has_footer(self) -> bool:
@@ -57,7 +67,7 @@ class Id3Tag(Tag):
         width, header_bytes = (3, 6) if self._version == 2 else (4, 10)
         header = body[position : position + header_bytes]
         kind, size, flags = header[:width], header[width : 2 * width], header[2 * width :]
-        end = position + header_bytes + (_from_syncsafe(size) if self._version == 4 else int.from_bytes(size))
+        end = position + header_bytes + (syncsafe(size) if self._version == 4 else int.from_bytes(size))
         if end > len(body) or not re.fullmatch(rb"[A-Z0-9]{3}[A-Z0-9 \0]?", kind):
             return None
         data = body[position + header_bytes : end]
@@ -68,7 +78,7 @@ class Id3Tag(Tag):
 
     def _frame(self, kind: str, text: str) -> Field:
         data = b"\0" + text.encode("ascii")
-        size = _syncsafe(len(data)) if self._version == 4 else len(data).to_bytes(len(kind))
+        size = _to_syncsafe(len(data)) if self._version == 4 else len(data).to_bytes(len(kind))
         return _field(kind.encode() + size + (b"" if self._version == 2 else b"\0\0") + data, kind, data)
 
     def _field(self, name: str, text: str) -> Field:
@@ -81,19 +91,18 @@ class Id3Tag(Tag):
         if self._older != "ID3v1" or self._version == 2 or any(not field.is_ours for field in self.fields):
             return super()._stand_ins()
         if not all(text.isascii() for text in _id3v1_texts(self._id3v1).values()):
-            raise ValueError("tagging would hide its ID3v1 tag, whose encoding is unknown, from players")
+            raise ValueError(f"tagging would hide its ID3v1 tag, whose encoding is unknown, from players; {REMEDY}")
         return [self._field(FROM_ID3V1, "yes"), *(self._frame(*each) for each in _id3v1_texts(self._id3v1).items())]
 
     def _write(self, added: list[Field], kept: list[Field], copy: BinaryIO) -> None:
         fields = added + kept
-        if [field.name for field in fields if field.name.startswith(PREFIX)] == [FROM_ID3V1]:
-            # The stand-ins go with the last of Affetto's fields, unless the user has changed or added to them.
-            fields, stand_ins = [field for field in fields if field.name != FROM_ID3V1], _id3v1_texts(self._id3v1)
-            if all("\0".join(field.texts) == stand_ins.get(field.name) and field.raw.isascii() for field in fields):
+        if [field.name for field in fields if field.name.startswith(PREFIX)] == [FROM_ID3V1]:  # it goes last
+            fields = [field for field in fields if field.name != FROM_ID3V1]
+            if self.has_only_stand_ins() and not any(field.is_ours for field in fields):
                 fields = []
         body = b"".join(field.raw for field in fields) + self._rest
         body = _escape(body) if self._is_escaped_whole else body
-        header = bytes([self._version, self._revision, self._flags & ~_EXTENDED]) + _syncsafe(len(body))
+        header = bytes([self._version, self._revision, self._flags & ~_EXTENDED]) + _to_syncsafe(len(body))
         tag = b"ID3" + header + body + (b"3DI" + header if self._has_footer else b"")
         self._splice(0, self._end, tag if body.strip(b"\0") else b"", copy)
 
@@ -110,8 +119,6 @@ def _field(raw: bytes, kind: str, data: bytes) -> Field:
 
 def _id3v1_texts(tag: bytes) -> dict[str, str]:
     """What an ID3v1 tag holds, as the texts of frames."""
-    if not tag:
-        return {}
     places = {"TIT2": tag[3:33], "TPE1": tag[33:63], "TALB": tag[63:93], "TYER": tag[93:97], "COMM": tag[97:127]}
     texts = {kind: place.partition(b"\0")[0].decode("latin-1").rstrip() for kind, place in places.items()}
     texts["COMM"] = texts["COMM"] and "XXX\0" + texts["COMM"]  # in no language, and with no description
@@ -125,9 +132,5 @@ def _escape(body: bytes) -> bytes:
     return re.sub(rb"\xff(?![\x01-\xdf])", b"\xff\0", body)
 
 
-def _syncsafe(number: int) -> bytes:
+def _to_syncsafe(number: int) -> bytes:
     return bytes([number >> 21, number >> 14 & 127, number >> 7 & 127, number & 127])
-
-
-def _from_syncsafe(digits: bytes) -> int:
-    return sum(digit << 7 * place for place, digit in enumerate(reversed(digits)))

@@ -48,7 +48,7 @@ class Mp4Tag(Tag):
     def _write(self, added: list[Field], kept: list[Field], copy: BinaryIO) -> None:
         if any(box.kind == b"mvex" for box in _children(self._moov)):
             raise ValueError("is a fragmented MP4 file, which cannot be tagged safely")
-        if b"mdir" not in _content(_content(_content(self._moov, b"udta"), b"meta"), b"hdlr"):
+        if added and b"mdir" not in _content(_content(_content(self._moov, b"udta"), b"meta"), b"hdlr"):
             raise ValueError("its tag is not of the kind that iTunes writes")
         items = b"".join(field.raw for field in kept + added) + self._rest
         moov = bytearray(_box(b"moov", _replaced(self._moov, _TO_ITEMS, items)))
