@@ -103,6 +103,7 @@ def test_joined_playlists_give_all_their_files(tmp_path, encoding, text):
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.filterwarnings("ignore:.*cue. not")
 def test_a_pipe_is_never_opened(tmp_path):
     pipes = ["a.mp3", "b.cue", "c.m3u"]
     for name in pipes:
@@ -154,10 +155,10 @@ def test_a_sheet_finds_its_converted_file(album, name):
 )
 def test_a_sheet_that_is_not_used_is_named_unless_files_are_taken_whole(album, text, cause):
     (album / "disc.cue").rename(album / "rip.cue").write_text(text)
-    tracks, (problem,) = scan(album)
-    assert ([track.name for track in tracks], problem.path.name) == (["disc"], "rip.cue")
-    assert problem.cause.startswith(cause)
+    with pytest.warns(UserWarning, match=f"rip.cue: {cause}"):
+        assert names(album) == ["disc"]
     assert scan(album, cues=False)[1] == find_files(album)[1] == []
+    assert any(problem.cause.startswith(cause) for problem in scan(album, album / "rip.cue")[1])
 
 
 @pytest.mark.filterwarnings("error")
@@ -187,8 +188,22 @@ def test_a_second_sheet_is_named_if_it_differs(album):
     (album / "second.cue").write_text(sheet("disc.wav"))
     assert names(album) == THIRDS
     (album / "second.cue").write_text(sheet(starts=["00:00:00", "00:03:00"]))
-    tracks, (problem,) = scan(album)
-    assert (len(tracks), problem.path.name) == (3, "second.cue")
+    with pytest.warns(UserWarning, match="second.cue: not used"):
+        assert names(album) == THIRDS
+
+
+def test_a_leftover_sheet_does_not_fail_a_scan(album, command):
+    (album / "disc.flac").rename(album / "01 One.flac")
+    result = command("score", album)
+    assert (result.status, "disc.cue: not used" in result.err) == (0, True)
+    assert command("score", album, album / "disc.cue").status == 1
+
+
+@pytest.mark.parametrize("name", ["disc.flac", "disc.wav"])
+def test_a_longer_song_with_the_name_of_a_disc_stays_whole(album, name):
+    (album / "disc.cue").write_text(sheet(name))
+    write(album / "disc.mp3", audio_files.music(9))
+    assert names(album) == [*THIRDS, "disc"]
 
 
 def test_a_disc_in_two_formats_is_played_once_and_its_title_song_is_no_disc(album, music):

@@ -211,6 +211,7 @@ def test_a_playlist_may_come_on_standard_input(command, music, monkeypatch):
     assert (result.status, result.out.count("\n")) == (0, 2)
 
 
+@pytest.mark.filterwarnings("ignore:.*rip.cue")
 def test_a_faulty_sheet_is_named_and_its_disc_is_still_scored(score, disc):
     (disc / "rip.cue").write_text(SHEET.replace("00:03:00", "00:00:00"), "utf-8")
     assert 'track 2: "INDEX 01 00:00:00" is not a time after' in score(disc / "rip.cue").skipped[0].cause

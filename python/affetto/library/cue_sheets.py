@@ -19,6 +19,7 @@ _AUDIO_TRACK = re.compile(r"(\d{1,4})\s+AUDIO", re.IGNORECASE)
 _FIRST_INDEX = re.compile(r"0?1\s")
 _START = re.compile(r"0?1\s+(\d{1,5}):([0-5]?\d):(\d\d?)")  # in minutes, seconds and frames
 _FRAMES_PER_SECOND = 75
+_SAME_SECONDS = 1.0  # converting a file pads it by far less
 
 _Fields = dict[str, str]
 
@@ -30,9 +31,15 @@ class Rip(NamedTuple):
     namesakes: list[Path]
     cues: list[Cue]
 
+    def largest_namesake(self, duration: Callable[[Path], float]) -> Path:
+        """What stands for a missing file. It cannot end before the last track, as a disc's title song does."""
+        files = [file for file in self.namesakes if not duration(file) <= self.cues[-1].start and file.is_file()]
+        return max(files, key=os.path.getsize, default=self.path)
+
     def files(self, duration: Callable[[Path], float]) -> list[Path]:
-        """The file and its namesakes, but for those that end before the last track, as a disc's title song does."""
-        return [self.path, *(file for file in self.namesakes if not duration(file) <= self.cues[-1].start)]
+        """The disc, and the namesakes that are as long as it is. The `duration` of a missing file is 0."""
+        disc = self.path if duration(self.path) else self.largest_namesake(duration)
+        return [file for file in (disc, *self.namesakes) if abs(duration(file) - duration(disc)) <= _SAME_SECONDS]
 
 
 def read_cue_sheet(path: Path, folders: Folders) -> list[Rip]:

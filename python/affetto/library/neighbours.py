@@ -40,10 +40,8 @@ class Search:
     def songs(self, paths: Paths) -> Library:
         """The songs to start from. Raises if one cannot be scored."""
         songs = self.scan(paths)
-        for error in songs.table.skipped:
-            if not songs.tracks or error.path.suffix.lower() != ".cue":
-                raise error
-            warnings.warn(str(error), stacklevel=2)  # an album's songs are still there without its sheet
+        if songs.table.skipped:
+            raise songs.table.skipped[0]
         if not songs.tracks:
             raise ValueError("no song was found to start from")
         for row in np.flatnonzero(songs.table["mood"] == NOT_MUSIC) if self.has_moods else ():

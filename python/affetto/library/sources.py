@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from .tracks import Cue, Track
 
 _Place = tuple[str, str]
 """A file's real folder and its name, which are the same however its path is spelt."""
+
+_Report = Callable[[AudioError], None]
 
 
 def find_files(paths: Paths) -> tuple[list[Path], list[AudioError]]:
@@ -46,7 +49,7 @@ class _Sources:
         self.named: list[Path] = []
         self.problems: list[AudioError] = []
         self._folders, self._real = Folders(), cache(os.path.realpath)
-        self._sheets: dict[_Place, tuple[Path, list[Rip]]] = {}
+        self._sheets: dict[_Place, tuple[Path, list[Rip], _Report]] = {}
         self._whole: list[Path] = []
         self._parts: dict[_Place, list[Cue]] = defaultdict(list)
         for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
@@ -59,11 +62,15 @@ class _Sources:
         self.problems += unreadable
 
     def divided(self, files: list[Track]) -> list[Track]:
-        """The tracks that sheets and playlists mark in the files, each once. An unused sheet joins the problems."""
+        """The tracks that sheets and playlists mark in the files, each once.
+
+        A sheet that is not used joins the problems if it was named. One that only lay in a folder gets a warning.
+        """
         for sheet in self._sheets_in_folders:
-            self._read_sheet(sheet)
+            self._read_sheet(sheet, _warn)
         names = {name for _, name in self._parts}
-        names |= {path.name for _, rips in self._sheets.values() for rip in rips for path in (rip.path, *rip.namesakes)}
+        for _, rips, _ in self._sheets.values():
+            names |= {path.name for rip in rips for path in (rip.path, *rip.namesakes)}
         concerned = {self._place(f.path): f for f in files if f.cue_sheet or (names and f.path.name in names)}
         cues = self._sheets_cues(concerned)
         cues |= self._embedded_cues({place: f for place, f in concerned.items() if f.cue_sheet and place not in cues})
@@ -83,7 +90,7 @@ class _Sources:
     def _add(self, path: Path, cue: Cue | None = None) -> None:
         """Add anything but a playlist, so that playlists cannot name each other for ever."""
         if path.suffix.lower() == ".cue" and not os.path.isdir(path):  # noqa: PTH112
-            self.named += map(_best_file, self._read_sheet(path))
+            self.named += map(_best_file, self._read_sheet(path, self.problems.append))
             return
         self.named.append(path)
         if cue:
@@ -91,7 +98,7 @@ class _Sources:
         else:
             self._whole.append(path)
 
-    def _read_sheet(self, path: Path) -> list[Rip]:
+    def _read_sheet(self, path: Path, report: _Report) -> list[Rip]:
         """Note a cue sheet, and return its files if it is new."""
         if (place := self._place(path)) in self._sheets:
             return []
@@ -99,8 +106,8 @@ class _Sources:
             rips = read_cue_sheet(path, self._folders)
         except AudioError as error:
             rips = []
-            self.problems.append(error if error.path == path else AudioError(path, str(error)))
-        self._sheets[place] = path, rips
+            report(error if error.path == path else AudioError(path, str(error)))
+        self._sheets[place] = path, rips, report
         return rips
 
     def _sheets_cues(self, files: dict[_Place, Track]) -> dict[_Place, list[Cue]]:
@@ -110,7 +117,7 @@ class _Sources:
             return file.tags.duration if (file := files.get(self._place(path))) else 0.0
 
         marked: dict[_Place, list[Cue]] = {}
-        for sheet, rips in self._sheets.values():
+        for sheet, rips, report in self._sheets.values():
             causes = []
             for rip in rips:
                 places = [place for place in map(self._place, rip.files(duration)) if place in files]
@@ -121,7 +128,7 @@ class _Sources:
                     causes.append(f"not used for {rip.path.name}, which another cue sheet describes")
             if causes:
                 others = f" (and {len(causes) - 1} more of its files)" if len(causes) > 1 else ""
-                self.problems.append(AudioError(sheet, causes[0] + others))
+                report(AudioError(sheet, causes[0] + others))
         return marked
 
     def _embedded_cues(self, files: dict[_Place, Track]) -> dict[_Place, list[Cue]]:
@@ -134,7 +141,7 @@ class _Sources:
                 elif place not in self._parts:
                     raise AudioError(file.path, "name its folder to have a row for each track")
             except AudioError as error:
-                warnings.warn(f"{file.path}: the cue sheet inside it is not used: {error.cause}", stacklevel=2)
+                _warn(AudioError(file.path, f"the cue sheet inside it is not used: {error.cause}"))
         return marked
 
     def _is_in_named_folder(self, place: _Place) -> bool:
@@ -149,12 +156,12 @@ class _Sources:
         return self._real(str(path).removesuffix(path.name)), path.name
 
 
+def _warn(problem: AudioError) -> None:
+    warnings.warn(str(problem), stacklevel=2)
+
+
 def _best_file(rip: Rip) -> Path:
-    """The file that a sheet names, or if that is missing its largest namesake."""
-    if os.path.lexists(rip.path):
-        return rip.path
-    files = filter(os.path.isfile, rip.files(lambda path: read_tags(path).duration))
-    return max(files, key=os.path.getsize, default=rip.path)
+    return rip.path if os.path.lexists(rip.path) else rip.largest_namesake(lambda path: read_tags(path).duration)
 
 
 def _parts(file: Track, cues: list[Cue]) -> list[Track]:
