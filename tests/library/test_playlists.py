@@ -164,10 +164,11 @@ class Timbres:
         self.distances = lambda song, tracks: np.full(len(tracks), distance)
 
 
-def kept(copies, distance, step=0.0, **limits):
+def kept(copies, distance, step=0.0, kilobits=None, **limits):
     """The paths in a playlist of tracks whose scores are a `step` apart. Each is a path, and perhaps its tags."""
     tags = [Tags(*each[1:])._replace(duration=each[4] if each[4:] else 200) for each in copies]
-    tracks = [Track(Path(each[0]), tags[i], str(i), "") for i, each in enumerate(copies)]
+    states = [f"1 {kilobits[path] * 125 * 200} 0" if kilobits else "" for path, *_ in copies]
+    tracks = [Track(Path(each[0]), tags[i], str(i), states[i]) for i, each in enumerate(copies)]
     columns = {"valence": step * np.arange(len(tracks)), "valence_se": np.full(len(tracks), 0.2)}
     library = Library(tracks, Table(track_table(tracks, columns)))
     search = Search(lambda paths: library, ["valence"], False, Timbres(distance))
@@ -196,9 +197,24 @@ def test_only_a_telling_name_makes_two_tracks_one(first, second, distance, count
 
 
 @pytest.mark.parametrize("limits", [{}, {"count": 1}])
-def test_the_lossless_copy_is_taken_in_any_order(limits):
-    for copies in permutations([["a.mp3"], ["b.m4a"], ["c.FLAC"]]):
-        assert kept(copies, 0.1, **limits) == ["c.FLAC"]
+@pytest.mark.parametrize(
+    "kilobits",
+    [
+        {"a.mp3": 320, "b.m4a": 256, "c.FLAC": 300},
+        {"a.mp3": 320, "b.m4a": 256, "c.m4a": 800},
+        {"a/kite.m4a": 96, "b/kite.mp3": 128, "c/kite.mp3": 320},
+    ],
+)
+def test_the_best_copy_is_taken_in_any_order(kilobits, limits):
+    for copies in permutations([path] for path in kilobits):
+        assert kept(copies, 0.1, 0.03, kilobits, **limits) == [list(kilobits)[-1]]
+
+
+def test_alac_is_taken_rather_than_aac(tmp_path):
+    for codec in "aac", "alac":
+        (tmp_path / codec).mkdir()
+        audio_files.encode(tmp_path / codec / "song.m4a", audio_files.music(3, 44100), 44100, codec)
+    assert [Path(path).parent.name for path in affetto.playlist(tmp_path)["path"]] == ["alac"]
 
 
 def test_a_better_copy_outside_the_ranges_does_not_count():
@@ -228,7 +244,12 @@ def test_a_shared_track_counts_for_each_of_its_artists(joint):
 
 def test_a_name_with_a_separator_in_it_is_one_artist():
     tags = ["AC/DC", "Lark & Sons", "Voss & Sons", "Kites, The", "Trams, The", "Daft Lofts"]
-    assert artists_by_tag(tags) == {tag: {tag.lower()} for tag in tags}
+    assert artists_by_tag(tags) == {tag: {tag.lower().removesuffix(", the")} for tag in tags}
+
+
+def test_an_article_does_not_make_another_artist():
+    tags = ["The Kites", "Kites, The", "Kites", "Ada & the Kites", "Ada feat. The Kites", "The The", "Theo"]
+    assert kept([[f"{n}.ogg", tag] for n, tag in enumerate(tags)], 9, per_artist=1) == ["0.ogg", "5.ogg", "6.ogg"]
 
 
 @pytest.mark.parametrize("artist", ["", "Various Artists", "VA", "Unknown Artist", "[unknown]", "<Unknown>"])

@@ -22,10 +22,11 @@ _SAME_SOUND = 0.3
 _SAME_SOUND_IF_NAMESAKE = 0.6
 _SAME_SOUND_IF_NAMESAKE_AND_AS_LONG = 2.0  # a remaster or a poor encoding counts as well
 
-# A track yields to a copy of a higher rank: one in a better format, or one that is taken.
-_LOSSLESS = "aif aifc aiff alac ape dff dsf flac ofr rf64 shn tak tta w64 wav wave wv"
-_RANKS = dict.fromkeys(_LOSSLESS.split(), 2) | {"m4a": 1}  # which may be lossless; the rest have 0
-_TAKEN = 3
+# A track yields to a copy of a clearly higher rank. A rank is a file's bytes a second, or one of these.
+_LOSSLESS, _TAKEN = 1e9, np.inf
+_CLEARLY_HIGHER = 1.1
+_MOST_IF_LOSSY = 50_000  # 400 kbit/s
+_LOSSLESS_EXTENSIONS = "aif aifc aiff alac ape dff dsf flac ofr rf64 shn tak tta w64 wav wave wv"
 
 _ONLY_A_NUMBER = re.compile(r"[\W\d_]*(((audio ?)?track|untitled)[\W\d_]*)?")
 
@@ -44,15 +45,13 @@ class Recordings:
         self._scores = np.hstack([[part.table[name] for name in search.dimensions] for part in parts])
         self._errors = np.array([library.table[f"{name}_se"] for name in search.dimensions])
         self._keys = {song.key for song in taken}
-        extensions = (str(track.path).rpartition(".")[2].lower() for track in self._tracks)
-        self._ranks = np.array([_RANKS.get(extension, 0) for extension in extensions], np.int8)
-        self._ranks[len(library.tracks) :] = _TAKEN
+        self._ranks = np.append(_ranks(library), np.full(len(taken), _TAKEN))
         rows = np.flatnonzero(np.append(allowed, np.ones(len(taken), bool)))
         self._by_length = _Sorted(self._seconds, rows)
         self._by_score = _Sorted(self._scores[0], rows)
 
     def add(self, row: int) -> bool:
-        """Take a track, unless its recording is taken or the library has it in a better format."""
+        """Take a track, unless its recording is taken or the library has a better copy."""
         track = self._tracks[row]
         if track.key in self._keys or self._is_copy(track, self._rivals(row)):
             return False
@@ -61,20 +60,26 @@ class Recordings:
         return True
 
     def _rivals(self, row: int) -> list[Track]:
-        """The tracks of a higher rank whose scores are near enough for a copy."""
-        scores, errors = self._scores[:, row, None], self._errors[:, row, None]
+        """The tracks of a higher rank whose scores are near enough for a copy.
+
+        Comparing sounds is slow, so a lossy file that is not taken must also share a name or a title.
+        """
+        track, scores, errors = self._tracks[row], self._scores[:, row, None], self._errors[:, row, None]
 
         def within(rows: Array, share: float) -> list[Track]:
+            if not len(rows):
+                return []
             near = (abs(self._scores.take(rows, axis=1) - scores) <= share * errors).all(axis=0)
             return [self._tracks[i] for i in rows[near].tolist()]
 
         as_long = self._by_length.near(self._seconds[row], _SAME_SECONDS)
         close = self._by_score.near(scores[0, 0], _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE * errors[0, 0])
-        as_long, close = (rows[self._ranks[rows] > self._ranks[row]] for rows in (as_long, close))
-        rivals = within(as_long, _SAME_SCORES)
+        as_long, close = (rows[self._ranks[rows] > _CLEARLY_HIGHER * self._ranks[row]] for rows in (as_long, close))
+        is_lossy = self._ranks[as_long] <= _MOST_IF_LOSSY
+        rivals = within(as_long[~is_lossy], _SAME_SCORES)
+        rivals += [t for t in within(as_long[is_lossy], _SAME_SCORES) if t.name == track.name or _one_title(t, track)]
         if others := within(close, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE):
-            title = self._tracks[row].tags.title.casefold()
-            rivals += [other for other in others if title and other.tags.title.casefold() == title]
+            rivals += [other for other in others if _one_title(other, track)]
             rivals += within(close, _SAME_SCORES_AT_ANY_LENGTH)
         return rivals
 
@@ -97,6 +102,23 @@ class _Sorted:
 
     def near(self, value: float, reach: float) -> Array:
         return self._rows[self._values.searchsorted(value - reach) : self._values.searchsorted(value + reach, "right")]
+
+
+def _ranks(library: Library) -> Array:
+    """A `file_state` has the size in second place, so no file is touched. A disc lasts until its last track ends."""
+    tracks, seconds = library.tracks, library.table["duration"].copy()
+    parts = sorted((track.cue.start + track.tags.duration, row) for row, track in enumerate(tracks) if track.cue)
+    disc_seconds = {tracks[row].path: end for end, row in parts}
+    for _, row in parts:
+        seconds[row] = disc_seconds[tracks[row].path]
+    sizes = np.array([track.state.split(" ", 2)[1] if track.state else 0 for track in tracks], float)
+    lossless = set(_LOSSLESS_EXTENSIONS.split())
+    is_lossless = [str(track.path).rpartition(".")[2].lower() in lossless for track in tracks]
+    return np.where(is_lossless, _LOSSLESS, sizes / np.fmax(seconds, 1))
+
+
+def _one_title(track: Track, other: Track) -> bool:
+    return bool(track.tags.title) and track.tags.title.casefold() == other.tags.title.casefold()
 
 
 def _bare_path(track: Track) -> tuple[str, float]:
