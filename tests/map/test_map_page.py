@@ -165,7 +165,7 @@ def test_by_keyboard_search_listen_rate_select_and_save(page, browser, folder):
     page.says("#count", "1 track")
     tab_to("save")
     browser.press(Keys.ENTER)
-    assert page.playlist()[2:-1] == [str(next(folder.glob(f"{top}.*")))]
+    assert page.playlist()[2:] == [str(next(folder.glob(f"{top}.*")))]
 
     assert browser.fits_a_phone() and not browser.get_log("browser")
     page.server.send_signal(signal.SIGINT)

@@ -154,6 +154,24 @@ def test_a_changed_rating_that_an_older_copy_takes_back_is_noticed_and_restored(
         table.write_bytes(old)
 
 
+@pytest.mark.filterwarnings("ignore:.*no longer holds")
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_removed_rating_that_an_older_copy_brings_back_is_noticed_and_removed(opened, folder, table, moved):
+    page = opened(folder)
+    page.rate("a", [0.1, 0.1])
+    page.rate("d", [0.2, 0.2])
+    old = table.read_bytes()
+    assert not page.rate("a", None)["notice"]
+    table.write_bytes(old)
+    if moved:
+        folder = folder.rename(folder.with_name("elsewhere"))
+    assert "no longer holds 2 " in opened(folder).contents["notice"]
+    page = opened(folder, restore=True)
+    assert not page.contents["notice"] and learned(table, folder) == {"d.flac": [0.2, 0.2]}
+    assert not page.rate("a", [0.1, 0.1])["notice"]
+    assert opened(folder, restore=True).rated() == {"a": [0.1, 0.1], "d": [0.2, 0.2]}
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_a_rating_that_is_edited_in_the_table_stands(opened, folder, table):
     opened(folder).rate("a", [0.1, 0.2])

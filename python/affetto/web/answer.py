@@ -82,6 +82,11 @@ class Answer:
         return self.values.get(None, "") in ("skip", None)
 
     @cached_property
+    def is_removal(self) -> bool:
+        """Whether it records that a rating on the map was taken back. Only the map's rows have fingerprints."""
+        return self.skipped and FINGERPRINT in self.cells
+
+    @cached_property
     def complete(self) -> bool:
         """False for a curve that stops before its excerpt does, as one may after a power cut."""
         times = [time for time in self.values if time is not None]

@@ -51,7 +51,7 @@ class AnswerTable:
             answers = self._table.read(mend=True)
             if restore:
                 self.restored = _lost(self._backed_up(answers), answers)
-                self._table.change(_to_questions_of(self.restored, answers), self.restored)
+                self._put(self.restored, answers)
         self.read()
 
     def read(self) -> list[Answer]:
@@ -79,13 +79,11 @@ class AnswerTable:
             self._table.change(own[-1:], [])
             return True
 
-    def revise(self, old: list[Answer], new: list[Answer]) -> None:
-        """Put the `new` answers in place of the `old` ones, and of any others to their questions."""
+    def revise(self, new: list[Answer]) -> None:
+        """Put the `new` answers in place of any others to their questions. Only the backup keeps a removal."""
         with self._current() as (answers, kept):
-            files = [(self._table, answers), (self._backup, kept)]
-            # In this order, a failure between the two files never looks like a loss from the table.
-            for file, held in files if new else reversed(files):
-                file.change(_to_questions_of([*old, *new], held), new)
+            self._put(new, answers)
+            self._backup.change(_to_questions_of(new, kept), new)
 
     def relabel(self, relabelled: Callable[[Answer], Answer]) -> None:
         """Put each answer of the table and of the backup through a function. Of two that meet, the later stays."""
@@ -95,6 +93,9 @@ class AnswerTable:
                 changed = {new.question for old, new in pairs if new != old}
                 pairs = [(old, new) for old, new in pairs if new.question in changed]
                 file.change([old for old, _ in pairs], list(_latest(new for _, new in pairs).values()))
+
+    def _put(self, new: list[Answer], answers: list[Answer]) -> None:
+        self._table.change(_to_questions_of(new, answers), [answer for answer in new if not answer.is_removal])
 
     @contextmanager
     def _current(self) -> Iterator[tuple[list[Answer], list[Answer]]]:
@@ -114,10 +115,13 @@ class AnswerTable:
         return self._backup.read(mend=True)
 
     def _tell(self, lost: int) -> None:
-        notice = (
-            f"{self.path} no longer holds {lost:,} of the saved answers. They are in {self._backup.path}. Run the same "
-            "command with --restore to put them back, or delete the backup if you changed or removed them on purpose."
-        ) * bool(lost)
+        notice = ""
+        if lost:
+            notice = (
+                f"{self.path} no longer holds {lost:,} of the saved answers and changes. They are in "
+                f"{self._backup.path}. Run the same command with --restore to put them back, or delete the backup "
+                "if you changed the table on purpose."
+            )
         if notice and notice != self.notice:
             warnings.warn(notice, stacklevel=1)
         self.notice = notice
@@ -154,7 +158,10 @@ def _lost(kept: list[Answer], answers: list[Answer]) -> list[Answer]:
     present, lost = _latest(_to_questions_of(lacking, answers)), []
     for question, saved in _latest(_to_questions_of(lacking, kept)).items():
         held = present.get(question)
-        if held is None or (held.moment < saved.moment and held.values != saved.values):
+        if held is None:
+            if not saved.is_removal:
+                lost.append(saved)
+        elif held.moment < saved.moment and held.values != saved.values:
             lost.append(saved)
         elif held.moment == saved.moment and len(held.values) < len(saved.values):
             lost.append(Answer(saved.cells, {**saved.values, **held.values}))

@@ -80,10 +80,14 @@ class Corrections:
     def put(self, row: int, place: Place) -> None:
         """Replace a track's ratings. They are on the disk when this returns."""
         self._table = self._table or AnswerTable(self.path, CORRECTIONS, 0)
+        now = {"answered_at": stamp(datetime.now(UTC))}
         old = [answer for other, answer in self._answers() if other == row and answer.asked_of[0] in self._axes]
-        cells = self._cells(row) | {"participant": "", "phase": MAIN, "answered_at": stamp(datetime.now(UTC))}
-        rated = [(axis, value) for axis, value in zip(self._axes, place, strict=True) if value is not None]
-        self._table.revise(old, [Answer(cells | {"dimension": axis}, {None: value}) for axis, value in rated])
+        answers = [Answer({**answer.cells, **now}, {None: None}) for answer in old]  # removals, unless rated anew
+        cells = self._cells(row) | {"participant": "", "phase": MAIN} | now
+        for axis, value in zip(self._axes, place, strict=True):
+            if value is not None:
+                answers.append(Answer(cells | {"dimension": axis}, {None: value}))
+        self._table.revise(list({answer.question: answer for answer in answers}.values()))
 
     def folder(self) -> str:
         """The folder to train on: that of the whole library, and of the rated files outside it."""
