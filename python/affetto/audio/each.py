@@ -11,6 +11,7 @@ from .._runtime import Runtime
 from .._runtime.threads import Result
 from .._types import StrPath
 from .errors import AudioError
+from .length import find_damage, warn_of_damage
 
 Key = TypeVar("Key")
 
@@ -41,6 +42,22 @@ def each_track(
         else:
             yield index, result
         runtime.progress("audio", index + 1, len(paths))
+
+
+def each_checked_track(
+    work: Callable[..., Result], paths: Sequence[StrPath], runtime: Runtime, *columns: Sequence[Any]
+) -> Iterator[tuple[int, Result]]:
+    """As `each_track`, with a warning for each file of which only a part can be read."""
+    named: set[StrPath] = set()
+    for index, (result, damage) in each_track(partial(_with_damage, work), paths, runtime, *columns):
+        if damage and paths[index] not in named:
+            named.add(paths[index])
+            warn_of_damage(paths[index], damage)
+        yield index, result
+
+
+def _with_damage(work: Callable[..., Result], path: StrPath, *arguments: Any) -> tuple[Result, str]:
+    return work(path, *arguments), find_damage(path)
 
 
 def attempt(work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result | AudioError:

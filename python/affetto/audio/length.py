@@ -1,6 +1,7 @@
 """How long a file plays, and whether that is all of it. It is decoded only if a quick look leaves that open."""
 
 import math
+import warnings
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -36,6 +37,25 @@ def measure_length(path: StrPath) -> Length:
                 return Length(seconds)
         seconds = sum(len(block) / rate for block, rate in read_blocks(path) if rate)
         return Length(seconds, _damage(file, seconds))
+
+
+def find_damage(path: StrPath) -> str:
+    """The `damage` of `measure_length`. The search is not repeated for each excerpt of a file."""
+    return _find_damage(Path(path).absolute(), file_state(Path(path)))
+
+
+@lru_cache(1024)
+def _find_damage(path: Path, state: str) -> str:
+    with opened(path) as file:
+        if _is_whole_wav_or_aiff(file):  # libsndfile would take several times as long to give its length
+            return ""
+    return measure_length(path).damage
+
+
+def warn_of_damage(path: StrPath, damage: str) -> None:
+    """Name a file that has any `damage`."""
+    if damage:
+        warnings.warn(f"{path}: {damage}", stacklevel=3)
 
 
 def is_joined(path: StrPath) -> bool:
@@ -77,9 +97,7 @@ def _evident_seconds(path: StrPath, file: Part) -> float | None:
     """The length of a single file that has no hole, and ends where it should."""
     head = file.read_at(0, 8)
     if head.startswith((b"RIFF", b"FORM")):
-        *_, (rest, _) = chunk_spans(file)
-        stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
-        return _sound_seconds(file) if rest == file.size and math.isclose(stated, file.size, rel_tol=0.01) else None
+        return _sound_seconds(file) if _is_whole_wav_or_aiff(file) else None
     if is_joined(path):
         return None
     if head.startswith(b"OggS"):
@@ -100,6 +118,16 @@ def _sound_seconds(file: Part) -> float:
     file.seek(0)
     with ForwardSound.of(file) as sound:
         return sound.frames / sound.samplerate
+
+
+def _is_whole_wav_or_aiff(file: Part) -> bool:
+    """Whether its chunks end with it, about where its header says."""
+    head = file.read_at(0, 8)
+    if not head.startswith((b"RIFF", b"FORM")):
+        return False
+    *_, (rest, _) = chunk_spans(file)
+    stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
+    return rest == file.size and math.isclose(stated, file.size, rel_tol=0.01)
 
 
 def _is_whole_ogg(file: Part) -> bool:

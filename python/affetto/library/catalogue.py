@@ -20,7 +20,7 @@ from .._types import StrPath
 from ..audio.decode import REVISION
 from ..audio.errors import AudioError
 from ..audio.fingerprint import LENGTH, fingerprint
-from ..audio.length import measure_length
+from ..audio.length import measure_length, warn_of_damage
 from ..audio.state import file_state
 from .tags import read_texts
 from .tracks import Tags, Track
@@ -125,8 +125,7 @@ class Catalogue:
             runtime.progress("tags", min(first + _CHUNK, len(new)), len(new))
         tracks = [found[path] for path in files if path in found]
         for track in tracks:
-            if track.damage:
-                warnings.warn(f"{track.path}: {track.damage}", stacklevel=2)
+            warn_of_damage(track.path, track.damage)
         return tracks
 
     def forget(self, places: Iterable[Path]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._runtime import Runtime
 from .._types import STEP, Array, Client, Paths, Progress, StrPath, no_progress
-from ..audio.each import each_track
+from ..audio.each import each_checked_track, each_track
 from ..audio.errors import AudioError
 from ..files.archive import digest
 from ..files.table import Table
@@ -59,7 +59,7 @@ def curve_table(model: Model, paths: Paths, client: Client | None, progress: Pro
     dimensions, follow = model.follower()
     found, skipped = find_files(paths)
     files, curves = [], []
-    for index, (values, sounding) in each_track(follow, found, Runtime(client, progress, skipped.append)):
+    for index, (values, sounding) in each_checked_track(follow, found, Runtime(client, progress, skipped.append)):
         if not sounding:
             warnings.warn(f"{found[index]}: is silent, so its curve is neutral", stacklevel=3)
         files.append(found[index])

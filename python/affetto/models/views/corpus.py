@@ -9,7 +9,7 @@ from ..._runtime import LOCAL, Runtime
 from ..._runtime.resources import require_memory
 from ..._runtime.threads import Result, parallel_map
 from ..._types import Array, StrPath
-from ...audio.each import each_track
+from ...audio.each import each_checked_track
 from ...audio.errors import AudioError
 from .density_store import DensityStore
 from .front_end import Frames, FrontEnd, TrackDensities
@@ -111,7 +111,7 @@ class Corpus:
     def _reduce(self, copies: Sequence[tuple[int, StrPath]], causes: dict[int, str]) -> None:
         """Learn the axes of the blends, and put the tracks on them."""
         paths, excerpts = [path for _, path in copies], [self._excerpts[index] for index, _ in copies]
-        described = dict(each_track(self.front_end.analyse, paths, self._runtime, excerpts))
+        described = dict(each_checked_track(self.front_end.analyse, paths, self._runtime, excerpts))
         kept = np.setdiff1d(np.arange(len(self._paths)), list(causes))
         originals = kept.searchsorted([copies[place][0] for place in described])
         others = TrackDensities.join([self.tracks.take(kept[:0]), *described.values()])
@@ -122,7 +122,8 @@ class Corpus:
         errors: list[AudioError] = []
         paths, excerpts = ([column[i] for i in indices] for column in (self._paths, self._excerpts))
         failed = dict.fromkeys(indices.tolist())
-        for place, result in each_track(work, paths, Runtime(self._runtime.client, on_skip=errors.append), excerpts):
+        runtime = Runtime(self._runtime.client, on_skip=errors.append)
+        for place, result in each_checked_track(work, paths, runtime, excerpts):
             del failed[indices[place]]
             yield int(indices[place]), result
         causes.update(zip(failed, (error.cause for error in errors), strict=True))
