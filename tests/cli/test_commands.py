@@ -152,7 +152,8 @@ def test_each_command_has_help(command, capsys, name):
     + [
         ([name, "SONG"], {"pandas", "sklearn", "librosa", "matplotlib", "scipy.linalg", "scipy.signal", "scipy.stats"})
         for name in ("score", "curve", "explain")
-    ],
+    ]
+    + [(["score", "SONG", "--no-cache"], {"av"})],
 )
 def test_slow_libraries_stay_off_the_quick_paths(music, arguments, unwanted):
     arguments = [str(min(music.new.iterdir())) if word == "SONG" else word for word in arguments]

@@ -1,7 +1,9 @@
 """The `affetto` command. Each subcommand is a module with `add_arguments(parser)` and `run(options)`."""
 
 import argparse
+import atexit
 import errno
+import gc
 import importlib
 import io
 import os
@@ -35,6 +37,7 @@ EXIT_STATUS = "Exit status: 0, all done; 1, some files were skipped; 2, nothing 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    atexit.register(gc.freeze)  # or Python would end by searching all the imported libraries for garbage, slowly
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected, it would have the system's code page
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

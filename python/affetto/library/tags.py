@@ -9,7 +9,7 @@ from ..audio.codecs import opened
 from ..audio.errors import AudioError
 from ..audio.headers import Part
 from ..audio.id3 import id3_tag, readable_id3
-from ..audio.layouts import flac_blocks
+from ..audio.layouts import chunks, flac_blocks
 from ..audio.length import measure_length
 from ..files.cells import printable
 from .tracks import Tags
@@ -19,6 +19,7 @@ CUE_BLOCK = "CUESHEET block"
 """What stands for the text of a cue sheet that a FLAC holds only in binary form."""
 
 _FIELDS = ("artist", "album_artist", "title", "album", "cuesheet")
+_BARE_WAV_CHUNKS = (b"fmt ", b"fact", b"PEAK", b"data")
 _FLAC_CUE_SHEET = 5  # a kind of block
 _LONGEST_TAG = 300  # characters
 
@@ -38,6 +39,8 @@ def read_texts(path: Path) -> tuple[Tags, str]:
     Of several tags, the first that has any of these counts, as in a player.
     """
     with opened(path) as file:
+        if _is_bare_wav(file):  # spares the import of FFmpeg
+            return Tags(), ""
         found = next((tag for tag in _tags(file) if any(map(tag.get, _FIELDS))), {})
         has_block = file.read_at(0, 4) == b"fLaC" and _FLAC_CUE_SHEET in dict(flac_blocks(file))
     artist, album_artist, title, album, cue_sheet = (_repaired(found.get(field, "")) for field in _FIELDS)
@@ -48,6 +51,13 @@ def read_texts(path: Path) -> tuple[Tags, str]:
 def tag_text(text: str | None) -> str:
     """A tag as a table can hold it."""
     return printable((text or "")[:_LONGEST_TAG]).replace("\0", " ").strip()
+
+
+def _is_bare_wav(file: Part) -> bool:
+    """Whether it is a WAV with nothing but its format and its samples."""
+    if file.start or file.read_at(0, 4) != b"RIFF":
+        return False
+    return all(name in _BARE_WAV_CHUNKS for name, (start, stop) in chunks(file) if stop > start)
 
 
 def _tags(file: Part) -> Iterator[dict[str, str]]:
