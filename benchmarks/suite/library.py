@@ -13,7 +13,6 @@ from affetto.datasets.synthetic import write_music
 from affetto.files.archive import digest
 from affetto.library.analysis import sound_maker
 from affetto.library.catalogue import DENSITIES, SCORES, SOUNDS, Catalogue
-from affetto.library.scanning import scan
 from affetto.library.sources import find_tracks
 
 from .commands import command
@@ -57,10 +56,11 @@ class LargeLibrary:
         write_stand_ins(Path("large"), 50_000)
         write_song("song.flac", 90)
         model, rng = affetto.load_model(), np.random.default_rng(0)
-        song = scan(model, "song.flac", cache="cache").tracks
+        model.score("song.flac", cache="cache")
         scorer, front_end = digest(model.content()), digest(model.front_end.content())
         listener = sound_maker(model.front_end)
         with Catalogue("cache") as catalogue:
+            song = find_tracks("song.flac", catalogue, LOCAL, cues=False)
             scores, densities, sound = (
                 catalogue.get(shelf, maker, song).get(song[0].key, b"")
                 for shelf, maker in ((SCORES, scorer), (DENSITIES, front_end), (SOUNDS, listener))
