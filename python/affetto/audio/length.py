@@ -55,7 +55,7 @@ def _find_damage(path: Path, state: str) -> str:
 def warn_of_damage(path: StrPath, damage: str) -> None:
     """Name a file that has any `damage`."""
     if damage:
-        warnings.warn(f"{path}: {damage}", stacklevel=3)
+        warnings.warn(f"{path}: {damage}", stacklevel=2)
 
 
 def is_joined(path: StrPath) -> bool:
