@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._names import Names, match_columns, match_rows, positions, row_names
+from .._names import Names, match_columns, positions, row_names
 from .._runtime import Runtime
 from .._types import Array, StrPath
 from .._units import Units
@@ -20,6 +20,7 @@ from ..datasets.labels import as_labels
 from ..datasets.roles import Columns
 from ..densities import Batch
 from ..kernels.lowrank import LowRank, restrict, table_of, track_names
+from ..learners.folds import check_groups
 from ..learners.pairs import check_comparisons, check_kernel, check_rows
 from ..models.participants import screen
 from .candidates import Candidates
@@ -114,10 +115,7 @@ class TrackOrder:
     def groups(self, groups: Any, count: int) -> Array:
         """The groups of the `count` tracks. A series is put in their order."""
         self._require_agreement(row_names(groups), "groups")
-        groups = np.asarray(match_rows(groups, self._tracks, "groups"))
-        if groups.shape != (count,):
-            raise ValueError(f"groups must have shape ({count},), one for each track; got {groups.shape}")
-        return groups
+        return check_groups(groups, count, self._tracks)
 
     def candidates(self, name: str, model: Any, count: int | None = None) -> Candidates:
         """The kernels of a model in any of the forms that `evaluate` takes. Given a `count` of tracks, check them."""

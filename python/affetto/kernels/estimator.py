@@ -1,5 +1,6 @@
 """The probability product kernel as a scikit-learn transformer."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from .shaping import distance_scale, positive_spectrum, shape
 DENSE_LIMIT = 5000
 
 
+@dataclass(eq=False, repr=False)
 class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The probability product kernel as a transformer, which turns densities into a kernel to learn on.
 
@@ -52,22 +54,13 @@ class PPK(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type:
     (2, 4)
     """
 
-    def __init__(
-        self,
-        q: float = 0.5,
-        steps: int = 10,
-        shaping: Literal["sqrt"] | None = "sqrt",
-        *,
-        n_landmarks: int | Literal["auto"] | None = "auto",
-        random_state: int = 0,
-        precision: Precision = "double",
-    ) -> None:
-        self.q = q
-        self.steps = steps
-        self.shaping = shaping
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.precision = precision
+    q: float = 0.5
+    steps: int = 10
+    shaping: Literal["sqrt"] | None = "sqrt"
+    _: KW_ONLY
+    n_landmarks: int | Literal["auto"] | None = "auto"
+    random_state: int = 0
+    precision: Precision = "double"
 
     def fit(self, X: Batch, y: object = None) -> Self:
         """Keep the training densities, and freeze the shaping. `y` is ignored."""

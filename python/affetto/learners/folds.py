@@ -1,8 +1,18 @@
 """Cutting tracks into folds."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._names import Names, match_rows
 from .._types import Array
+
+
+def check_groups(groups: ArrayLike | None, count: int, names: Names = None) -> Array:
+    """The group of each of `count` rows, in the order of their `names`. With no `groups`, each row is its own."""
+    groups = np.arange(count) if groups is None else np.asarray(match_rows(groups, names, "groups"))
+    if groups.shape != (count,):
+        raise ValueError(f"groups must have shape ({count},), one for each track or row; got {groups.shape}")
+    return groups
 
 
 def assign_folds(groups: Array, n_folds: int, rng: np.random.Generator) -> Array:

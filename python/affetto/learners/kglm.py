@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import positive_number
-from .._names import match_rows
 from .._types import Array
 from ..kernels.lowrank import Kernel, LowRank, track_names
-from .folds import assign_folds
+from .folds import assign_folds, check_groups
 from .laplace import posterior_covariance
 from .newton import Solver
 from .pairs import check_comparisons, check_kernel, check_vector, log_loss
@@ -80,10 +79,8 @@ def choose_gamma(
     tracks, K = track_names(K), check_kernel(K)
     pairs, weight = check_comparisons(pairs, weight, len(K))
     solver = Solver(K, pairs, None if prior is None else check_vector(prior, len(K), "prior", tracks))
-    groups = match_rows(groups, tracks, "groups")
-    held_out = tuning_folds(pairs, len(K), groups, known_rival, np.random.default_rng(seed))
-    ends = held_out[pairs[:, 0]].astype(np.int8) + held_out[pairs[:, 1]]
-    train, test = weight[:, None] * (ends == 0), weight[:, None] * (ends == (1 if known_rival else 2))
+    held_out = tuning_folds(pairs, check_groups(groups, len(K), tracks), known_rival, seed)
+    train, test = split_weights(held_out, pairs, weight, known_rival)
     natural = natural_gamma(K, pairs, weight)
     if not test.any():
         return natural, float(np.log(2))
@@ -127,20 +124,21 @@ def _are_close_calls(solver: Solver, pairs: Array, weight: Array, gamma: float) 
     return bool(np.mean(np.diff(scores) ** 2) < _CLOSE * 2 * scores.var())
 
 
-def tuning_folds(
-    pairs: Array, n_tracks: int, groups: ArrayLike | None, known_rival: bool, rng: np.random.Generator
-) -> Array:
-    """Return an (N, splits) mask of the tracks to hold out. Fewer than three groups are ignored."""
-    groups = np.arange(n_tracks) if groups is None else np.asarray(groups)
-    if groups.shape != (n_tracks,):
-        raise ValueError(f"groups must have shape ({n_tracks},); got {groups.shape}")
-    compared = np.flatnonzero(np.bincount(pairs.ravel()))
+def split_weights(held_out: Array, pairs: Array, weight: Array, known_rival: bool) -> tuple[Array, Array]:
+    """The (M, splits) weights of the pairs to train on, and of those to test, when the tracks are `held_out` so."""
+    winner, loser = held_out[pairs.T]
+    return weight[:, None] * ~(winner | loser), weight[:, None] * (winner != loser if known_rival else winner & loser)
+
+
+def tuning_folds(pairs: Array, groups: Array, known_rival: bool, seed: int) -> Array:
+    """Return an (N, splits) mask of the tracks to hold out, from their (N,) `groups`. Under three are ignored."""
+    compared, rng = np.flatnonzero(np.bincount(pairs.ravel())), np.random.default_rng(seed)
     units = groups[compared] if len(np.unique(groups[compared])) >= 3 else compared
     n_folds = 2 * _FOLDS if known_rival else _FOLDS
     tested = len(pairs) if known_rival else len(pairs) / n_folds
     masks = []
     for _ in range(min(_REPEATS, int(np.ceil(_TEST_PAIRS / tested)))):
-        fold = np.full(n_tracks, -1)
+        fold = np.full(len(groups), -1)
         fold[compared] = assign_folds(units, n_folds, rng)
         masks.append(fold[:, None] == np.arange(fold.max() + 1))
     held_out = np.hstack(masks)

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from .._types import Array
 from ..kernels.lowrank import Kernel, restrict
-from .kglm import tuning_folds
+from .folds import check_groups
+from .kglm import split_weights, tuning_folds
 from .newton import Solver
 from .pairs import log_loss, renumber
 from .sources import OWN, source_kernel
@@ -37,11 +38,12 @@ class PersonalProblem:
 
         Pairs with a `weight` of 0 play no part.
         """
-        held_out = tuning_folds(self._pairs[weight > 0], len(self._K), groups, known_rival, np.random.default_rng(seed))
-        ends = held_out[self._pairs].sum(axis=1)
-        train, test = weight[:, None] * (ends == 0), weight[:, None] * (ends == (1 if known_rival else 2))
+        held_out = tuning_folds(self._pairs[weight > 0], check_groups(groups, len(self._K)), known_rival, seed)
+        train, test = split_weights(held_out, self._pairs, weight, known_rival)
+        if not test.any():
+            return OWN
         best, least, beta = OWN, np.inf, None
-        for own in OWN_SHARES if test.any() else ():
+        for own in OWN_SHARES:
             solver = self.solver(own)
             beta, scores = solver.solve(train, gamma, beta, tolerance=0.03)
             if (loss := (test * log_loss(solver.margins(scores))).sum()) >= least:

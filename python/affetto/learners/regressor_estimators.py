@@ -15,7 +15,7 @@ from .._runtime.threads import one_blas_thread
 from .._types import Array
 from .._units import Units
 from .feature_map import FeatureMap
-from .folds import seeded_folds
+from .folds import check_groups, seeded_folds
 from .knn import Neighbours, search_count
 from .svr import COSTS, search_cost, solve_svr
 
@@ -144,9 +144,7 @@ class KNN(_Regressor):
 
 
 def _folds(groups: ArrayLike | None, X: ArrayLike, rows: int) -> Array:
-    labels = np.arange(rows) if groups is None else np.asarray(match_rows(groups, row_names(X), "groups"))
-    if labels.shape != (rows,):
-        raise ValueError(f"groups has shape {labels.shape}; it needs one entry for each of the {rows} rows")
+    labels = check_groups(groups, rows, row_names(X))
     if len(np.unique(labels)) < 2:
         raise ValueError("a search by validation needs at least 2 groups, and there is 1 sample or group")
     return seeded_folds(labels)

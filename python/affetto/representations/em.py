@@ -1,9 +1,6 @@
 """What the two EM fits share: their options, and their report of convergence."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
-
-import numpy as np
 
 from .._checks import whole_number
 from .._runtime.native import core
@@ -13,8 +10,7 @@ Size = int | Literal["bic"]
 MAX_SIZE = 1024
 
 
-@dataclass(frozen=True)
-class Convergence:
+class Convergence(NamedTuple):
     """How EM went for each track, in the fit that was kept."""
 
     objective: list[list[float]]
@@ -22,10 +18,6 @@ class Convergence:
 
     converged: Array
     """Whether the gain fell under the tolerance before the iterations ran out, (N,)."""
-
-    @property
-    def n_iter(self) -> Array:
-        return np.array([len(values) - 1 for values in self.objective], int)
 
 
 class EmSettings(NamedTuple):

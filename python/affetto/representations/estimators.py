@@ -7,7 +7,7 @@ or the codebook). Each track's own model is fitted by `transform`, and does not 
 import warnings
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,8 +63,8 @@ class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return as_tracks(X, self.n_features_in_, self._columns)
 
     def _report(self, convergence: Convergence, tol: float) -> None:
-        self.objective_, self.converged_ = convergence.objective, convergence.converged
-        self.n_iter_ = convergence.n_iter
+        self.objective_, self.converged_ = convergence
+        self.n_iter_ = np.array([len(values) - 1 for values in self.objective_], int)
         if tol > 0 and not self.converged_.all():
             late = (~self.converged_).nonzero()[0]
             message = f"EM did not converge for {len(late)} tracks, first track {late[0]}; raise max_iter or tol"
@@ -128,10 +128,12 @@ class Gaussian(_Representation):
         return fit_gaussians(self._tracks(X), self.scale_, _is_diagonal(self.covariance), floor)
 
 
+@dataclass(eq=False, repr=False)
 class _Autoregression(_Representation):
+    _diagonal: ClassVar[bool]
     order: int
-    floor: float
-    _diagonal: bool
+    _: KW_ONLY
+    floor: float = FLOOR
 
     def transform(self, X: Tracks) -> Autoregressions:
         floor = positive_number(self.floor, "floor")
@@ -155,8 +157,6 @@ class DAR(_Autoregression):
 
     _diagonal = True
     order: int = 10
-    _: KW_ONLY
-    floor: float = FLOOR
 
 
 @dataclass(eq=False, repr=False)
@@ -173,8 +173,6 @@ class VAR(_Autoregression):
 
     _diagonal = False
     order: int = 4
-    _: KW_ONLY
-    floor: float = FLOOR
 
 
 @dataclass(eq=False, repr=False)
@@ -229,11 +227,13 @@ class GMM(_Representation):
         self.scale_, self._sizes = data_scale(tracks), frame_sizes(tracks)
 
 
+@dataclass(eq=False, repr=False)
 class _Quantized(_Representation):
-    n_codewords: int
-    smoothing: float
-    standardize: bool
-    random_state: int
+    n_codewords: int = 16
+    _: KW_ONLY
+    smoothing: float = 1.0
+    standardize: bool = True
+    random_state: int = 0
 
     def _learn(self, tracks: list[Array]) -> None:
         seed = whole_number(self.random_state, "random_state", 0, 2**32 - 1)
@@ -263,10 +263,6 @@ class VQ(_Quantized):
     """
 
     n_codewords: int = 256
-    _: KW_ONLY
-    smoothing: float = 1.0
-    standardize: bool = True
-    random_state: int = 0
 
     def transform(self, X: Tracks) -> Histograms:
         return fit_histograms(self.encode(X), len(self.codebook_), self._smoothing())
@@ -283,12 +279,6 @@ class Markov(_Quantized):
     >>> affetto.Markov(8).fit_transform(frames)
     MarkovChains(start=(6, 8), transition=(6, 8, 8))
     """
-
-    n_codewords: int = 16
-    _: KW_ONLY
-    smoothing: float = 1.0
-    standardize: bool = True
-    random_state: int = 0
 
     def transform(self, X: Tracks) -> MarkovChains:
         return fit_markov_chains(self.encode(X), len(self.codebook_), self._smoothing())
@@ -307,15 +297,11 @@ class HMM(_Quantized):
     HiddenMarkovModels(start=(6, 2), transition=(6, 2, 2), emission=(6, 2, 8))
     """
 
-    n_codewords: int = 16
     n_states: Size = "bic"
     _: KW_ONLY
     max_states: int = 8
     max_iter: int = 100
     tol: float = 1e-3
-    smoothing: float = 1.0
-    standardize: bool = True
-    random_state: int = 0
 
     def transform(self, X: Tracks, init: HiddenMarkovModels | None = None) -> HiddenMarkovModels:
         """Fit each track, starting from its model in `init` if that is given."""

@@ -12,6 +12,7 @@ from ..._runtime.threads import parallel_map
 from ..._types import STEP, Array, Client, Progress, StrPath, no_progress
 from ...datasets.kinds import Curves
 from ...learners.folds import assign_folds
+from ...learners.within import WithinTracks
 from ...models.curves.examples import Example, load_examples
 from ...models.curves.fitting import fit_curves
 from ...models.curves.presets import COLLECTIONS, PRESETS, preset_name
@@ -160,11 +161,8 @@ def _line(training: Sequence[Example]) -> tuple[Array, Array]:
     The slope's size is the least-squares one. Its sign is the one that gives the higher mean correlation
     within a track, since that is the figure on which the ramp is a rival.
     """
-    steps = [_centred_steps(example) for example in training]
-    moves = [example.values - example.values[0] for example in training]  # exactly 0 for a constant curve
-    rises = np.array([(t * move).sum(axis=0) for t, move in zip(steps, moves, strict=True)])
-    spreads = np.array([np.linalg.norm(move - move.mean(axis=0), axis=0) for move in moves])
-    sizes = np.array([[np.linalg.norm(t)] for t in steps]) * spreads
-    sign = np.where((rises / (sizes + 1e-30)).sum(axis=0) < 0, -1, 1)
-    slope = np.abs(rises.sum(axis=0)) / max(sum(np.sum(t**2) for t in steps), 1)
-    return np.concatenate([example.values for example in training]).mean(axis=0), sign * slope
+    tracks = WithinTracks(np.array([len(example.labelled) for example in training]))
+    steps, values = np.concatenate(list(map(_centred_steps, training))), np.concatenate([e.values for e in training])
+    moves = tracks.centre(values)
+    sign = np.where(tracks.correlation(steps, moves).sum(axis=0) < 0, -1, 1)
+    return values.mean(axis=0), sign * np.abs(steps[:, 0] @ moves) / max(np.sum(steps**2), 1)
