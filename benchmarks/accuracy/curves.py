@@ -33,7 +33,8 @@ def report(examples, predicted, fold, clips):
     print(f"WHOLE CLIPS\n{on_clips}\n\nEXCERPTS\n{measure(examples, predicted, fold, slice(clips, None))}\n")
     if "default" not in predicted:
         return
-    for other in (name for name in predicted if name != "default"):
+    others = [name for name in predicted if name != "default"]
+    for other in others:
         differences = (
             f"{dimension} {metric} " + difference(vars(on_clips.estimate("default", dimension, metric, against=other)))
             for dimension in DIMENSIONS

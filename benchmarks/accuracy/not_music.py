@@ -24,7 +24,8 @@ def report(listed, X):
     for part in kind == "speech", kind == "surroundings", music & (kind != group):
         fold[part] = assign_folds(np.unique(group[part], return_inverse=True)[1], FOLDS, np.random.default_rng(0))
     flagged = np.empty(len(listed), bool)
-    for held in (fold == each for each in range(FOLDS)):
+    for each in range(FOLDS):
+        held = fold == each
         flagged[held] = expit(fit_detector(X[~held], music[~held]).log_odds(X[held])) < MUSIC_SHARE
     parts = {"ALL CORPORA": plain, "ALL THAT IS NOT MUSIC": ~music} | {k: kind == k for k in dict.fromkeys(kind)}
     for name, part in (parts | {name: group == name for name in group[~music]}).items():

@@ -51,7 +51,8 @@ class Study:
     def held_out(self, parts):
         """Each track's (N, 2) scores from the shared function, as fitted and tuned without the track's part."""
         scores = np.empty(self.ratings.shape)
-        for seen in (parts != part for part in np.unique(parts)):
+        for part in np.unique(parts):
+            seen = parts != part
             labels = {
                 name: replace(own, ratings=own.ratings.take(seen[own.ratings.track]))
                 for name, own in self.labels.items()

@@ -111,7 +111,7 @@ class Batch:
         extra = size - self.sizes[self.ragged]
         if not extra:
             return self
-        widths = [[(0, extra * (letter == self.ragged)) for letter in "N" + axes] for axes in self._letters()]
+        widths = [[(0, extra if letter == self.ragged else 0) for letter in "N" + axes] for axes in self._letters()]
         return self.unchecked(*map(np.pad, self.arrays, widths))
 
 

@@ -157,10 +157,10 @@ class Study:
     def tidy(self) -> Tidy:
         """Return its rows of the tables "results", "contrasts" and "learning_curves". The baseline comes last."""
         about = {"dimension": self.dimension, "scope": self.scope, "tested": self.tested, "resampled": self.resampled}
-        results, curves = [], []
+        results, curves, ceiling = [], [], self.ceiling.error if self.ceiling else None
         for row in [*self.models, self.baseline]:
             (low, high), plain = row.interval, row.calibration.get("plain")
-            more = {"log_loss": plain and plain.log_loss, "ceiling": self.ceiling and self.ceiling.error}
+            more = {"log_loss": plain.log_loss if plain else None, "ceiling": ceiling}
             results.append(about | vars(row) | {"low": low, "high": high} | more)
             curves += [about | vars(point) | {"model": row.model} for point in row.curve]
         contrasts = [about | vars(contrast) | {"significant": contrast.significant} for contrast in self.contrasts]

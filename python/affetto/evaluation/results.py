@@ -97,7 +97,8 @@ class Evaluation(Report):
                     | {"fold": held.fold[split, track] + 1, "split": split + 1, "predicted": scores[split, track]}
                     | {"observed": held.observed[track], "start": held.start[track]}
                 )
-        for dimension, account in self.explanation.accounts.items() if self.explanation else ():
+        accounts = self.explanation.accounts if self.explanation else {}
+        for dimension, account in accounts.items():
             about = {"dimension": dimension, "model": self.scores[dimension].model, "coverage": account.coverage}
             tables["properties"] += [about | vars(factor) for factor in account.factors]
         return tables

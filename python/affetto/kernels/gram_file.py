@@ -99,7 +99,8 @@ def _fill(path: StrPath, tiling: Tiling, dtype: np.dtype) -> None:
                         _write_at(file, corner + i * row_bytes, row.data)
                 done += 1
                 if saving and saving.done():
-                    saving = saving.result()
+                    saving.result()  # raises what the checkpoint raised
+                    saving = None
                 if not saving and time.monotonic() >= due:
                     saving, due = background.submit(checkpoint, done), time.monotonic() + _CHECKPOINT_SECONDS
         except OSError as error:
@@ -136,8 +137,9 @@ def _write_at(file: BinaryIO, position: int, data: memoryview) -> None:
 def _bands(tile: Tile, values: Array) -> Iterator[tuple[int, int, Array]]:
     """The top, left and contiguous rows of a tile, and of its mirror image in bands that stay in cache."""
     yield tile.rows.start, tile.columns.start, values
-    for first in range(0, values.shape[1] if tile.mirrored else 0, _BAND):
-        yield tile.columns.start + first, tile.rows.start, values[:, first : first + _BAND].copy().T.copy()
+    if tile.mirrored:
+        for first in range(0, values.shape[1], _BAND):
+            yield tile.columns.start + first, tile.rows.start, values[:, first : first + _BAND].copy().T.copy()
 
 
 def _tiles_done(record: Path, inputs: str, path: StrPath) -> int:

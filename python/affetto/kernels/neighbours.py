@@ -66,13 +66,14 @@ def _approximate(batches: list[Batch], k: int, settings: KernelSettings, runtime
     """Copies of a density are searched as one, or they would fill the short lists."""
     symmetric, (first, original) = len(batches) == 1, _originals(batches[-1])
     distinct = [*batches[:-1], batches[-1] if len(first) == len(original) else batches[-1][first]]
-    wanted = min(k + symmetric, len(first))
+    with_itself = k + 1 if symmetric else k
+    wanted = min(with_itself, len(first))
     if is_quicker(distinct, wanted):
         found = search(distinct, wanted, settings, runtime.progress)
         _warn_of_misses(distinct, found[1], settings)
     else:
         found = _exact(Tiling([distinct[0], distinct[-1]], settings, runtime), wanted)
-    index, value = _with_copies(found, original, k + symmetric)
+    index, value = _with_copies(found, original, with_itself)
     if not symmetric:
         return index, value
     index, value = index[original], value[original]
@@ -83,10 +84,11 @@ def _approximate(batches: list[Batch], k: int, settings: KernelSettings, runtime
 
 def _warn_of_misses(batches: list[Batch], values: Array, settings: KernelSettings) -> None:
     """Search exactly for a few tracks, and compare with the log kernels that were found for them."""
-    rows, own = draw_landmarks(len(values), _CHECKED), int(len(batches) == 1)
+    rows = draw_landmarks(len(values), _CHECKED)
+    found = values[rows, 1:] if len(batches) == 1 else values[rows]  # a track finds itself first
     sample = Tiling([batches[0][rows], batches[-1]], replace(settings, precision="double"), LOCAL)
     farthest = _exact(sample, values.shape[1])[1][:, -1:]
-    recall = np.mean(values[rows, own:] >= farthest - 1e-9 * (1 + abs(farthest)))
+    recall = np.mean(found >= farthest - 1e-9 * (1 + abs(farthest)))
     if recall < _LEAST_RECALL:
         warnings.warn(
             f"the approximate search found only about {recall:.0%} of the true neighbours, since these densities are "
@@ -129,7 +131,7 @@ def _exact(tiling: Tiling, k: int) -> Found:
             values[indices == np.arange(rows.start, rows.stop)[:, None]] = np.nan
         index[rows], value[rows] = _first(indices, values, k)
 
-    for tile, found in tiling.map(partial(_best, k + tiling.symmetric, tiling.symmetric)):
+    for tile, found in tiling.map(partial(_best, k + 1 if tiling.symmetric else k, tiling.symmetric)):
         merge(tile.rows, tile.columns.start, found[0])
         if tile.mirrored:
             merge(tile.columns, tile.rows.start, found[1])
@@ -139,7 +141,8 @@ def _exact(tiling: Tiling, k: int) -> Found:
 def _best(k: int, both_ways: bool, values: Array) -> list[Found]:
     """The k largest of each row of a tile, and then of each column."""
     found = []
-    for matrix in (values, values.T)[: 1 + both_ways]:
+    matrices = [values, values.T] if both_ways else [values]
+    for matrix in matrices:
         kept = min(k, matrix.shape[1])
         index = np.argpartition(matrix, -kept, axis=1)[:, -kept:].copy()
         found.append((index, np.take_along_axis(matrix, index, 1)))

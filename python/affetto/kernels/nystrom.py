@@ -61,5 +61,6 @@ def nystrom_features(chunks: Iterable[Array], n_tracks: int, basis: Array, dtype
     features, done = np.empty((n_tracks, basis.shape[1]), dtype), 0
     for rows in chunks:
         basis = basis.astype(rows.dtype, copy=False)
-        np.matmul(rows, basis, out=features[done : (done := done + len(rows))])
+        np.matmul(rows, basis, out=features[done : done + len(rows)])
+        done += len(rows)
     return features

@@ -46,7 +46,8 @@ def posterior_covariance(features: Array, pairs: Array, weight: Array | None, sc
 def posterior_root(features: Array, pairs: Array, weight: Array | None, scores: Array, gamma: float) -> Array:
     """A square root of `posterior_covariance`, which is the inverse of the objective's Hessian."""
     hessian = weight_hessian(features, loss_hessian(pairs, weight, scores))
-    np.fill_diagonal(hessian, diagonal := np.maximum(hessian.diagonal(), 0) + 2 * gamma)
+    diagonal = np.maximum(hessian.diagonal(), 0) + 2 * gamma
+    np.fill_diagonal(hessian, diagonal)
     size = np.sqrt(diagonal)  # divided out, or the rounding of one large column would drown the others
     hessian /= np.outer(size, size)
     least = max(2 * gamma / diagonal.max(), np.finfo(float).eps * len(size))  # of its eigenvalues, but for rounding

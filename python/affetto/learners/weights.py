@@ -56,7 +56,7 @@ def kernel_weights(
     if len(kernels) == 1 or len(rows) < MIN_TRACKS or np.ptp(values[rows]) == 0:
         return np.full(len(kernels), 1 / len(kernels))
 
-    parts = np.zeros((len(kernels) + 1 + (groups is not None), len(rows), len(rows)), np.float32)
+    parts = np.zeros((len(kernels) + (1 if groups is None else 2), len(rows), len(rows)), np.float32)
     for part, kernel in zip(parts, kernels, strict=False):
         part[:] = kernel if len(rows) == count else np.asarray(kernel)[rows].take(rows, axis=1)
     sizes = np.einsum("vii->v", parts[: len(kernels)]) / len(rows)

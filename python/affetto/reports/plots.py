@@ -103,9 +103,9 @@ def plot_agreement(people: Rows, guessing: float, *, ax: Axes | None = None) -> 
     ax.axhline(guessing, color=GREY, linestyle="--", linewidth=1)
     points = sorted((p["agreement"], bool(p["flag"]), p["participant"]) for p in people if p["agreement"] is not None)
     agreement, flagged, names = zip(*points, strict=True)
-    for kind, marker in enumerate("ox"):
-        places = np.flatnonzero(np.equal(flagged, kind))
-        ax.scatter(places, np.take(agreement, places), s=26, color=COLOURS[kind], marker=marker, zorder=3)
+    for has_flag, colour, marker in (False, COLOURS[0], "o"), (True, COLOURS[1], "x"):
+        places = np.flatnonzero(np.equal(flagged, has_flag))
+        ax.scatter(places, np.take(agreement, places), s=26, color=colour, marker=marker, zorder=3)
     _name_ticks(ax.xaxis, names if len(names) <= MOST_LABELS else [], rotation=90, fontsize="small")
     ax.set_ylim(top=1.02)
     return ax

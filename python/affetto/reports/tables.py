@@ -46,9 +46,10 @@ def check_folder(folder: StrPath | None, force: bool, inputs: Iterable[StrPath |
     folder, inputs = Path(folder), list(inputs)
     if not folder.exists():
         check_output(folder, OutputKind("a folder", (), Path.is_dir), force)
-    elif not folder.is_dir():
+        return
+    if not folder.is_dir():
         raise ValueError(f"{folder}: is a file; name a folder to write the tables in")
-    for name, header in COLUMNS.items() if folder.exists() else ():
+    for name, header in COLUMNS.items():
         kind = OutputKind("an evaluation's table", (), partial(_has_header, header))
         check_output(folder / f"{name}.csv", kind, force, inputs)
 

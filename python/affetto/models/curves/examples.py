@@ -80,7 +80,9 @@ def load_examples(
 
 def _refuse_constant(dimensions: Sequence[str], values: Sequence[Array]) -> None:
     """Raise if a dimension has one value throughout, but for the rounding of means."""
-    for name, column in zip(dimensions, np.concatenate(values).T if values else (), strict=False):
+    if not values:
+        return
+    for name, column in zip(dimensions, np.concatenate(values).T, strict=True):
         if np.allclose(column, column[0], rtol=1e-12, atol=0):
             raise ValueError(
                 f'every usable label of "{name}" is {column[0]:g}, so there is nothing to learn; '
