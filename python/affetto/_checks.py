@@ -6,7 +6,7 @@ import numbers
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._names import column_names
+from ._names import names_of_columns
 from ._types import Array
 
 
@@ -39,7 +39,7 @@ def real_array(value: ArrayLike, name: str) -> Array:
 
 def check_pairs(pairs: ArrayLike, n_tracks: int, name: str = "pairs") -> Array:
     """`pairs` as an (M, 2) array of indices below `n_tracks`, or a ValueError naming the row."""
-    names = column_names(pairs)
+    names = names_of_columns(pairs)
     pairs = real_array(pairs, name)
     if names is not None and [str(column).strip().lower() for column in names] == ["loser", "winner"]:
         pairs = pairs[:, ::-1]

@@ -15,23 +15,23 @@ Names = Array | range | None
 _BY_POSITION = "to match by position, pass an array, as from .to_numpy()"
 
 
-def row_names(table: Any) -> Names:
+def names_of_rows(table: Any) -> Names:
     return _names(table.index) if hasattr(table, "iloc") else None
 
 
-def column_names(table: Any) -> Names:
+def names_of_columns(table: Any) -> Names:
     return _names(table.columns) if hasattr(table, "columns") else None
 
 
 def match_rows(table: Any, wanted: Names, what: str) -> Any:
     """The rows of `table` that are named `wanted`, in that order. Errors call the table `what`."""
-    order = positions(row_names(table), wanted, what, "row")
+    order = positions(names_of_rows(table), wanted, what, "row")
     return table if order is None else table.iloc[order]
 
 
 def match_columns(table: Any, wanted: Names, what: str) -> Any:
     """`table` with its columns in the order of `wanted`. If their number is wrong, that is the caller's to say."""
-    names = column_names(table)
+    names = names_of_columns(table)
     if names is None or wanted is None or len(names) != len(wanted) or len(names) == 1:
         return table
     order = positions(names, wanted, what, "column")

@@ -19,7 +19,7 @@ from ..models.scores.learning import ComparisonLabels
 from .figures import PER_PARTICIPANT, POOLED, SHARED, Calibration, Ceiling
 from .protocols import baseline_margins, fit_scores, leave_out_margins, refitted_margins
 from .settings import LEAVE_OUT, UNSEEN, EvaluationSettings
-from .task import Fold, Kernels, Task, Test, Trial, for_refitting, learn_fold
+from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, learn_fold
 
 LEAST_JUDGEMENTS = 10
 """A participant with fewer gets no model of their own."""
@@ -114,8 +114,8 @@ class ComparisonTask(Task):
         counted, once = share > 0, share / np.maximum(self.times_tested, 1)
         self.tests.append(Test(name, labels, counted, count * share[counted], round(count), fractions, once, members))
 
-    def run_fold(self, model: Kernels | None, number: int) -> list[Trial]:
-        fold, trials = self.folds[number], []
+    def run_fold(self, model: Kernels | None, number: int) -> list[FoldResult]:
+        fold, results = self.folds[number], []
         tested = np.bincount(fold.test, minlength=len(self.pairs)) > 0
         K, gamma, choice = (None, 0.0, {}) if model is None else self._tune(model, ~fold.held, fold.train)
         for scope, test in enumerate(self.tests):
@@ -141,13 +141,13 @@ class ComparisonTask(Task):
                         rng = np.random.default_rng([self.settings.seed, number, scope, member, int(fraction * 1e6)])
                         losses = losses_of(self._draw(known, fraction, rng), asked)
                     curve[point] += test.share[asked] @ losses
-            trials.append(Trial(loss[fold.test], curve, tuned, scores, margins))
-        return trials
+            results.append(FoldResult(loss[fold.test], curve, tuned, scores, margins))
+        return results
 
-    def _figures(self, trials: Sequence[Trial], predicted: Array) -> dict[str, Any]:
-        if not trials[0].margins:
+    def _figures(self, results: Sequence[FoldResult], predicted: Array) -> dict[str, Any]:
+        if not results[0].margins:
             return {}
-        plain, moderated = np.concatenate([trial.margins for trial in trials], axis=1)
+        plain, moderated = np.concatenate([result.margins for result in results], axis=1)
         rows = np.concatenate([fold.test for fold in self.folds])
         weight = np.repeat(self.weight[rows] / self.times_tested[rows], plain.shape[1])
         kinds = {"plain": plain, "Laplace": moderated}

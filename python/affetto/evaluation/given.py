@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._names import Names, match_columns, positions, row_names
+from .._names import Names, match_columns, names_of_rows, positions
 from .._runtime import Runtime
 from .._types import Array, StrPath
 from .._units import Units
@@ -19,7 +19,7 @@ from ..datasets.kinds import Comparisons, Curves, Labels, Ratings
 from ..datasets.labels import as_labels
 from ..datasets.roles import Columns
 from ..densities import Batch
-from ..kernels.lowrank import LowRank, restrict, table_of, track_names
+from ..kernels.lowrank import LowRank, restrict, track_names
 from ..learners.folds import check_groups
 from ..learners.pairs import check_comparisons, check_kernel, check_rows
 from ..models.participants import screen
@@ -108,13 +108,13 @@ class TrackOrder:
     """
 
     def __init__(self, tracks: Sequence[str] | None, labels: Any = None) -> None:
-        ratings = row_names(labels) if getattr(labels, "ndim", None) == 1 else None
+        ratings = names_of_rows(labels) if getattr(labels, "ndim", None) == 1 else None
         self._tracks: Names = ratings if tracks is None else np.array(tracks, object)
         self._first: Names = None
 
     def groups(self, groups: Any, count: int) -> Array:
         """The groups of the `count` tracks. A series is put in their order."""
-        self._require_agreement(row_names(groups), "groups")
+        self._require_agreement(names_of_rows(groups), "groups")
         return check_groups(groups, count, self._tracks)
 
     def candidates(self, name: str, model: Any, count: int | None = None) -> Candidates:
@@ -140,10 +140,10 @@ class TrackOrder:
     def _kernel(self, K: Any, what: str) -> Any:
         self._require_agreement(names := track_names(K), what)
         order = positions(names, self._tracks, what, "row")
-        if not isinstance(K, LowRank):
-            return K if order is None else restrict(np.asarray(match_columns(K, row_names(K), what)), np.array(order))
-        kernel = LowRank(check_rows(table_of(K), f"{what}: features")[slice(None) if order is None else order])
-        return LowRank(Units.of(kernel.features)(kernel.features)) if kernel.is_raw() else kernel
+        if isinstance(K, LowRank):
+            kernel = LowRank(check_rows(K.features, f"{what}: features")[slice(None) if order is None else order])
+            return LowRank(Units.of(kernel.features)(kernel.features)) if kernel.is_raw() else kernel
+        return K if order is None else restrict(np.asarray(match_columns(K, names_of_rows(K), what)), np.array(order))
 
     def _require_agreement(self, names: Names, what: str) -> None:
         if isinstance(self._tracks, np.ndarray) or not isinstance(names, np.ndarray):

@@ -12,7 +12,7 @@ from ..models.participants.agreement import krippendorff_alpha, pair_loss, relia
 from ..models.scores.learning import RatingLabels
 from .figures import POOLED, Ceiling
 from .settings import NO_TRAINING, EvaluationSettings
-from .task import Fold, Kernels, Task, Test, Trial, for_refitting, learn_fold
+from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, learn_fold
 
 _LEAST_TRACKS = 3
 _MOST_PAIRS = 200_000  # of a fold; beyond it they are sampled
@@ -52,7 +52,7 @@ class RatingTask(Task):
         pairs = rng.choice(tracks, (2 * _MOST_PAIRS, 2))
         return pairs[self.observed[pairs[:, 0]] > self.observed[pairs[:, 1]]]
 
-    def run_fold(self, model: Kernels | None, number: int) -> list[Trial]:
+    def run_fold(self, model: Kernels | None, number: int) -> list[FoldResult]:
         (_, held, train, test), fractions = self.folds[number], self.tests[0].fractions
         (higher, lower), share = self.pairs[test].T, self.tests[0].share[test]
         K, scores = None, np.full(len(held), self.observed[train].mean())
@@ -72,9 +72,9 @@ class RatingTask(Task):
                 (features, fit), _ = self._labels(tracks).tune(K)
                 drawn = features @ fit.weights
                 curve[point, repetition] = share @ pair_loss(drawn[higher] - drawn[lower])
-        return [Trial(loss, curve, choice, np.where(held, scores, np.nan))]
+        return [FoldResult(loss, curve, choice, np.where(held, scores, np.nan))]
 
-    def _figures(self, trials: Sequence[Trial], predicted: Array) -> dict[str, Any]:
+    def _figures(self, results: Sequence[FoldResult], predicted: Array) -> dict[str, Any]:
         return {"r_squared": float(1 - np.nanmean((predicted - self.observed) ** 2) / self.observed[self.rated].var())}
 
     def ceilings(self) -> list[Ceiling | None]:

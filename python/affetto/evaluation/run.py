@@ -111,13 +111,13 @@ class Experiment:
         self, model: Kernels | None, done: int, total: int, progress: Progress
     ) -> dict[str, list[Outcome]]:
         jobs = [(dimension, fold) for dimension, task in self.tasks.items() for fold in range(len(task.folds))]
-        trials: dict[str, list[Any]] = {dimension: [] for dimension in self.tasks}
+        by_fold: dict[str, list[Any]] = {dimension: [] for dimension in self.tasks}
         spread: Any = parallel_map if len(jobs) > 1 else map  # a lone job uses the cores itself
         for number, result in enumerate(spread(lambda job: self.tasks[job[0]].run_fold(model, job[1]), jobs)):
-            trials[jobs[number][0]].append(result)
+            by_fold[jobs[number][0]].append(result)
             if model is not None:
                 progress("evaluating", done * len(jobs) + number + 1, total * len(jobs))
-        return {d: list(map(task.collect, zip(*trials[d], strict=True))) for d, task in self.tasks.items()}
+        return {d: list(map(task.collect, zip(*by_fold[d], strict=True))) for d, task in self.tasks.items()}
 
     def _panel(self, dimension: str, everyone: Sequence[Participant]) -> Panel:
         kind, alpha = "ratings" if isinstance(self.labels, Ratings) else "comparisons", self.tasks[dimension].alpha()

@@ -45,7 +45,7 @@ class Test(NamedTuple):
     """Of comparisons: the rows of each model to train."""
 
 
-class Trial(NamedTuple):
+class FoldResult(NamedTuple):
     """A model's losses on one fold's pairs, the fold's part of the learning curve, and what was tuned."""
 
     loss: Array
@@ -85,7 +85,7 @@ class Task(ABC):
         self.notes: list[str] = []
 
     @abstractmethod
-    def run_fold(self, model: Kernels | None, number: int) -> list[Trial]:
+    def run_fold(self, model: Kernels | None, number: int) -> list[FoldResult]:
         """One for each of `tests`."""
 
     @abstractmethod
@@ -101,18 +101,18 @@ class Task(ABC):
         """Each track's score and standard error, after learning from all labels."""
 
     @abstractmethod
-    def _figures(self, trials: Sequence[Trial], predicted: Array) -> dict[str, Any]:
+    def _figures(self, results: Sequence[FoldResult], predicted: Array) -> dict[str, Any]:
         """The figures that only this kind of labels gives."""
 
-    def collect(self, trials: Sequence[Trial]) -> Outcome:
-        """Join one test's trials. A pair that several folds test gets its mean loss."""
+    def collect(self, results: Sequence[FoldResult]) -> Outcome:
+        """Join one test's results. A pair that several folds test gets its mean loss."""
         rows = np.concatenate([fold.test for fold in self.folds])
-        loss = np.bincount(rows, np.concatenate([trial.loss for trial in trials]), len(self.pairs))
-        curve = np.sum([trial.curve for trial in trials], axis=0)
+        loss = np.bincount(rows, np.concatenate([result.loss for result in results]), len(self.pairs))
+        curve = np.sum([result.curve for result in results], axis=0)
         predicted = np.full(self.fold_of.shape, np.nan)
-        for fold, trial in zip(self.folds, trials, strict=True):
-            predicted[fold.split] = np.fmax(predicted[fold.split], trial.scores)
-        figures = self._figures(trials, predicted) | {"choices": [trial.choice for trial in trials if trial.choice]}
+        for fold, result in zip(self.folds, results, strict=True):
+            predicted[fold.split] = np.fmax(predicted[fold.split], result.scores)
+        figures = self._figures(results, predicted) | {"choices": [each.choice for each in results if each.choice]}
         return Outcome(loss / np.maximum(self.times_tested, 1), curve, predicted, figures)
 
     def test_scores(self, scores: Array) -> list[Outcome]:

@@ -15,7 +15,7 @@ from .._types import Array, Progress
 from ..densities import Batch
 from .job import PreparedKernel
 from .settings import KernelSettings
-from .shortlist import LANDMARKS, Cells, Embedding
+from .shortlist import EMBEDDING_LANDMARKS, CellIndex, Embedding
 
 Found = tuple[Array, Array]
 """Indices and log kernels, both (N, k), nearest first."""
@@ -29,7 +29,7 @@ _NONE = -1
 
 def is_quicker(batches: list[Batch], k: int) -> bool:
     """Whether the search is likely to be well ahead of the exact one."""
-    cost = LANDMARKS + 8 * _listed(k)  # for each track, in pairs of a Gram matrix
+    cost = EMBEDDING_LANDMARKS + 8 * _listed(k)  # for each track, in pairs of a Gram matrix
     rows, columns = len(batches[0]), len(batches[-1])
     return rows * columns > 2 * cost * (rows + columns)
 
@@ -40,7 +40,7 @@ def search(batches: list[Batch], k: int, settings: KernelSettings, progress: Pro
     stages, done = len(batches) * (1 + _ROUNDS), count()
     embedding = Embedding(kernel, len(batches[-1]), rng)
     points = embedding.points(-1, len(batches[-1]))
-    cells = Cells(points, rng)
+    cells = CellIndex(points, rng)
 
     def over(groups: list[Array], width: int, work: Callable[[Array], Found]) -> Found:
         rows, stage = sum(map(len, groups)), next(done)

@@ -11,7 +11,7 @@ from .._runtime.resources import require_memory
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..densities.batch import Batch, aligned
 from .gram_file import write_gram
-from .job import evaluate
+from .job import gram_block
 from .settings import KernelSettings, Precision
 from .tiles import Tiling
 
@@ -77,7 +77,7 @@ def log_gram(
             "write it to a .npy file with out=, or keep only each track's nearest neighbours",
         )
         if client is None and dtype == np.float64:
-            return evaluate(batches, settings, partial(progress, "kernel"))
+            return gram_block(batches, settings, partial(progress, "kernel"))
         out = np.empty(shape, dtype)
     elif not (isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype) and out.flags.writeable):
         raise ValueError(f"out must be a path, or a writable {dtype} array of shape {shape}")

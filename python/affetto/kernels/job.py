@@ -17,13 +17,13 @@ from .settings import KernelSettings
 _LARGEST_SAFE_Q = 20
 
 
-def evaluate(
+def gram_block(
     batches: list[Batch], settings: KernelSettings, report: Callable[[int, int], None], first: tuple[int, int] = (0, 0)
 ) -> Array:
     """The log Gram between two aligned batches, or of one with itself. Errors count tracks from `first`."""
     q, steps = settings.q, settings.steps
     if settings.precision == "single":
-        batches, shift = single.standardised(batches, q)
+        batches, shift = single.in_standard_units(batches, q)
         kernel = native_kernel(batches, q, steps, single.served_range(batches[0]).run)
     else:
         kernel, shift = native_kernel(batches, q, steps), 0.0

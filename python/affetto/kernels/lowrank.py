@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._names import Names, column_names, row_names
+from .._names import Names, names_of_columns, names_of_rows
 from .._types import Array
 from .._units import imbalance
 
@@ -99,5 +99,5 @@ def table_of(K: Any) -> Any:
 
 def track_names(K: Any) -> Names:
     """The names of the tracks of a kernel that was given as a data frame."""
-    names = row_names(table_of(K))
-    return names if isinstance(K, LowRank) or isinstance(names, np.ndarray) else column_names(K)
+    names = names_of_rows(table_of(K))
+    return names if isinstance(K, LowRank) or isinstance(names, np.ndarray) else names_of_columns(K)

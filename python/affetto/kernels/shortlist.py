@@ -13,7 +13,7 @@ from .._runtime.threads import one_blas_thread, parallel_map
 from .._types import Array
 from .job import PreparedKernel
 
-LANDMARKS = 256
+EMBEDDING_LANDMARKS = 256
 _DIMENSIONS = 64
 _LEAST_EIGENVALUE = 1e-6  # as a share of the largest
 _UNIT = 0.2, 0.01  # shares of the landmarks' median distance and 99th percentile; the second wins if most are alike
@@ -33,7 +33,7 @@ class Embedding:
     """
 
     def __init__(self, kernel: PreparedKernel, columns: int, rng: np.random.Generator) -> None:
-        self._kernel, self._landmarks = kernel, rng.choice(columns, LANDMARKS, replace=False)
+        self._kernel, self._landmarks = kernel, rng.choice(columns, EMBEDDING_LANDMARKS, replace=False)
         among = -kernel.gram(-1, self._landmarks, self._landmarks)
         apart = among[np.isfinite(among) & (among > 0)]
         self._unit = np.max(np.quantile(apart, [0.5, 0.99]) * _UNIT) if apart.size else 1.0
@@ -63,7 +63,7 @@ class Embedding:
         return (centred.mean(axis=1, keepdims=True) - centred) / 2
 
 
-class Cells:
+class CellIndex:
     """An embedding's points, in the clusters of a few steps of k-means."""
 
     def __init__(self, points: Array, rng: np.random.Generator) -> None:

@@ -57,7 +57,7 @@ def served_range(batch: Batch) -> _Range:
     return _Range(1, 2.0**9, 10) if diagonal else _Range(2.0**-14, 2.0**24, 4)
 
 
-def standardised(batches: list[Batch], q: float) -> tuple[list[Batch], float]:
+def in_standard_units(batches: list[Batch], q: float) -> tuple[list[Batch], float]:
     """Continuous batches in units where a typical mean is 0 and a typical variance 1, which suit a float's range.
 
     Also returns what that takes from an unnormalised log kernel. Discrete batches are returned as they are.

@@ -11,7 +11,7 @@ from .._runtime import Runtime
 from .._runtime.threads import Result, stop_if_abandoned
 from .._types import Array
 from ..densities import Batch
-from .job import evaluate
+from .job import gram_block
 from .settings import KernelSettings
 
 _LONGEST_SIDE = 1920  # 29 MB of values, which malloc still reuses
@@ -77,4 +77,4 @@ def _compute(
     settings: KernelSettings, reduce: Callable[[Array], Result], task: tuple[list[Batch], tuple[int, int]]
 ) -> Result:
     batches, first = task
-    return reduce(evaluate(batches, settings, stop_if_abandoned, first))
+    return reduce(gram_block(batches, settings, stop_if_abandoned, first))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._names import Names, column_names, match_columns
+from .._names import Names, match_columns, names_of_columns
 from .._types import Array
 from .._units import Units
 from .ccrf import fit_ccrf, predict_ccrf, step_distances
@@ -66,13 +66,13 @@ class CCRF(BaseEstimator):
         predictions = list(predictions)
         if not predictions:
             raise ValueError("the CCRF needs at least one track to fit")
-        self._prediction_names = column_names(predictions[0])
+        self._prediction_names = names_of_columns(predictions[0])
         X = _tracks("predictions", predictions, names=self._prediction_names)
         y = [column[:, 0] for column in _tracks("targets", targets, like=X, columns=1)]
         self.sigma_, self.n_features_, scaled = None, None, None
         if features is not None:
             features = list(features)
-            self._feature_names = column_names(features[0]) if features else None
+            self._feature_names = names_of_columns(features[0]) if features else None
             F = _features(features, X, None, self._feature_names)
             self._units = Units.for_distances(np.concatenate(F)) if self.sigma == "mean" else Units.none(F[0])
             F = list(map(self._units, F))

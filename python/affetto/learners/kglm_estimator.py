@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_pairs, positive_number
-from .._names import column_names, match_columns, match_rows, row_names
+from .._names import match_columns, match_rows, names_of_columns, names_of_rows
 from .._types import Array
 from .._units import Units
 from ..kernels.lowrank import Kernel, LowRank, table_of, track_names
@@ -75,7 +75,7 @@ class PairwiseKGLM(BaseEstimator):
         gamma = None if isinstance(self.gamma, str) else positive_number(self.gamma, "gamma")
         units = None
         if self.kernel == "linear" or isinstance(K, LowRank):
-            tracks, self._columns = row_names(table_of(K)), column_names(table_of(K))
+            tracks, self._columns = names_of_rows(table_of(K)), names_of_columns(table_of(K))
             K, units = _linear_kernel(K, standardize=gamma is None)
         else:
             tracks = self._columns = track_names(K)
@@ -90,7 +90,7 @@ class PairwiseKGLM(BaseEstimator):
             coef = K.project(self.beta_) if isinstance(K, LowRank) else self.beta_
         self.coef_ = coef if units is None else coef / units.size
         scores = K.expand(coef) if isinstance(K, LowRank) else K @ coef
-        self._posterior = _Posterior(K, pairs, weight, scores, self.gamma_, units)
+        self._posterior = _LazyPosterior(K, pairs, weight, scores, self.gamma_, units)
         return self
 
     def decision_function(self, K_rows: ArrayLike | LowRank) -> Array:
@@ -121,7 +121,7 @@ class PairwiseKGLM(BaseEstimator):
         features = self._posterior.features(rows)
         variance = np.square((features - self._posterior.centre()) @ self._posterior.root).sum(axis=1)
         if diagonal is not None:
-            own = check_vector(diagonal, len(rows), "diagonal", row_names(table_of(K_rows)))
+            own = check_vector(diagonal, len(rows), "diagonal", names_of_rows(table_of(K_rows)))
             unshared = own - np.square(rows if isinstance(self._posterior.K, LowRank) else features).sum(axis=1)
             variance += np.maximum(unshared, 0) / (2 * self.gamma_)
         return np.sqrt(variance)
@@ -147,7 +147,7 @@ def _linear_kernel(K: ArrayLike | LowRank, standardize: bool) -> tuple[LowRank, 
 
 
 @dataclass
-class _Posterior:
+class _LazyPosterior:
     """The Laplace posterior over explicit features. It costs O(N³), so it is computed only when it is asked for."""
 
     K: Kernel

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._checks import check_pairs
-from .._names import Names, match_columns, match_rows, row_names
+from .._names import Names, match_columns, match_rows, names_of_rows
 from .._types import Array
 from .._units import imbalance
 from ..kernels.lowrank import Kernel, LowRank
@@ -45,7 +45,7 @@ def curvature(margin: Array) -> Array:
 
 def check_comparisons(pairs: ArrayLike, weight: ArrayLike | None, n_tracks: int) -> tuple[Array, Array]:
     """Check the comparisons, and return the (M, 2) pairs and their (M,) weights."""
-    rows, pairs = row_names(pairs), check_pairs(pairs, n_tracks)
+    rows, pairs = names_of_rows(pairs), check_pairs(pairs, n_tracks)
     if (same := pairs[:, 0] == pairs[:, 1]).any():
         row = same.argmax()
         raise ValueError(f"pairs, row {row}: track {pairs[row, 0]} is compared with itself")
@@ -89,7 +89,7 @@ def check_kernel(K: ArrayLike | LowRank) -> Kernel:
         if (factor := imbalance(features)) > _MOST_IMBALANCE:
             raise ValueError(f"features: some columns are {factor:.0e} times larger than the rest; standardise them")
         return LowRank(features if features.size > _SMALL else features.astype(np.float64, copy=False))
-    K = check_rows(match_columns(K, row_names(K), "K"), "K").astype(np.float64, copy=False)
+    K = check_rows(match_columns(K, names_of_rows(K), "K"), "K").astype(np.float64, copy=False)
     if K.shape[0] != K.shape[1] or not K.size:
         raise ValueError(f"K must be a square (N, N) kernel matrix of at least two tracks; got {K.shape}")
     if not K.diagonal().any() and K.min() < 0:

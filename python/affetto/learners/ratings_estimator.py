@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._names import column_names, match_columns, match_rows, row_names
+from .._names import match_columns, match_rows, names_of_columns, names_of_rows
 from .._types import Array
 from .._units import Units
 from ..kernels.lowrank import Kernel, LowRank, table_of, track_names
@@ -41,13 +41,13 @@ class KernelRatings(RegressorMixin, BaseEstimator):
         y, groups = match_rows(y, tracks, "y"), match_rows(groups, tracks, "groups")
         sample_weight = match_rows(sample_weight, tracks, "sample_weight")
         if isinstance(X, LowRank):
-            self._columns = column_names(X.features)
+            self._columns = names_of_columns(X.features)
             features, y = validate_data(self, X.features, y, y_numeric=True, ensure_min_samples=2)
             if LowRank(features).is_raw():
                 self._units = Units.of(features := features.astype(np.float64))
                 features = self._units(features)
         else:
-            X = match_columns(X, row_names(X), "the kernel")
+            X = match_columns(X, names_of_rows(X), "the kernel")
             self._columns = tracks
             kernel, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
             if kernel.shape[0] != kernel.shape[1] or not np.allclose(kernel, kernel.T, atol=1e-5 * kernel.max()):

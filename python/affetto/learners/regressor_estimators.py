@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._names import column_names, match_columns, match_rows, row_names
+from .._names import match_columns, match_rows, names_of_columns, names_of_rows
 from .._runtime.threads import one_blas_thread
 from .._types import Array
 from .._units import Units
@@ -27,7 +27,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
     """Checks rows and targets, matches data frames by name, and takes the units out of the columns."""
 
     def _training_rows(self, X: ArrayLike, y: Any, units: Callable[[Array], Units]) -> tuple[Array, Array]:
-        self._columns, y = column_names(X), match_rows(y, row_names(X), "y")
+        self._columns, y = names_of_columns(X), match_rows(y, names_of_rows(X), "y")
         rows, target = validate_data(self, X, y, dtype=_FLOATS, order="C", y_numeric=True)
         self._units = units(rows)
         return self._units(rows), target.astype(float)
@@ -144,7 +144,7 @@ class KNN(_Regressor):
 
 
 def _folds(groups: ArrayLike | None, X: ArrayLike, rows: int) -> Array:
-    labels = check_groups(groups, rows, row_names(X))
+    labels = check_groups(groups, rows, names_of_rows(X))
     if len(np.unique(labels)) < 2:
         raise ValueError("a search by validation needs at least 2 groups, and there is 1 sample or group")
     return seeded_folds(labels)

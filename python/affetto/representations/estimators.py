@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import positive_number, whole_number
-from .._names import column_names
+from .._names import names_of_columns
 from .._types import Array
 from ..densities import Autoregressions, Batch, Gaussians, HiddenMarkovModels, Histograms, MarkovChains, Mixtures
 from .codebook import encode, fit_codebook
@@ -37,7 +37,7 @@ class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         X = as_collection(X)
         if not len(X):
             raise ValueError("need at least one track to fit")
-        self._columns = column_names(X[0])
+        self._columns = names_of_columns(X[0])
         tracks = as_tracks(X, names=self._columns)
         check_layout(tracks, stacked=isinstance(X, np.ndarray) and X.ndim == 3, order=self._order())
         self._learn(tracks)

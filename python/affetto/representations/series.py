@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import real_array
-from .._names import Names, column_names, match_columns
+from .._names import Names, match_columns, names_of_columns
 from .._types import Array
 
 _WIDE = 2  # columns for each frame, above which a series looks transposed
@@ -17,7 +17,7 @@ _TRANSPOSE = "Series held as (channels, T), as in aeon and sktime, must be trans
 
 def as_collection(X: Any) -> Any:
     """Return `X` as a list of tracks, unless it is an array. Each row of a single data frame is one series."""
-    names = column_names(X)
+    names = names_of_columns(X)
     if names is None:
         return X if isinstance(X, np.ndarray) else list(X)
     if getattr(getattr(X, "index", None), "nlevels", 1) > 1 or (isinstance(names[0], str) and len(names) < len(X)):

@@ -10,7 +10,7 @@ from ...audio.names import loose_name
 from ...datasets.kinds import Comparisons, Curves, Labels, Ratings
 from .flags import examine
 
-Kind = TypeVar("Kind", bound=Labels)
+SameLabels = TypeVar("SameLabels", bound=Labels)
 
 FLAGGED = "flagged"
 
@@ -52,7 +52,7 @@ def listed_names(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(map(str, () if names is None else names))
 
 
-def screen(labels: Kind, exclude: list[str] | tuple[str, ...] = ()) -> tuple[Kind, list[Participant]]:
+def screen(labels: SameLabels, exclude: list[str] | tuple[str, ...] = ()) -> tuple[SameLabels, list[Participant]]:
     """Return the labels without the participants in `exclude`, and the figures of everyone.
 
     `FLAGGED` in `exclude` stands for those with a flag, each in the dimension where they have it.
@@ -85,7 +85,7 @@ def screen(labels: Kind, exclude: list[str] | tuple[str, ...] = ()) -> tuple[Kin
                 key: None if np.isnan(column[p]) else column[p].item() for key, column in figures.items()
             }
             rows.append(Participant(names[p], dimension, flag=flags[p], excluded=bool(excluded[p, d]), **own))
-    return cast(Kind, labels.without(excluded) if excluded.any() else labels), rows
+    return cast(SameLabels, labels.without(excluded) if excluded.any() else labels), rows
 
 
 def participant_names(labels: Labels) -> list[str]:

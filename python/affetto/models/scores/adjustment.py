@@ -12,7 +12,7 @@ from ..._runtime.resources import require_memory
 from ..._types import Array
 from ...kernels.nystrom import draw_landmarks
 from ..views.front_end import TrackDensities
-from ..views.landmarks import Landmarks, as_stored, landmark_count
+from ..views.landmarks import Landmarks, as_saved, landmark_count
 from .heads import Head
 from .model import ScoreModel
 
@@ -41,7 +41,7 @@ class Adjustment:
             first += total
         size = (32 * len(self.tracks) + 64 * len(windows)) * len(windows)
         require_memory(size, f"learning with {len(windows):,} landmarks", "use fewer")
-        densities = {v: batch + as_stored(self.tracks.densities[v][windows]) for v, batch in old.densities.items()}
+        densities = {v: batch + as_saved(self.tracks.densities[v][windows]) for v, batch in old.densities.items()}
         heads = {name: head.padded(len(windows)) for name, head in base.heads.items()}
         self.model = replace(base, landmarks=Landmarks(densities, old.terms), heads=heads)
         self.owners = self.tracks.track_of_window[windows]

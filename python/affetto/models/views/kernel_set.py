@@ -15,7 +15,7 @@ from ...kernels.lowrank import Kernel, LowRank
 from ...kernels.nystrom import CHUNK, feature_basis, landmark_order, nystrom_features
 from ...kernels.shaping import clip_spectrum, distance_scale, shape
 from .front_end import TrackDensities
-from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_stored, landmark_count
+from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_saved, landmark_count
 from .recipe import KernelRecipe
 
 
@@ -150,7 +150,7 @@ def _shaped_kernels(
     """The `windows` as landmarks, and each of the recipe's float32 kernels among them."""
     densities, built = {}, {}
     for view in recipe.views:
-        densities[view] = as_stored(tracks.densities[view][windows])
+        densities[view] = as_saved(tracks.densities[view][windows])
         values = log_gram(densities[view], progress=runtime.progress)
         median, values = distance_scale(values), values.astype(np.float32)
         for choice in recipe.choices:

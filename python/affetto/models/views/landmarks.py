@@ -109,6 +109,6 @@ def landmark_count(windows: int, asked: int | None) -> int:
     return whole_number(asked, "the number of landmarks")
 
 
-def as_stored(batch: Batch) -> Batch:
+def as_saved(batch: Batch) -> Batch:
     """Rounded as in a model file, so that a model scores the same before and after it is saved."""
     return batch.unchecked(*(array.astype(np.float32).astype(float) for array in batch.arrays))
