@@ -26,6 +26,11 @@ _LITTER = re.compile(
 )
 
 
+def path_list(paths: Paths) -> list[Path]:
+    """One path or several, as a list."""
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
 def find_audio(paths: Paths, cue_sheets: list[Path] | None = None) -> tuple[list[Path], list[AudioError]]:
     """The audio files among and under `paths`, and what could not be searched.
 
@@ -36,7 +41,7 @@ def find_audio(paths: Paths, cue_sheets: list[Path] | None = None) -> tuple[list
     """
     search, folder_identity = _Search(), cache(identity)
     files: list[Path] = []
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in path_list(paths):
         try:
             if stat.S_ISDIR(mode := path.stat().st_mode):
                 files += map(Path, sorted(search.walk(str(path)), key=lambda name: name.split(os.sep)))  # noqa: PTH206

@@ -1,12 +1,12 @@
 """`score`, `similar` and `playlist`: a library's jobs in one call, with the bundled model or your own."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from typing import Literal
 
 from .._runtime import warn_of_skip
 from .._types import Client, Paths, Progress, StrPath, no_progress
+from ..audio.scan import path_list
 from ..files.guard import PLAYLIST, check_output
 from ..files.table import Table
 from ..models.loading import load_model
@@ -129,7 +129,7 @@ def playlist(
     >>> len(table["path"])
     3
     """
-    paths, like = _listed(paths), None if like is None else _listed(like)
+    paths, like = path_list(paths), None if like is None else path_list(like)
     check_output(output, PLAYLIST, False, [*paths, *(like or ())])
     limits = Limits(count, minutes, per_artist, ranges or {})
     with searching(model, cache, progress) as search:
@@ -139,7 +139,3 @@ def playlist(
     if output is not None:
         write_playlist(output, library.tracks, relative=relative)
     return library.table
-
-
-def _listed(paths: Paths) -> list[StrPath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

@@ -44,14 +44,14 @@ class Search:
             raise songs.table.skipped[0]
         if not songs.tracks:
             raise ValueError("no song was found to start from")
-        for row in np.flatnonzero(songs.table["mood"] == NOT_MUSIC) if self.has_moods else ():
+        for row in np.flatnonzero(~self._is_music(songs)):
             warnings.warn(f"{songs.tracks[row].path}: is not music, so its scores mean nothing", stacklevel=2)
         return songs
 
     def candidates(self, paths: Paths, songs: Library | None = None) -> Library:
         """The tracks to choose from: all the music under `paths`, but for the songs themselves."""
         library = self.scan(paths)
-        keep = library.table["mood"] != NOT_MUSIC if self.has_moods else np.ones(len(library.tracks), bool)
+        keep = self._is_music(library)
         if songs:
             audio, files = {song.key[:LENGTH] for song in songs.tracks}, {identity(song.path) for song in songs.tracks}
             keys = {song.key for song in songs.tracks}
@@ -59,7 +59,7 @@ class Search:
                 if track.key[:LENGTH] in audio and {track.key, track.key[:LENGTH]} & keys:
                     keep[row] &= identity(track.path) not in files
         if not keep.any():
-            wanted = "music" if self.has_moods and NOT_MUSIC in list(library.table["mood"]) else "usable audio"
+            wanted = "usable audio" if self._is_music(library).all() else "music"
             raise ValueError("\n".join([f"no {wanted} was found to choose from", *map(str, library.table.skipped)]))
         return library if keep.all() else library.take(np.flatnonzero(keep))
 
@@ -89,6 +89,9 @@ class Search:
             return self.sounds.distances(songs.tracks[row], library.tracks)
         return distances(library, {name: songs.table[name][row] for name in self.dimensions})
 
+    def _is_music(self, library: Library) -> Array:
+        return library.table["mood"] != NOT_MUSIC if self.has_moods else np.ones(len(library.tracks), bool)
+
 
 @contextmanager
 def searching(model: StrPath | ScoreModel | None, cache: bool | StrPath, progress: Progress) -> Iterator[Search]:
@@ -107,8 +110,10 @@ def nearest(search: Search, paths: Paths, song: StrPath | None, mood: Mood | Non
         library = search.candidates(paths)
         distance = search.from_mood(library, mood)
     elif song is not None and mood is None:
-        if Path(song).is_dir() or len((songs := search.songs(song)).tracks) > 1:
-            raise ValueError(f"{song}: is a {'folder' if Path(song).is_dir() else 'list of tracks'}; name one song")
+        if Path(song).is_dir():
+            raise ValueError(f"{song}: is a folder; name one song")
+        if len((songs := search.songs(song)).tracks) > 1:
+            raise ValueError(f"{song}: is a list of tracks; name one song")
         library = search.candidates(paths, songs)
         distance = search.from_song(library, songs, 0, by_sound)
     else:

@@ -136,8 +136,7 @@ def read_text(path: Path) -> str:
             data = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise AudioError(path, system_cause(error)) from None
-    text = _decoded(data) if len(data) <= _MOST_BYTES else "\0"
-    if "\0" in text:
+    if len(data) > _MOST_BYTES or "\0" in (text := _decoded(data)):
         raise AudioError(path, f"is not a text file of at most {_MOST_BYTES >> 20} MB")
     return _LINE_END.sub("\n", text)
 
@@ -150,6 +149,5 @@ def _decoded(data: bytes) -> str:
         return western
     import charset_normalizer
 
-    return str(
-        charset_normalizer.from_bytes(data, cp_isolation=["cp1251", "cp932", "gb18030", "cp949"]).best() or western
-    )
+    guess = charset_normalizer.from_bytes(data, cp_isolation=["cp1251", "cp932", "gb18030", "cp949"]).best()
+    return str(guess or western)

@@ -46,6 +46,7 @@ class Recordings:
         self._errors = np.array([library.table[f"{name}_se"] for name in search.dimensions])
         self._keys = {song.key for song in taken}
         self._ranks = np.append(_ranks(library), np.full(len(taken), _TAKEN))
+        self._titles = np.array([hash((track.tags.title or track.name).casefold()) for track in self._tracks])
         rows = np.flatnonzero(np.append(allowed, np.ones(len(taken), bool)))
         self._by_length = _Sorted(self._seconds, rows)
         self._by_score = _Sorted(self._scores[0], rows)
@@ -60,28 +61,28 @@ class Recordings:
         return True
 
     def _rivals(self, row: int) -> list[Track]:
-        """The tracks of a higher rank whose scores are near enough for a copy.
-
-        Comparing sounds is slow, so a lossy file that is not taken must also share a name or a title.
-        """
-        track, scores, errors = self._tracks[row], self._scores[:, row, None], self._errors[:, row, None]
-
-        def within(rows: Array, share: float) -> list[Track]:
-            if not len(rows):
-                return []
-            near = (abs(self._scores.take(rows, axis=1) - scores) <= share * errors).all(axis=0)
-            return [self._tracks[i] for i in rows[near].tolist()]
-
-        as_long = self._by_length.near(self._seconds[row], _SAME_SECONDS)
-        close = self._by_score.near(scores[0, 0], _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE * errors[0, 0])
-        as_long, close = (rows[self._ranks[rows] > _CLEARLY_HIGHER * self._ranks[row]] for rows in (as_long, close))
-        is_lossy = self._ranks[as_long] <= _MOST_IF_LOSSY
-        rivals = within(as_long[~is_lossy], _SAME_SCORES)
-        rivals += [t for t in within(as_long[is_lossy], _SAME_SCORES) if t.name == track.name or _one_title(t, track)]
-        if others := within(close, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE):
-            rivals += [other for other in others if _one_title(other, track)]
-            rivals += within(close, _SAME_SCORES_AT_ANY_LENGTH)
+        """The tracks of a higher rank whose scores are near enough for a copy."""
+        reach = _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE * self._errors[0, row]
+        as_long = self._above(row, self._by_length.near(self._seconds[row], _SAME_SECONDS))
+        close = self._above(row, self._by_score.near(self._scores[0, row], reach))
+        rivals = self._within(row, as_long, _SAME_SCORES) + self._within(row, close, _SAME_SCORES_AT_ANY_LENGTH)
+        if self._tracks[row].tags.title:
+            namesakes = close[self._titles[close] == self._titles[row]]
+            rivals += self._within(row, namesakes, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE)
         return rivals
+
+    def _above(self, row: int, rows: Array) -> Array:
+        """Those of a higher rank. Comparing sounds is slow, so a lossy one that is not taken must share the title."""
+        ranks = self._ranks[rows]
+        is_suspect = (ranks > _MOST_IF_LOSSY) | (self._titles[rows] == self._titles[row])
+        return rows[is_suspect & (ranks > _CLEARLY_HIGHER * self._ranks[row])]
+
+    def _within(self, row: int, rows: Array, share: float) -> list[Track]:
+        """The tracks in `rows` whose scores are within a share of a standard error of those in `row`."""
+        if not len(rows):
+            return []
+        gaps = abs(self._scores.take(rows, axis=1) - self._scores[:, row, None])
+        return [self._tracks[i] for i in rows[(gaps <= share * self._errors[:, row, None]).all(axis=0)].tolist()]
 
     def _is_copy(self, track: Track, others: list[Track]) -> bool:
         if not others:
@@ -111,14 +112,10 @@ def _ranks(library: Library) -> Array:
     disc_seconds = {tracks[row].path: end for end, row in parts}
     for _, row in parts:
         seconds[row] = disc_seconds[tracks[row].path]
-    sizes = np.array([track.state.split(" ", 2)[1] if track.state else 0 for track in tracks], float)
+    sizes = np.array([int(track.state.split(" ", 2)[1]) if track.state else 0 for track in tracks])
     lossless = set(_LOSSLESS_EXTENSIONS.split())
     is_lossless = [str(track.path).rpartition(".")[2].lower() in lossless for track in tracks]
     return np.where(is_lossless, _LOSSLESS, sizes / np.fmax(seconds, 1))
-
-
-def _one_title(track: Track, other: Track) -> bool:
-    return bool(track.tags.title) and track.tags.title.casefold() == other.tags.title.casefold()
 
 
 def _bare_path(track: Track) -> tuple[str, float]:

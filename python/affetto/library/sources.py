@@ -11,7 +11,7 @@ from .._runtime import Runtime
 from .._types import Paths
 from ..audio.errors import AudioError
 from ..audio.names import Folders
-from ..audio.scan import find_audio
+from ..audio.scan import find_audio, path_list
 from .catalogue import Catalogue
 from .cue_sheets import Rip, embedded_cues, read_cue_sheet
 from .playlists import SUFFIXES, read_playlist
@@ -22,6 +22,8 @@ _Place = tuple[str, str]
 """A file's real folder and its name, which are the same however its path is spelt."""
 
 _Report = Callable[[AudioError], None]
+
+_INSIDE = "the cue sheet inside it is not used"
 
 
 def find_files(paths: Paths) -> tuple[list[Path], list[AudioError]]:
@@ -52,7 +54,7 @@ class _Sources:
         self._sheets: dict[_Place, tuple[Path, list[Rip], _Report]] = {}
         self._whole: list[Path] = []
         self._parts: dict[_Place, list[Cue]] = defaultdict(list)
-        for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        for path in path_list(paths):
             if path.suffix.lower() in SUFFIXES and not os.path.isdir(path):  # noqa: PTH112
                 self._add_playlist(path)
             else:
@@ -73,7 +75,8 @@ class _Sources:
             names |= {path.name for rip in rips for path in (rip.path, *rip.namesakes)}
         concerned = {self._place(f.path): f for f in files if f.cue_sheet or (names and f.path.name in names)}
         cues = self._sheets_cues(concerned)
-        cues |= self._embedded_cues({place: f for place, f in concerned.items() if f.cue_sheet and place not in cues})
+        if embedded := {place: file for place, file in concerned.items() if file.cue_sheet and place not in cues}:
+            cues |= self._embedded_cues(embedded)
         for place, parts in self._parts.items():
             is_also_whole = Path(*place) in self._real_whole or self._is_in_named_folder(place)
             cues[place] = cues.get(place, [Cue(0.0, None)] if is_also_whole else []) + parts
@@ -121,11 +124,11 @@ class _Sources:
             causes = []
             for rip in rips:
                 places = [place for place in map(self._place, rip.files(duration)) if place in files]
-                first_cues = [marked.setdefault(place, rip.cues) for place in places]
-                if not places:
-                    causes.append(f"not used for {rip.path.name}, which is not among the audio that was found")
-                elif rip.cues not in first_cues:
-                    causes.append(f"not used for {rip.path.name}, which another cue sheet describes")
+                for place in places:
+                    marked.setdefault(place, rip.cues)
+                if not any(marked[place] == rip.cues for place in places):
+                    cause = "another cue sheet describes" if places else "is not among the audio that was found"
+                    causes.append(f"not used for {rip.path.name}, which {cause}")
             if causes:
                 others = f" (and {len(causes) - 1} more of its files)" if len(causes) > 1 else ""
                 report(AudioError(sheet, causes[0] + others))
@@ -133,15 +136,15 @@ class _Sources:
 
     def _embedded_cues(self, files: dict[_Place, Track]) -> dict[_Place, list[Cue]]:
         """The tracks that the files' own sheets mark. A file that is named stays one track, with a warning."""
-        marked, named = {}, set(self.named) if files else ()
+        marked, named = {}, set(self.named)
         for place, file in files.items():
-            try:
-                if file.path not in named or self._is_in_named_folder(place):
+            if file.path not in named or self._is_in_named_folder(place):
+                try:
                     marked[place] = embedded_cues(file)
-                elif place not in self._parts:
-                    raise AudioError(file.path, "name its folder to have a row for each track")
-            except AudioError as error:
-                _warn(AudioError(file.path, f"the cue sheet inside it is not used: {error.cause}"))
+                except AudioError as error:
+                    _warn(f"{file.path}: {_INSIDE}: {error.cause}")
+            elif place not in self._parts:
+                _warn(f"{file.path}: {_INSIDE}: name its folder to have a row for each track")
         return marked
 
     def _is_in_named_folder(self, place: _Place) -> bool:
@@ -156,7 +159,7 @@ class _Sources:
         return self._real(str(path).removesuffix(path.name)), path.name
 
 
-def _warn(problem: AudioError) -> None:
+def _warn(problem: AudioError | str) -> None:
     warnings.warn(str(problem), stacklevel=2)
 
 

@@ -73,9 +73,9 @@ class Corrections:
 
     def places(self) -> dict[int, Place]:
         """Where each rated track was put, by its index."""
-        found = {(row, answer.asked_of[0]): answer.values[None] for row, answer in self._answers()}
-        places = {row: [found.get((row, axis)) for axis in self._axes] for row, _ in found}
-        return {row: place for row, place in places.items() if place != [None, None]}  # type: ignore[misc]
+        ratings = {(row, a.asked_of[0]): a.values[None] for row, a in self._answers() if not a.is_removal}
+        rows = [row for row, dimension in ratings if dimension in self._axes]
+        return {row: [ratings.get((row, axis)) for axis in self._axes] for row in rows}  # type: ignore[misc]
 
     def put(self, row: int, place: Place) -> None:
         """Replace a track's ratings. They are on the disk when this returns."""
