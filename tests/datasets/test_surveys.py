@@ -146,3 +146,43 @@ def test_train_says_how_it_read_the_table_and_python_does_not(music, command, tm
     assert result.err.splitlines()[0] == f"{music.ratings}: read as ratings with track, valence, arousal"
     affetto.train(music.audio, music.ratings, representation="mean")
     assert not any(capsys.readouterr())
+
+
+def _audio(folder, names):
+    for name in names:
+        (folder / f"{name}.mp3").touch()
+    return folder
+
+
+@pytest.mark.parametrize("heading", ["scale", "what"])
+def test_a_column_of_dimensions_counts_beside_tracks_in_the_header(tmp_path, heading):
+    table = {heading: ["valence", "arousal"] * 2, "fern": [1, 7, 3, 5], "kite": [6, 2, 4, 2]}
+    labels = affetto.read_labels(table, audio=_audio(tmp_path, ["fern", "kite"]))
+    assert (labels.dimensions, labels.values.tolist()) == (["valence", "arousal"], [[2, 6], [5, 2]])
+
+
+@pytest.mark.parametrize("heading", ["time", "Time (s)", "frameTime", "seconds"])
+def test_a_column_of_times_makes_curves_beside_tracks_in_the_header(tmp_path, heading):
+    table = {heading: [0, 0.5, 1, 1.5], "fern": [1, 2, 3, 4], "kite": [4, 3, 2, 2]}
+    labels = affetto.read_labels(table, audio=_audio(tmp_path, ["fern", "kite"]))
+    assert [values.ravel().tolist() for values in labels.values] == [table["fern"], table["kite"]]
+
+
+def test_numbered_people_are_not_taken_for_numbered_tracks(tmp_path):
+    table, audio = (
+        {"id": [1, 2, 3], "song1": [1, 2, 3], "song2": [4, 5, 6], "song3": [7, 7, 7]},
+        _audio(tmp_path, "123"),
+    )
+    with pytest.raises(ValueError, match='"song1" may name the numbered audio files'):
+        affetto.read_labels(table, audio=audio)
+    assert affetto.read_labels(table, audio=audio, columns={"track": ""}).values.tolist() == [[2], [5], [7]]
+    assert affetto.read_labels(table, audio=audio, columns={"track": "id"}).values.shape == (3, 3)
+    with pytest.raises(ValueError, match="no heading names an audio file"):
+        affetto.read_labels({"id": [1, 2], "joy": [3, 4]}, audio=audio, columns={"track": ""})
+
+
+@pytest.mark.parametrize("codes", [[-1], [-8], [996, 997, 998, 999]])
+def test_codes_beside_a_rating_scale_are_refused(codes):
+    values = [1, 2, 3, 4, 5, 6, 7, *codes]
+    with pytest.raises(ValueError, match="far outside the scale of the rest, 1 to 7"):
+        affetto.read_labels({"track": [f"t{i}" for i in range(len(values))], "valence": values})

@@ -44,7 +44,7 @@ def check_one_question(
         feelings = {text for text in texts if "feeling" in meanings(text)}
         named = len(feelings) > 1 and where(sheet[name], feelings.__contains__).mean() >= TELLING_SHARE
         wordy = holds_text(texts) and not re.search(r"\d", "".join(texts))
-        if not (hinted or named or (wordy and not (value and sheet.says(name, *BOOKKEEPING)))):
+        if not (hinted or named or (wordy and not sheet.says(name, *BOOKKEEPING))):
             continue
         answers = _answers(sheet, roles, value).assign(kind=mapped(sheet[name], heading)).dropna()
         # Other columns may describe the participants, whose answers then differ for that reason.

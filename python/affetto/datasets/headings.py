@@ -49,10 +49,11 @@ ALIASES = {
     "maybe time": r"time_.*|(frame|step|sample)s?(_.*)?",
     "maybe dimension": _with_word(
         "dim|dimensions?|emotion|mood|affect|attribute|aspect|axis|criterion|measure|property|quality|question|scale|"
-        "task|trait|type|variable"
+        "item|q|task|trait|type|variable"
     ),
     "feeling": _with_word(
-        "valence|arousal|pleasant(ness)?|energy|tension|happ(y|ier|iness)|sad(der|ness)?|liking|joy|awe|anger|fear"
+        "valence|arousal|pleasant(ness)?|energ(y|etic)|tension|happ(y|ier|iness)|sad(der|ness)?|calm(er)?|liking|joy|"
+        "awe|anger|fear"
     ),
 }
 """For each meaning, a pattern for the whole name, in the form that `words` gives."""
@@ -72,7 +73,7 @@ def heading(text: str) -> str:
 
 
 def words(text: str) -> str:
-    """Turn `frameTime`, `DataFrame time` and `frame (time)` into `frame_time`."""
+    """Turn `frameTime`, `Frame time` and `frame (time)` into `frame_time`."""
     return "_".join(re.findall(r"[^\W_]+", column_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))))
 
 

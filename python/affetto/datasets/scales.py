@@ -9,7 +9,8 @@ from .._types import Array
 from .sheet import Sheet
 
 _NO_ANSWER_CODES = (-9, -99, -999)
-_MOST_CODES = 3
+_MOST_CODES = 4
+_SHORTEST_LIKERT = 5  # points, counted from 1
 _FAR = 5  # times the size of the rest
 _LEAST_REST = 4  # values, to show a scale
 _ENOUGH_FOR_A_SCALE = 10  # values in a table
@@ -49,8 +50,11 @@ def require_one_scale(long: pd.DataFrame, sheets: Sequence[Sheet]) -> None:
 def _strays(values: Array) -> Array:
     """Mark the few distinct values that are far larger than all others, or codes that alone are negative."""
     negative = values < 0
-    if not negative.all() and negative.any() and np.isin(values[negative], _NO_ANSWER_CODES).all():
-        return negative
+    if negative.any() and not negative.all():
+        below, rest = np.unique(values[negative]), values[~negative]
+        is_likert = np.isin(rest, range(1, 11)).all() and rest.max() >= _SHORTEST_LIKERT
+        if np.isin(below, _NO_ANSWER_CODES).all() or (is_likert and len(below) == 1 and below[0] != -rest.max()):
+            return negative
     sizes = np.unique(abs(values))
     for codes in range(min(_MOST_CODES, len(sizes) - 1), 0, -1):
         least, size = sizes[-codes], max(sizes[-codes - 1], 1)

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .dimensions import DEAM_STEP, DEFAULT_DIMENSION, leave_out
-from .headings import BOOKKEEPING, MEAN, STATISTICS, USUAL_DIMENSIONS, compares, heading
+from .dimensions import DEAM_STEP, DEFAULT_DIMENSION, dimension_column, leave_out
+from .headings import BOOKKEEPING, MEAN, STATISTICS, USUAL_DIMENSIONS, compares, heading, meanings
 from .sheet import Sheet, holds_text, where
+from .steps import TIME_ROLES
 from .tracks import Audio, track_aliases
 
 Fits = Callable[[str], object]
@@ -18,6 +19,7 @@ Fits = Callable[[str], object]
 
 _BRACKETS = re.compile(r"(.*?)\s*\[(.+)\]", re.DOTALL)
 _JOINT = re.compile(r"[\s_.:-]+")
+_NUMBERED = re.compile(r"(.*[^\W\d])(\d+)")
 _TOTAL = re.compile("(grand )?(totals?|sum|mean|average|median|sd):?", re.IGNORECASE)
 _LONGEST_HEADING = 500
 
@@ -30,7 +32,9 @@ def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     if "track" not in named and track_aliases(sheet, free):
         return sheet
     fits: Fits = audio().fits if audio else lambda _: False
-    if not (answers := _answers(sheet, free, fits)):
+    if not (answers := _answers(sheet, free, fits) or _numbered_answers(sheet, free, fits, "track" in named)):
+        if "track" in named:
+            raise sheet.unclear("no heading names an audio file", "track=NAME, or write headings as QUESTION [TRACK]")
         return sheet
     others = [name for name in free if name not in answers]
     rivals = [name for name in others if not sheet.says(name, *BOOKKEEPING) and where(sheet[name], fits).mean() > 0.5]
@@ -44,12 +48,18 @@ def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     totals = where(sheet[sheet.names[0]], _TOTAL.fullmatch)
     sheet.refuse(totals, lambda _: "this row sums up the others, and would count as a person; delete it")
 
-    keys = [name for name in sheet.names if name not in answers and name in {*named.values(), "dimension", "time"}]
+    times = [name for name in others if sheet.says(name, "time", "curve time")]
+    times = [name for name in times if not holds_text(sheet[name], clock=True)]
+    times = [] if named.keys() & TIME_ROLES else times
+    keys = [name for name in sheet.names if name not in answers and name in {*named.values(), "dimension", *times}]
     keys += [name for name in others if sheet.says(name, "participant")]
+    keys += [name for name in others if sheet.says(name, "maybe dimension") and holds_text(sheet[name])]
+    keys += filter(None, [dimension_column(sheet, others)])
     unused = [name for name in others if name not in keys and not sheet.says(name, "identifier", *BOOKKEEPING)]
     leave_out(sheet, {name: "no track's answers" for name in unused if not holds_text(sheet[name])})
     people = {name: sheet[name] for name in keys}
-    if not named.get("participant") and not any(sheet.says(name, "participant") for name in keys):
+    is_timed = times or any(map(named.get, TIME_ROLES))  # its rows are steps, and not people
+    if not (is_timed or named.get("participant") or any(sheet.says(name, "participant") for name in keys)):
         people["participant"] = np.array([sheet.place(row) for row in sheet.rows], object)
     blocks: dict[str, dict[str, object]] = {}
     for name, (track, question) in answers.items():
@@ -77,6 +87,20 @@ def _answers(sheet: Sheet, names: list[str], fits: Fits) -> dict[str, tuple[str,
     asked = Counter(question for _, question in set(found.values()))
     heard = {question for track, question in found.values() if fits(track)} or set(asked)  # not those on the person
     return {name: (track, q or DEFAULT_DIMENSION) for name, (track, q) in found.items() if asked[q] > 1 and q in heard}
+
+
+def _numbered_answers(sheet: Sheet, names: list[str], fits: Fits, is_said: bool) -> dict[str, tuple[str, str]]:
+    """As `_answers`, for headings such as `song1`. Questions are numbered like that too, so the caller must say so."""
+    matches = {name: match for name in names if (match := _NUMBERED.fullmatch(name)) and fits(match[2])}
+    asked = Counter(match[1] for match in matches.values())
+    questions = {text: DEFAULT_DIMENSION if "track" in meanings(text) else text for text in asked if asked[text] > 1}
+    answers = {name: (match[2], questions[match[1]]) for name, match in matches.items() if match[1] in questions}
+    if is_said or not answers:
+        return answers
+    if any(holds_text(sheet[name]) and where(sheet[name], fits).mean() > 0.5 for name in names):
+        return {}
+    cause = f'headings such as "{sheet.spelling[next(iter(answers))]}" may name the numbered audio files'
+    raise sheet.unclear(cause, "track=NAME, or track= if the header names the tracks")
 
 
 def _split(sheet: Sheet, text: str, fits: Fits) -> tuple[str, str] | None:
