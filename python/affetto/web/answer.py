@@ -92,6 +92,10 @@ class Answer:
         times = [time for time in self.values if time is not None]
         return not times or max(times) + 3 / SAMPLE_RATE >= (self.starts[0] or 0) + (self.cells["duration"] or 0)
 
+    def changed(self, cells: Mapping[str, Any]) -> "Answer":
+        """The same answer with these cells in place of its own."""
+        return Answer({**self.cells, **cells}, self.values)
+
     def lines(self, columns: Sequence[str]) -> list[bytes]:
         """Its rows in a table with these columns."""
         row = {column: _text(self.cells.get(column)) for column in columns}

@@ -1,7 +1,5 @@
 """What the page is told: the rules, the next trial and the progress, from the table as it is now."""
 
-from dataclasses import replace
-
 from ..._runtime import LOCAL, Runtime
 from ..._types import StrPath
 from ...audio.names import loose_name
@@ -79,7 +77,7 @@ class Session:
         trial, number = self.asker.answered(participant, body), len(self._own(participant)) + 1
         answer = record(self.study, self.stimuli, trial, participant, number, body)
         if self.table.columns == FIRST_COLUMNS:  # with one duration for both sides, a track must always get the same
-            answer = replace(answer, cells={**answer.cells, "duration": self.study.seconds})
+            answer = answer.changed({"duration": self.study.seconds})
         if self.table.add(answer):
             return self.state(participant)
         return self.state(participant) | {"notice": "That one had been answered already. Your first answer stands."}

@@ -140,7 +140,7 @@ class Stimuli:
             self._pending -= len(records)
 
     def _listed(self) -> Iterator[Stimulus]:
-        (index, problems), study = index_folder(self.folder), self._study
+        index, problems = index_folder(self.folder)
         for problem in problems:
             self._skip(problem)
         for i, path in enumerate(index.paths):
@@ -149,7 +149,7 @@ class Stimuli:
             if name != exact and index.fits(name) != [i]:
                 self._skip(AudioError(path, "a table cannot tell its name from others; rename it"))
                 continue
-            key = f"{study.start} {study.seconds} {study.questions[0].dimension!r} {name}"
+            key = f"{self._study.start} {self._study.seconds} {self._study.questions[0].dimension!r} {name}"
             yield Stimulus(hashlib.sha256(key.encode()).hexdigest()[:20], name, path)
 
     def _skip(self, error: AudioError) -> None:

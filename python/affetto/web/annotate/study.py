@@ -102,7 +102,8 @@ class StudyDesign:
         """How long each excerpt must be played before an answer, unless it ends sooner."""
         if self.collect == CURVES:
             return self.seconds
-        return _BLIND_LISTEN * self.blind if self.listen is None else self.listen
+        usual = _BLIND_LISTEN if self.blind else 0
+        return usual if self.listen is None else self.listen
 
 
 def cell_text(text: object, what: str) -> str:

@@ -49,13 +49,13 @@ class Corrections:
         def followed(answer: Answer) -> Answer:
             if self._row(answer) is not None:
                 return answer
-            name, (digits, *part) = answer.tracks[0], answer.cells[FINGERPRINT].partition(" ")
-            digits = renewed.get((name, digits), digits)
-            answer = Answer({**answer.cells, FINGERPRINT: "".join([digits, *part])}, answer.values)
+            name, key = answer.tracks[0], answer.cells[FINGERPRINT]
+            digits = renewed.get((name, _digits(key)), _digits(key))
+            answer = answer.changed({FINGERPRINT: key.replace(_digits(key), digits, 1)})
             row = by_audio.get((digits, answer.starts[0]))
             if row is None or self._row(answer) is not None or is_in_place(digits, name):
                 return answer
-            return Answer({**answer.cells, **self._cells(row)}, answer.values)
+            return answer.changed(self._cells(row))
 
         moved = sum(followed(answer).tracks != answer.tracks for answer in answers)
         self._table.relabel(followed)
@@ -63,8 +63,8 @@ class Corrections:
 
     def displaced(self) -> list[str]:
         """The rated paths in the library that now have other audio. Their rows wait for the audio that was rated."""
-        answers = [answer for answer in self._read() if _named(answer) in self._by_name]
-        return sorted({answer.tracks[0] for answer in answers} - {a.tracks[0] for _, a in self._answers()})
+        rated = {answer.tracks[0] for answer in self._read() if _named(answer) in self._by_name}
+        return sorted(rated - {answer.tracks[0] for _, answer in self._answers()})
 
     @property
     def notice(self) -> str:

@@ -20,14 +20,15 @@ def renewed_fingerprints(rated: Collection[Rated], tracks: Sequence[Track], cach
     """Today's fingerprint for each old one whose audio is still at its path, or else among the `tracks`."""
     old = {(name, digits) for name, digits in rated if is_old(digits)}
     renewed = {(name, digits): fingerprint(name) for name, digits in old if is_fingerprint_of(digits, name)}
-    if gone := old - renewed.keys():
-        names = {Path(name).name for name, _ in gone}
-        found = _by_old_fingerprint(tracks, names, cache)
-        claimed = {found[digits][0] for _, digits in gone if len(found.get(digits, ())) == 1}
-        for name, digits in gone:
-            if matches := found.get(digits):
-                track = max(matches, key=lambda track: (track.path.name == Path(name).name, track not in claimed))
-                renewed[name, digits] = track.key.partition(" ")[0]
+    if not (gone := old - renewed.keys()):
+        return renewed
+    found = _by_old_fingerprint(tracks, {Path(name).name for name, _ in gone}, cache)
+    claimed = {found[digits][0] for _, digits in gone if len(found.get(digits, ())) == 1}
+    for name, digits in gone:
+        # Of several matches, take one with the same name, or else one that no other rating surely has.
+        if matches := found.get(digits):
+            track = max(matches, key=lambda track: (track.path.name == Path(name).name, track not in claimed))
+            renewed[name, digits] = track.key.partition(" ")[0]
     return renewed
 
 
