@@ -25,10 +25,6 @@ class Tile(NamedTuple):
     mirrored: bool
     """Whether its transpose is part of the matrix too."""
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
-
 
 class Tiling:
     """The tiles between two aligned batches, or the upper triangle of one, in an order fixed by their shapes."""
