@@ -51,9 +51,9 @@ def _strays(values: Array) -> Array:
     """Mark the few distinct values that are far larger than all others, or codes that alone are negative."""
     negative = values < 0
     if negative.any() and not negative.all():
-        below, rest = np.unique(values[negative]), values[~negative]
-        is_likert = np.isin(rest, range(1, 11)).all() and rest.max() >= _SHORTEST_LIKERT
-        if np.isin(below, _NO_ANSWER_CODES).all() or (is_likert and len(below) == 1 and below[0] != -rest.max()):
+        below, others = np.unique(values[negative]), values[~negative]
+        is_likert = np.isin(others, range(1, 11)).all() and others.max() >= _SHORTEST_LIKERT
+        if np.isin(below, _NO_ANSWER_CODES).all() or (is_likert and len(below) == 1 and below[0] != -others.max()):
             return negative
     sizes = np.unique(abs(values))
     for codes in range(min(_MOST_CODES, len(sizes) - 1), 0, -1):
