@@ -1,6 +1,7 @@
 """train, score, gram, similar and demo, as a user runs them."""
 
 import csv
+import gc
 import io
 import json
 import os
@@ -164,6 +165,13 @@ def test_slow_libraries_stay_off_the_quick_paths(music, arguments, unwanted):
     assert result.returncode == 0
     assert "argparse" in imported
     assert not imported & unwanted
+
+
+def test_a_command_leaves_garbage_collection_as_it_was(command, music, tmp_path):
+    older = []
+    assert command("train", music.audio, tmp_path / "missing.csv", "-o", tmp_path / "out.affetto").status == 2
+    assert gc.isenabled()
+    assert any(each is older for each in gc.get_objects())  # which leaves out frozen ones
 
 
 def test_a_closed_pipe_is_quiet(music):

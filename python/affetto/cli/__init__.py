@@ -1,15 +1,15 @@
 """The `affetto` command. Each subcommand is a module with `add_arguments(parser)` and `run(options)`."""
 
 import argparse
-import atexit
 import errno
-import gc
 import importlib
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+
+from .garbage import whole_command
 
 _COMMANDS_BY_READER = {
     "for a collection of music": {
@@ -37,13 +37,12 @@ EXIT_STATUS = "Exit status: 0, all done; 1, some files were skipped; 2, nothing 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    atexit.register(gc.freeze)  # or Python would end by searching all the imported libraries for garbage, slowly
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected, it would have the system's code page
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         options = _parser(arguments).parse_args(arguments)
-        with warnings.catch_warnings():
+        with whole_command(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
             status = options.run(options)
         sys.stdout.flush()

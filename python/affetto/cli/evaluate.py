@@ -8,6 +8,7 @@ from ..files.cells import command_line
 from ..files.guard import REPORT, check_output
 from .columns import add_columns, column_words
 from .console import progress_bars, report_skipped, say
+from .garbage import large_imports
 from .options import add_densities, add_exclude, add_force, add_scheduler, add_window
 
 
@@ -54,12 +55,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._runtime.cluster import connected
-    from ..datasets.sources import Source
-    from ..evaluation.api import evaluate_source
-    from ..evaluation.lineup import Lineup
-    from ..evaluation.results import Evaluation
-    from ..reports.tables import check_folder
+    with large_imports():
+        from .._runtime.cluster import connected
+        from ..datasets.sources import Source
+        from ..evaluation.api import evaluate_source
+        from ..evaluation.lineup import Lineup
+        from ..evaluation.results import Evaluation
+        from ..reports.tables import check_folder
 
     wants_curves = options.learning_curves or options.repetitions is not None
     settings = EvaluationSettings(

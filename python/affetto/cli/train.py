@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..files.guard import MODEL, check_output
 from .columns import add_columns
 from .console import progress_bars, report_skipped, say
+from .garbage import large_imports
 from .options import add_densities, add_exclude, add_force, add_scheduler, add_window
 
 if TYPE_CHECKING:
@@ -49,9 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._runtime.cluster import connected
-    from ..datasets.sources import Source
-    from ..models.train import train
+    with large_imports():
+        from .._runtime.cluster import connected
+        from ..datasets.sources import Source
+        from ..models.train import train
 
     sources = [_source(words) for words in ([options.audio, *options.labels], *options.source)]
     sources[0]["columns"] |= options.columns
