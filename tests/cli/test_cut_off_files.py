@@ -5,13 +5,15 @@ import shutil
 import pytest
 
 import affetto
+import audio_files
 from affetto.models.views.corpus import Corpus
-from audio_files import write
+from audio_files import encode, write
 
 DAR = ["--representation", "dar:10"]
 LINES = {
     "score": ["score", "songs", "--no-cache"],
     "curve": ["curve", "songs"],
+    "explain among": ["explain", "--among", "songs"],
     "gram": ["gram", "songs", "-o", "out.npz"],
     "train": ["train", "songs", "pairs.csv", *DAR, "-o", "out.affetto"],
     "evaluate": ["evaluate", "songs", "pairs.csv", *DAR],
@@ -45,6 +47,16 @@ def test_a_command_names_them(command, cut, name):
     assert_named(command(*LINES[name]), cut)
 
 
+def test_explain_names_its_song(command, cut):
+    assert_named(command("explain", f"songs/{cut[1]}"), cut[1:])
+
+
+def test_training_on_curves_names_them(command, cut, tmp_path, rng):
+    rows = [f"{path.stem},{time},{rng.random()}\n" for path in (tmp_path / "songs").iterdir() for time in (0, 0.5, 1)]
+    (tmp_path / "curves.csv").write_text("track,time,arousal\n" + "".join(rows))
+    assert_named(command("train", "songs", "curves.csv", "-o", "out.affetto"), cut)
+
+
 def test_a_file_with_several_excerpts_is_named_once(cut):
     with pytest.warns(UserWarning, match="is cut off") as caught:
         corpus = Corpus([f"songs/{cut[0]}"] * 2, ["dar:10"], [(0, 1.2), (0.5, 1.2)])
@@ -55,3 +67,11 @@ def test_a_file_that_has_been_completed_is_named_no_more(command, cut, music):
     assert_named(command("curve", f"songs/{cut[0]}"), cut[:1])
     shutil.copy(music.audio / cut[0], "songs")
     assert_named(command("curve", f"songs/{cut[0]}"), [])
+
+
+def test_an_unfinished_download_is_named_though_it_states_no_length(command, tmp_path):
+    path = encode(tmp_path / "song.mp3", audio_files.music(6), 22050, "libmp3lame", {"write_xing": "0"}, 32_000)
+    content = path.read_bytes()
+    assert_named(command("score", path), [])
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    assert_named(command("score", path), [path.name])

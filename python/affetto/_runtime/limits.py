@@ -34,7 +34,8 @@ def allowed_memory() -> float:
 
 def _groups(controller: str) -> Iterator[Path]:
     """The folders of this process's group and of those above it. In a container, only the top one may exist."""
-    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+    membership = _MEMBERSHIP.read_text() if _MEMBERSHIP.exists() else ""
+    for line in membership.splitlines():
         _, controllers, name = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             own = PurePosixPath(name.lstrip("/"))

@@ -90,7 +90,9 @@ def _breaks_off(file: Part) -> bool:
         *_, (rest, _) = chunk_spans(file)
         chunk = file.read_at(rest, 8)
         return chunk.startswith(b"data") and int.from_bytes(chunk[4:], "little") < _UNKNOWN_WAV_BYTES
-    return has_broken_packet(file)
+    # An unfinished download ends in zeros. Without a header that states the length, nothing else shows it.
+    _, end = stream_span(file)
+    return has_broken_packet(file) or (head.startswith(b"\xff") and file.read_at(end - len(_HOLE), len(_HOLE)) == _HOLE)
 
 
 def _evident_seconds(path: StrPath, file: Part) -> float | None:

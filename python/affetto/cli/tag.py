@@ -32,8 +32,9 @@ def run(options: argparse.Namespace) -> int:
     if not results:
         raise ValueError(f"no file could be tagged in {', '.join(options.paths[:3])}")
     changed = {path: changes for path, changes in results.items() if changes}
-    for path, changes in changed.items() if options.dry_run else ():
-        print(f"{path}:", ", ".join(f"{name}={text}" if text else f"no {name}" for name, text in changes.items()))
+    if options.dry_run:
+        for path, changes in changed.items():
+            print(f"{path}:", ", ".join(f"{name}={text}" if text else f"no {name}" for name, text in changes.items()))
     say(f"{'would change' if options.dry_run else 'changed'} {len(changed)} of {len(results) + len(skipped)} files")
     return status
 

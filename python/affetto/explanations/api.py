@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .._runtime import Runtime
 from .._types import Paths, Progress, StrPath, no_progress
+from ..audio.length import find_damage, warn_of_damage
 from ..audio.streams import STREAMS
 from ..models.loading import load_score_model
 from ..models.model import Model
@@ -57,6 +58,8 @@ def explain(
     if song is not None and Path(song).is_dir():
         raise ValueError(f"{song}: is a folder; name one song, or explain the model on this music with --among")
     track, values = (None, {}) if song is None else hear(scorer.front_end, formulas, song)
+    if song is not None:
+        warn_of_damage(song, find_damage(song))
     skipped: list[object] = []
     runtime = Runtime(progress=progress, on_skip=skipped.append)
     references = own_windows(scorer) if among is None else named_music(scorer, formulas, among, runtime)

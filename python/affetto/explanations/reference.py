@@ -8,7 +8,7 @@ import numpy as np
 from .._runtime import Runtime
 from .._runtime.threads import parallel_map
 from .._types import Array, Paths
-from ..audio.each import each_track
+from ..audio.each import each_checked_track
 from ..kernels.nystrom import draw_landmarks
 from ..models.scores.model import ScoreModel
 from ..models.views.front_end import TrackDensities
@@ -49,7 +49,7 @@ def named_music(
     files, skipped = find_files(paths)
     files = [files[index] for index in draw_landmarks(len(files), MOST_ITEMS)]
     work = partial(hear, model.front_end, formulas)
-    heard = [result for _, result in each_track(work, files, replace(runtime, on_skip=skipped.append))]
+    heard = [result for _, result in each_checked_track(work, files, replace(runtime, on_skip=skipped.append))]
     if len(heard) < LEAST_ITEMS:
         problem = f"an account needs at least {LEAST_ITEMS} usable tracks, and the music named has {len(heard)}"
         raise ValueError("\n".join([problem, *map(str, skipped)]))

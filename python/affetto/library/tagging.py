@@ -45,12 +45,19 @@ def retag(
 ) -> Iterator[tuple[Path, Changes]]:
     """Give each file these tags in place of all of Affetto's, and yield what changes. A link's target is tagged."""
     paths = list({os.path.realpath(path): path for path in files}.values())
-    for folder in () if dry_run else {path.resolve().parent for path in paths}:
-        with suppress(OSError):
-            for left_by_a_kill in (file for file in folder.glob(_COPY.format("*")) if _COPY_NAME.fullmatch(file.name)):
-                left_by_a_kill.unlink()
+    if not dry_run:
+        for folder in {Path(os.path.realpath(path)).parent for path in paths}:
+            _delete_left_copies(folder)
     for index, changes in each_track(partial(_retag, dry_run), paths, runtime, [files[path] for path in paths]):
         yield paths[index], changes
+
+
+def _delete_left_copies(folder: Path) -> None:
+    """Delete the copies of a run that was killed."""
+    with suppress(OSError):
+        for file in folder.glob(_COPY.format("*")):
+            if _COPY_NAME.fullmatch(file.name):
+                file.unlink()
 
 
 def _retag(dry_run: bool, path: Path, wanted: Mapping[str, str]) -> Changes:

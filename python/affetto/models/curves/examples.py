@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..._runtime import Runtime
 from ..._types import STEP, Array, StrPath
-from ...audio.each import each_track
+from ...audio.each import each_checked_track
 from ...audio.errors import AudioError
 from ...datasets.kinds import Curves
 from .features import FeatureSet, Steps, analyse
@@ -56,7 +56,7 @@ def load_examples(
         )
     _refuse_constant(curves.dimensions, curves.values)
     examples, overruns, group_of = [], [], np.unique(labels, return_inverse=True)[1]
-    for index, steps in each_track(partial(analyse, feature_sets=list(feature_sets)), paths, runtime):
+    for index, steps in each_checked_track(partial(analyse, feature_sets=list(feature_sets)), paths, runtime):
         path, group, times, values = paths[index], group_of[index], curves.times[index], curves.values[index]
         labelled = np.rint(times / STEP).astype(np.intp)
         inside = labelled < steps.count
