@@ -72,6 +72,7 @@ def test_a_file_that_has_been_completed_is_named_no_more(command, cut, music):
 def test_an_unfinished_download_is_named_though_it_states_no_length(command, tmp_path):
     path = encode(tmp_path / "song.mp3", audio_files.music(6), 22050, "libmp3lame", {"write_xing": "0"}, 32_000)
     content = path.read_bytes()
+    path.write_bytes(content + bytes(2048))
     assert_named(command("score", path), [])
     path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
     assert_named(command("score", path), [path.name])

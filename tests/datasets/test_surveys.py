@@ -186,3 +186,18 @@ def test_codes_beside_a_rating_scale_are_refused(codes):
     values = [1, 2, 3, 4, 5, 6, 7, *codes]
     with pytest.raises(ValueError, match="far outside the scale of the rest, 1 to 7"):
         affetto.read_labels({"track": [f"t{i}" for i in range(len(values))], "valence": values})
+
+
+def test_rows_that_are_not_people_are_not_averaged(tmp_path):
+    audio, answers = _audio(tmp_path, ["fern", "kite"]), {"fern": [1, 7, 2, 6], "kite": [6, 2, 7, 1]}
+    with pytest.raises(ValueError, match='"Skala" may say what was judged'):
+        affetto.read_labels({"participant": list("aabb"), "Skala": ["Freude", "Trauer"] * 2, **answers}, audio=audio)
+    with pytest.raises(ValueError, match='"Zeit" looks like the time'):
+        affetto.read_labels({"Zeit": [0, 0.5, 1, 1.5], **answers}, audio=audio)
+    survey = affetto.read_labels({"Timestamp": [46000.4, 46001.4, 46002.4, 46003.4], **answers}, audio=audio)
+    assert survey.values.tolist() == [[4], [4]]
+
+
+def test_one_negative_value_is_no_code_on_a_bipolar_scale():
+    table = {"track": list("abcdef"), "valence": [2, 4, -2, 1, 5, 3], "arousal": [-5, 3, 0, -1, 2, 1]}
+    assert affetto.read_labels(table).values[:, 0].tolist() == table["valence"]

@@ -90,9 +90,13 @@ def _breaks_off(file: Part) -> bool:
         *_, (rest, _) = chunk_spans(file)
         chunk = file.read_at(rest, 8)
         return chunk.startswith(b"data") and int.from_bytes(chunk[4:], "little") < _UNKNOWN_WAV_BYTES
-    # An unfinished download ends in zeros. Without a header that states the length, nothing else shows it.
-    _, end = stream_span(file)
-    return has_broken_packet(file) or (head.startswith(b"\xff") and file.read_at(end - len(_HOLE), len(_HOLE)) == _HOLE)
+    if head.startswith(b"\xff"):  # an unfinished download ends in zeros, and so does a file with a little padding
+        _, end = stream_span(file)
+        file.seek(0)
+        tail = max(len(_HOLE), end // 10)
+        if not file.mp3_seconds() and not any(file.read_at(end - tail, tail)):
+            return True
+    return has_broken_packet(file)
 
 
 def _evident_seconds(path: StrPath, file: Part) -> float | None:

@@ -49,7 +49,7 @@ ALIASES = {
     "maybe time": r"time_.*|(frame|step|sample)s?(_.*)?",
     "maybe dimension": _with_word(
         "dim|dimensions?|emotion|mood|affect|attribute|aspect|axis|criterion|measure|property|quality|question|scale|"
-        "item|q|task|trait|type|variable"
+        "feeling|item|q|task|trait|type|variable"
     ),
     "feeling": _with_word(
         "valence|arousal|pleasant(ness)?|energ(y|etic)|tension|happ(y|ier|iness)|sad(der|ness)?|calm(er)?|liking|joy|"

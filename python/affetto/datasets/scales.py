@@ -20,8 +20,9 @@ _SCALES_APART = 4
 def refuse_strays(sheet: Sheet, entries: pd.DataFrame) -> None:
     """Refuse a value far outside the scale of the rest of its dimension, such as −99 for "no answer"."""
     value, codes = entries["value"].to_numpy(), entries["dimension"].cat.codes.to_numpy()
+    is_bipolar = len(np.unique(value[value < 0])) > 1
     for own in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
-        if (stray := _strays(value[own])).any():
+        if (stray := _strays(value[own], is_bipolar)).any():
             entry, rest = entries.iloc[own[stray][0]], value[own[~stray]]
             raise ValueError(
                 f'{sheet.place(entry.row)}: the {entry.dimension} of "{entry.track}" is {entry.value:g}, far outside '
@@ -47,13 +48,13 @@ def require_one_scale(long: pd.DataFrame, sheets: Sequence[Sheet]) -> None:
             )
 
 
-def _strays(values: Array) -> Array:
+def _strays(values: Array, is_bipolar: bool) -> Array:
     """Mark the few distinct values that are far larger than all others, or codes that alone are negative."""
     negative = values < 0
     if negative.any() and not negative.all():
         below, others = np.unique(values[negative]), values[~negative]
-        is_likert = np.isin(others, range(1, 11)).all() and others.max() >= _SHORTEST_LIKERT
-        if np.isin(below, _NO_ANSWER_CODES).all() or (is_likert and len(below) == 1 and below[0] != -others.max()):
+        is_likert = not is_bipolar and np.isin(others, range(1, 11)).all() and others.max() >= _SHORTEST_LIKERT
+        if np.isin(below, _NO_ANSWER_CODES).all() or (is_likert and below[0] != -others.max()):
             return negative
     sizes = np.unique(abs(values))
     for codes in range(min(_MOST_CODES, len(sizes) - 1), 0, -1):

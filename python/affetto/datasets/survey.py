@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .dimensions import DEAM_STEP, DEFAULT_DIMENSION, dimension_column, leave_out
+from .doubts import refuse_hidden_time
 from .headings import BOOKKEEPING, MEAN, STATISTICS, USUAL_DIMENSIONS, compares, heading, meanings
-from .sheet import Sheet, holds_text, where
+from .numerals import parse_number
+from .sheet import Sheet, holds_text, mapped, where
 from .steps import TIME_ROLES
 from .tracks import Audio, track_aliases
 
@@ -48,13 +50,7 @@ def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     totals = where(sheet[sheet.names[0]], _TOTAL.fullmatch)
     sheet.refuse(totals, lambda _: "this row sums up the others, and would count as a person; delete it")
 
-    times = [name for name in others if sheet.says(name, "time", "curve time")]
-    times = [name for name in times if not holds_text(sheet[name], clock=True)]
-    times = [] if named.keys() & TIME_ROLES else times
-    keys = [name for name in sheet.names if name not in answers and name in {*named.values(), "dimension", *times}]
-    keys += [name for name in others if sheet.says(name, "participant")]
-    keys += [name for name in others if sheet.says(name, "maybe dimension") and holds_text(sheet[name])]
-    keys += filter(None, [dimension_column(sheet, others)])
+    times, keys = _row_keys(sheet, others, named)
     unused = [name for name in others if name not in keys and not sheet.says(name, "identifier", *BOOKKEEPING)]
     leave_out(sheet, {name: "no track's answers" for name in unused if not holds_text(sheet[name])})
     people = {name: sheet[name] for name in keys}
@@ -71,6 +67,25 @@ def unpivot(sheet: Sheet, named: Mapping[str, str], audio: Audio) -> Sheet:
     spelling = {heading(question): question for _, question in answers.values()}
     spelling = {"participant": "(each row)"} | sheet.spelling | spelling | {"track": "(the header)"}
     return replace(sheet, cells=cells.where(cells.notna(), ""), spelling=spelling)
+
+
+def _row_keys(sheet: Sheet, others: list[str], named: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """The columns of times; and all that may say what a row is, which go on to be given roles as in any table."""
+    people = [name for name in sheet.names if name == named.get("participant")]
+    people += [name for name in others if sheet.says(name, "participant")]
+    series = pd.factorize(sheet[people[0]])[0] if people else np.zeros(len(sheet.rows), int)
+    people_recur = bool(people) and series.max() + 1 < len(series)
+    numeric = [name for name in others if not holds_text(sheet[name], clock=True)]
+    times = []
+    if not named.keys() & TIME_ROLES:
+        # Forms has a timestamp for each person.
+        times = [name for name in numeric if sheet.says(name, "time", "curve time") and (people or "stamp" not in name)]
+        fractions = [name for name in numeric if (mapped(sheet[name], parse_number, float) % 1 > 0).any()]
+        refuse_hidden_time(sheet, [] if times else [name for name in fractions if "stamp" not in name], series)
+    texts = [name for name in others if name not in numeric]
+    questions = [name for name in texts if people_recur or sheet.says(name, "maybe dimension")]
+    keys = {*named.values(), "dimension", *people, *times, *questions, dimension_column(sheet, others)}
+    return times, [name for name in sheet.names if name in keys]
 
 
 def _answers(sheet: Sheet, names: list[str], fits: Fits) -> dict[str, tuple[str, str]]:
