@@ -19,6 +19,7 @@ from .state import file_state
 _TOLERANCE = 0.2  # seconds: more than any encoder's delay and padding
 _HOLE = bytes(2048)  # compressed audio has no such run of zeros, but an unfinished download has
 _UNKNOWN_WAV_BYTES = 0x7F000000  # a program that writes to a pipe states about 2 or 4 GB
+_FLAC_TAIL_FRAMES = 1 << 14  # libFLAC can take as long to seek into the last block as to decode the whole file
 _LAST_OGG_PAGE = 4  # a flag
 
 
@@ -167,5 +168,6 @@ def _flac_ends_as_stated(file: Part) -> bool:
     _, end = stream_span(file)
     file.seek(0)
     with ForwardSound.of(file) as sound:
-        sound.seek(sound.frames - 1)
-        return len(sound.read(1)) == 1 and file.tell() >= end - 2048
+        count = min(sound.frames, _FLAC_TAIL_FRAMES)
+        sound.seek(sound.frames - count)
+        return len(sound.read(count, "int16")) == count and file.tell() >= end - 2048
