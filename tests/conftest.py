@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 import affetto
 from affetto.cli import main
 from affetto.datasets.synthetic import compare, write_music
+from music_server import serving
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -52,12 +54,24 @@ def music(tmp_path_factory):
     )
 
 
+def require_programs(*names):
+    if not all(map(shutil.which, names)):
+        # CI must not pass over a test unnoticed, but the machines that build the wheels have none of the programs.
+        required = os.environ.get("CI") and not os.environ.get("CIBUILDWHEEL")
+        (pytest.fail if required else pytest.skip)(f"needs the programs {' and '.join(names)}")
+
+
+@pytest.fixture
+def mpd(tmp_path_factory):
+    """Starts MPD on a folder of music, and gives its `MusicServer`."""
+    require_programs("mpd", "mpc")
+    with ExitStack() as stack:
+        yield lambda music: stack.enter_context(serving(music, tmp_path_factory.mktemp("mpd")))
+
+
 @pytest.fixture
 def browser():
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        # CI must not pass over the pages unnoticed, but the machines that build the wheels have no Chromium.
-        required = os.environ.get("CI") and not os.environ.get("CIBUILDWHEEL")
-        (pytest.fail if required else pytest.skip)("needs the packages chromium and chromium-driver")
+    require_programs("chromium", "chromedriver")
     from browser import Browser
 
     with Browser() as browser:
