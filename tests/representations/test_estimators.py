@@ -115,10 +115,9 @@ def test_an_offset_such_as_a_timestamp_changes_nothing(rng, estimator):
     assert_allclose(far, near, rtol=1e-3, atol=1e-3)
 
 
-def test_masked_and_unsquarable_frames_are_refused(rng, estimator):
+def test_unsquarable_frames_are_refused(rng, estimator):
     frames = rng.standard_normal((60, 2))
     for bad, message in (
-        (np.ma.masked_greater(frames, 1), "masked"),
         (1e-170 * frames, "squar"),
         (1e160 * frames, "squar"),
     ):

@@ -97,9 +97,9 @@ def test_series_of_one_column_need_no_last_axis(estimator, series):
 def test_channels_first_is_refused_with_the_remedy(estimator, series):
     turned = series.transpose(0, 2, 1)
     for X in (turned, turned[:, :1], [x[:, 10 * i :] for i, x in enumerate(turned)]):
-        with pytest.raises(ValueError, match=r"\[x.T for x in X\]"):
+        with pytest.raises(ValueError, match="channels_first=True"):
             estimator.fit_transform(X)
-    with pytest.raises(ValueError, match=r"\[x.T for x in X\]"):
+    with pytest.raises(ValueError, match="channels_first=True"):
         estimator.fit(series).transform(turned)
 
 
@@ -109,8 +109,8 @@ def test_a_list_of_short_wide_tracks_is_refused_only_where_it_cannot_be_meant(rn
         affetto.DAR().fit(wide)
     with pytest.warns(UserWarning, match="only 4 frames, of 60 columns"):
         affetto.Gaussian("diag").fit(wide)
-    assert_allclose(affetto.Mean().fit_transform(wide).mean, np.mean(wide, axis=1))
-    assert len(affetto.DAR(1).fit_transform([track[:, :20] for track in wide])) == 5
+    assert_allclose(affetto.Mean(channels_first=False).fit_transform(wide).mean, np.mean(wide, axis=1))
+    assert len(affetto.DAR(1).fit_transform([track[i % 2 :] for i, track in enumerate(wide)])) == 5
 
 
 def test_the_columns_of_data_frames_are_matched_by_name(rng, estimator, series):

@@ -13,10 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from .._checks import positive_number, whole_number
-from .._names import names_of_columns
 from .._types import Array
 from ..densities import Autoregressions, Batch, Gaussians, HiddenMarkovModels, Histograms, MarkovChains, Mixtures
 from .codebook import encode, fit_codebook
@@ -25,23 +23,20 @@ from .em import Convergence, EmSettings, Size
 from .frames import FLOOR, data_scale, frame_sizes
 from .gaussian import fit_autoregressions, fit_gaussians, fit_means
 from .mixture import fit_mixtures
-from .series import as_collection, as_tracks, check_layout
+from .series import ReadsSeries, as_collection
 
 Tracks = Iterable[ArrayLike]
 Covariance = Literal["full", "diag"]
 
 
-class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+@dataclass(eq=False, repr=False)
+class _Representation(ReadsSeries, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    _: KW_ONLY
+    channels_first: bool | None = None
+
     def fit(self, X: Tracks, y: object = None) -> Self:
         """Learn what the tracks share. `y` is ignored."""
-        X = as_collection(X)
-        if not len(X):
-            raise ValueError("need at least one track to fit")
-        self._columns = names_of_columns(X[0])
-        tracks = as_tracks(X, names=self._columns)
-        check_layout(tracks, stacked=isinstance(X, np.ndarray) and X.ndim == 3, order=self._order())
-        self._learn(tracks)
-        self.n_features_in_ = tracks[0].shape[1]
+        self._learn(self._training_tracks(X, self._order()))
         return self
 
     def fit_transform(self, X: Tracks, y: object = None, **options: Any) -> Batch:
@@ -54,13 +49,9 @@ class _Representation(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def _learn(self, tracks: list[Array]) -> None:
         self.scale_ = data_scale(tracks)
 
-    def _order(self) -> int | None:
-        """Return how many frames the model looks back over, or None if one frame is enough to fit it."""
+    def _order(self) -> int:
+        """Return how many frames the model looks back over."""
         return 0
-
-    def _tracks(self, X: Tracks) -> list[Array]:
-        check_is_fitted(self)
-        return as_tracks(X, self.n_features_in_, self._columns)
 
     def _report(self, convergence: Convergence, tol: float) -> None:
         self.objective_, self.converged_ = convergence
@@ -102,9 +93,6 @@ class Mean(_Representation):
             self.length_scale_: Array | float = frame_sizes(tracks, too_small=1e-3)
         else:
             self.length_scale_ = positive_number(self.length_scale, "length_scale")
-
-    def _order(self) -> None:
-        return None
 
 
 @dataclass(eq=False, repr=False)

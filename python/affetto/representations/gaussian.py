@@ -1,6 +1,6 @@
 """Representations with a closed-form fit: the mean, the Gaussian and the autoregression.
 
-`tracks` come from `as_tracks`, and `scale`, (D,), from `data_scale`.
+`tracks` are contiguous (T, D) arrays of floats, and `scale`, (D,), comes from `data_scale`.
 """
 
 from collections.abc import Sequence
