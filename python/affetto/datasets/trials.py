@@ -1,6 +1,8 @@
 """What the listening page and the map record about each trial, beside the answer."""
 
-PRACTICE, MAIN, REPEAT = PHASES = ("practice", "main", "repeat")
+PRACTICE, MAIN, REPEAT, CATCH = PHASES = ("practice", "main", "repeat", "catch")
+DESIGN = ("sound", "list", "planned", "expected", "correct")
+"""The columns that only a study's table has, before those of `LOG`."""
 LOG = ("trial", "phase", "answered_at", "response_time", "consented_at")
 """The last columns of each of the page's tables."""
 FINGERPRINT = "fingerprint"
