@@ -67,7 +67,7 @@ class Trap:
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (in_member("model.json", lambda data: data.replace(b'"version": 2', b'"version": 3')), "upgrade Affetto"),
+        (in_member("model.json", lambda data: data.replace(b'"version": 2', b'"version": 4')), "upgrade Affetto"),
         (in_member("model.json", lambda data: data.replace(b"valence", b"violence")), "checksum"),
         (in_member("model.json", lambda data: b"[" * 100_000), "damaged"),
         (in_member("1.npy", lambda data: data[:-4] + bytes(4)), "checksum"),

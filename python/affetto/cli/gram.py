@@ -64,6 +64,7 @@ def run(options: argparse.Namespace) -> int:
     from ..library.tracks import file_columns
     from ..models.views.corpus import Corpus
 
+    _take_settings(options)
     _check(options)
     files, skipped = find_files(options.paths)
     try:
@@ -98,14 +99,25 @@ def _tracks_file(options: argparse.Namespace) -> Path:
     return Path(options.output).with_suffix(".tracks.csv")
 
 
+def _take_settings(options: argparse.Namespace) -> None:
+    """Check the SPEC, and let its own q and steps stand for the options."""
+    from ..models.views.recipe import KernelRecipe
+    from ..models.views.specs import USUAL, unusual
+
+    choices = KernelRecipe.of(options.representation).choices
+    if len({(choice.view, choice.settings) for choice in choices}) > 1:
+        raise ValueError(f"gram needs one representation of one size, such as dar:10, not {options.representation}")
+    for name, value in unusual(choices[0].settings).items():
+        if getattr(options, name) not in (value, getattr(USUAL, name)):
+            raise ValueError(f"--{name} and the representation {options.representation} disagree; give only one")
+        setattr(options, name, value)
+
+
 def _check(options: argparse.Namespace) -> None:
     from .._checks import whole_number
     from ..kernels.settings import KernelSettings
-    from ..models.views.recipe import KernelRecipe
 
     KernelSettings(options.q, options.steps)
-    if len(KernelRecipe.of(options.representation).views) > 1:
-        raise ValueError(f"gram needs one representation of one size, such as dar:10, not {options.representation}")
     allowed = (".npz", ".npy") if options.neighbours is None else (".npz", *NEIGHBOURS.suffixes)
     if _suffix(options) not in allowed:
         raise ValueError(f"{options.output}: the output must end in {' or '.join(allowed)}")

@@ -23,7 +23,7 @@ from ..models.views.corpus import Corpus
 from ..models.views.front_end import TrackDensities
 from ..models.views.kernel_set import LandmarkKernels
 from ..models.views.recipe import COMBINED, KernelRecipe, window_layout
-from ..models.views.specs import PAPER_SPECS, parse_spec
+from ..models.views.specs import parse_spec, spelled_out
 from .accounts import explain_best
 from .results import Evaluation
 from .run import Experiment
@@ -48,8 +48,7 @@ class Lineup(NamedTuple):
 def expand_specs(representations: str | Sequence[str] | None) -> list[str]:
     """The distinct, valid SPECs that were asked for, with "all" spelled out."""
     asked = [representations] if isinstance(representations, str) else representations or [COMBINED]
-    sets = {"all": PAPER_SPECS, "all+raw": [f"{spec}+raw" for spec in PAPER_SPECS]}
-    specs = [spec for name in asked for spec in sets.get(name, [name])]
+    specs = [spec for name in asked for spec in spelled_out(name)]
     for spec in specs:
         KernelRecipe.of(spec)
     return list(dict.fromkeys(specs))

@@ -135,9 +135,9 @@ class Experiment:
         if self.settings.protocol == LEAVE_OUT:
             return (
                 "Leave-one-excerpt-out: one track of a test pair is new and its rival is known, which is "
-                "easier than two unseen tracks. As in the paper, one cross-validated gamma (and choice of "
-                "kernel) serves all folds, so tuning has seen the test comparisons. The baseline scores a "
-                "track by its wins minus its losses in the training fold."
+                "easier than two unseen tracks. One cross-validated gamma (and choice of kernel) serves all "
+                "folds, so tuning has seen the test comparisons; the paper reports that only for its YANG data. "
+                "The baseline scores a track by its wins minus its losses in the training fold."
             ) + (" Groups are not held out; they only set what is resampled." if self.grouped else "")
         folds, splits = self.n_folds, self.settings.splits
         units = f"{self.n_groups:,} groups" if self.grouped else "tracks"

@@ -14,8 +14,10 @@ import numpy as np
 from .._types import Array, StrPath
 from .atomic import replacing
 
-FORMAT_VERSION = 2
-"""Version 2 only adds keys, so a file of version 1 is read as it is."""
+FORMAT_VERSION = 3
+"""Each version only adds keys, so an older file is read as it is."""
+NEEDS_VERSION = "needs_version"
+"""The key by which content asks to be written as a version above 2, which older programs refuse."""
 MAX_BYTES = 4 << 30
 HEADER = "model.json"
 
@@ -32,7 +34,8 @@ def write_model(path: StrPath, content: Mapping[str, Any]) -> None:
     tree, arrays = _split(content)
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError(f"{path}: not written, because the model has values that are not finite; is gamma too small?")
-    header = {"format": "affetto", "version": FORMAT_VERSION, "sha256": _digest(tree, arrays), "model": tree}
+    version = content.get(NEEDS_VERSION, 2)
+    header = {"format": "affetto", "version": version, "sha256": _digest(tree, arrays), "model": tree}
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1, allow_nan=False))
         for name, array in arrays.items():

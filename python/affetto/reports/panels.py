@@ -6,8 +6,8 @@ from .tables import Rows
 from .text import Cells, tabulate
 
 LEGENDS = {
-    "ratings": "Agreement is a participant's correlation with the others' mean ratings, and self is that between "
-    "their own repeated ratings. Guessing gives 0.",
+    "ratings": "Agreement is a participant's correlation with the others' mean ratings, and self is "
+    "Krippendorff's alpha between their own repeated ratings. Guessing gives 0 for both.",
     "comparisons": "Agreement is the share of a participant's choices that follow the others' ranking, and self is the "
     "share of their repeated pairs that got the same answer; guessing gives 0.5 for both. A guesser has a circle in "
     "a quarter of the triads. Side a is the share of choices of the first track.",

@@ -22,8 +22,8 @@ _ERRORS = {
     "pooled": "{pooled_error:.3f}",
     "p pooled": "{p_pooled:p}",
 }
-_TEMPORAL = re.compile(r"(\w+/)?(dar|var|markov|hmm)(:\w+)?(\+raw)?")
-_ORDERLESS = re.compile(r"(\w+/)?(mean|(gaussian|gmm)-(diag|full)|vq)(:\w+)?(\+raw)?")
+_TEMPORAL = re.compile(r"(\w+/)?(dar|var|markov|hmm)(:\w+)?(\+raw|\+\w+=[\d.]+)*")
+_ORDERLESS = re.compile(r"(\w+/)?(mean|(gaussian|gmm)-(diag|full)|vq)(:\w+)?(\+raw|\+\w+=[\d.]+)*")
 _EXTREME_TRACKS = 3  # a page lists this many tracks at each end of a dimension
 
 

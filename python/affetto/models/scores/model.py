@@ -10,11 +10,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..._types import Array, StrPath
+from ...files.archive import NEEDS_VERSION
 from ...files.codec import from_content, to_content
 from ..model import Follow, Model
 from ..moods import NOT_MUSIC, mood_words
 from ..views.front_end import FrontEnd, TrackDensities
 from ..views.landmarks import Landmarks
+from ..views.specs import USUAL
 from .detector import Detector
 from .heads import BIPOLAR, Head
 
@@ -104,7 +106,9 @@ class ScoreModel(Model):
         return scores, kernels
 
     def stored(self) -> dict[str, Any]:
-        return self.content() | ({"curves": to_content(self.curves())} if self.curves else {})
+        # A reader of version 2 would ignore a kernel's q and steps, and give wrong scores.
+        version = {NEEDS_VERSION: 3} if any(term.settings != USUAL for term in self.landmarks.terms) else {}
+        return self.content() | version | ({"curves": to_content(self.curves())} if self.curves else {})
 
     def content(self) -> dict[str, Any]:
         return {

@@ -17,6 +17,7 @@ from ...kernels.shaping import clip_spectrum, distance_scale, shape
 from .front_end import TrackDensities
 from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_saved, landmark_count
 from .recipe import KernelRecipe
+from .specs import unusual
 
 
 class LandmarkKernels:
@@ -149,13 +150,14 @@ def _shaped_kernels(
 ) -> tuple[Landmarks, list[Array]]:
     """The `windows` as landmarks, and each of the recipe's float32 kernels among them."""
     densities, built = {}, {}
-    for view in recipe.views:
+    for view, settings in dict.fromkeys((choice.view, choice.settings) for choice in recipe.choices):
         densities[view] = as_saved(tracks.densities[view][windows])
-        values = log_gram(densities[view], progress=runtime.progress)
+        values = log_gram(densities[view], **unusual(settings), progress=runtime.progress)
         median, values = distance_scale(values), values.astype(np.float32)
         for choice in recipe.choices:
-            if choice.view == view:
-                term = ShapedKernel(view, 1.0 if choice.width is None else choice.width * median, choice.power)
+            if (choice.view, choice.settings) == (view, settings):
+                scale = 1.0 if choice.width is None else choice.width * median
+                term = ShapedKernel(view, scale, choice.power, settings)
                 built[choice] = term, shape(values, term.scale, term.power)
     terms, kernels = zip(*(built[choice] for choice in recipe.choices), strict=True)
     return Landmarks(densities, list(terms)), list(kernels)

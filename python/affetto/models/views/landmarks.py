@@ -12,9 +12,10 @@ from ..._types import Array
 from ...densities import Batch, batch_from_content
 from ...kernels.gram import log_gram
 from ...kernels.nystrom import LANDMARKS
+from ...kernels.settings import KernelSettings
 from ...kernels.shaping import shape
 from .front_end import TrackDensities
-from .specs import View
+from .specs import USUAL, View, unusual
 
 EXACT_LIMIT = 2048
 """Up to this many training windows, all are landmarks and the kernel is exact."""
@@ -27,6 +28,7 @@ class ShapedKernel:
     view: View
     scale: float
     power: float
+    settings: KernelSettings = USUAL
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,10 @@ class Landmarks:
     def rows(self, tracks: TrackDensities) -> Iterator[tuple[int, Array]]:
         """Yield the number of each term with its float32 (windows, L) kernel rows."""
         for view, landmarks in self.densities.items():
-            values = _log_kernel(view, tracks.densities[view], landmarks).astype(np.float32)
-            yield from ((v, shape(values, t.scale, t.power)) for v, t in enumerate(self.terms) if t.view == view)
+            terms = [(v, term) for v, term in enumerate(self.terms) if term.view == view]
+            for settings in dict.fromkeys(term.settings for _, term in terms):
+                values = _log_kernel(view, settings, tracks.densities[view], landmarks).astype(np.float32)
+                yield from ((v, shape(values, t.scale, t.power)) for v, t in terms if t.settings == settings)
 
     def track_rows(self, mixes: Array, tracks: TrackDensities) -> Array:
         """(M, N, L): the tracks' mean kernel rows, for each of the (M, V) `mixes` of the terms."""
@@ -76,7 +80,10 @@ class Landmarks:
         return {
             "count": len(self),
             "densities": [dict(zip(batch.axes, map(stored, batch.arrays), strict=True)) for batch in batches],
-            "terms": [{"view": views.index(t.view), "scale": t.scale, "power": t.power} for t in self.terms],
+            "terms": [
+                {"view": views.index(t.view), "scale": t.scale, "power": t.power, **unusual(t.settings)}
+                for t in self.terms
+            ],
         }
 
     @classmethod
@@ -84,17 +91,20 @@ class Landmarks:
         def restored(array: Array) -> Array:
             return np.broadcast_to(array.astype(float), (content["count"], *array.shape[1:]))
 
+        def term(view: int, scale: float, power: float, **settings: Any) -> ShapedKernel:
+            return ShapedKernel(views[view], float(scale), float(power), KernelSettings(**settings))
+
         batches = [batch_from_content({k: restored(a) for k, a in arrays.items()}) for arrays in content["densities"]]
-        terms = [ShapedKernel(views[t["view"]], float(t["scale"]), float(t["power"])) for t in content["terms"]]
+        terms = [term(**each) for each in content["terms"]]
         if not terms or not all(term.scale > 0 and term.power > 0 for term in terms):
             raise ValueError("its kernels are out of range")
         return cls(dict(zip(views, batches, strict=True)), terms)
 
 
-def _log_kernel(view: View, windows: Batch, landmarks: Batch) -> Array:
+def _log_kernel(view: View, settings: KernelSettings, windows: Batch, landmarks: Batch) -> Array:
     """`log_gram`. Means have unit variance, which leaves −|a − b|² / 8: one matrix product, several times faster."""
     if view.family != "mean":
-        return log_gram(windows, landmarks, progress=stop_if_abandoned)
+        return log_gram(windows, landmarks, **unusual(settings), progress=stop_if_abandoned)
     a, b = windows.arrays[0], landmarks.arrays[0]
     values = (a / 4) @ b.T
     values -= np.vecdot(a, a)[:, None] / 8
