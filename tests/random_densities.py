@@ -11,6 +11,7 @@ from scipy.stats import multivariate_normal
 import affetto
 
 FAMILIES = ["gaussian-diag", "gaussian-full", "dar", "var", "gmm-diag", "gmm-full", "vq", "markov", "hmm"]
+FAMILIES += ["hmm-diag", "hmm-full"]
 
 
 def simplex(rng, *shape):
@@ -45,20 +46,23 @@ def random_batch(rng, family, count, dimension=3, size=3):
         return affetto.Gaussians(mean(count), lags(count, 0)[:, 0])
     if family in ("dar", "var"):
         return affetto.Autoregressions(mean(count), lags(count, size))
-    if family.startswith("gmm"):
+
+    def chain():
+        start = over_used(simplex(rng, count, size), used)
+        return start, over_used(simplex(rng, count, size, size), used[:, None]) * used[..., None]
+
+    if family.startswith(("gmm", "hmm-")):
         covariance = lags(count * size, 0)[:, 0].copy()
         covariance[~used.ravel()] = 0
         covariance = covariance.reshape(count, size, *covariance.shape[1:])
+        if family.startswith("hmm"):
+            return affetto.GaussianHiddenMarkovModels(*chain(), mean(count, size), covariance)
         return affetto.Mixtures(over_used(simplex(rng, count, size), used), mean(count, size), covariance)
     if family == "vq":
         return affetto.Histograms(simplex(rng, count, dimension))
     if family == "markov":
         return affetto.MarkovChains(simplex(rng, count, dimension), simplex(rng, count, dimension, dimension))
-    return affetto.HiddenMarkovModels(
-        over_used(simplex(rng, count, size), used),
-        over_used(simplex(rng, count, size, size), used[:, None]) * used[..., None],
-        simplex(rng, count, size, dimension) * used[..., None],
-    )
+    return affetto.HiddenMarkovModels(*chain(), simplex(rng, count, size, dimension) * used[..., None])
 
 
 def gaussian_kernel(mean, covariance, other_mean, other_covariance, q):
@@ -89,6 +93,21 @@ def joint_probabilities(start, transition, emission, steps):
     return probability[:, None] * emission[paths[:, None], sequences].prod(2)
 
 
+def gaussian_hmm_kernel(a, b, q, steps):
+    """The sum over every pair of paths that can be taken, in logarithms."""
+    paths, logs = [], []
+    for start, transition, *_ in (a, b):
+        every = path_probabilities(start, transition, steps)[0]
+        factors = np.c_[start[every[:, 0]], transition[every[:, :-1], every[:, 1:]]]
+        possible = factors.all(axis=1)
+        paths.append(every[possible])
+        logs.append(q * np.log(factors[possible]).sum(axis=1))
+    overlap = np.zeros((len(a[0]), len(b[0])))
+    for i, j in itertools.product(*map(np.unique, paths)):
+        overlap[i, j] = gaussian_kernel(a[2][i], a[3][i], b[2][j], b[3][j], q)
+    return logsumexp(logs[0][:, None] + logs[1] + overlap[paths[0][:, None], paths[1]].sum(axis=2))
+
+
 def reference_kernel(family, a, b, q, steps):
     """The log kernel between two tracks, each given as its arrays. Sequences and paths are enumerated."""
     if family is affetto.Gaussians:
@@ -98,6 +117,8 @@ def reference_kernel(family, a, b, q, steps):
     if family is affetto.Mixtures:
         pairs = itertools.product(zip(*a, strict=True), zip(*b, strict=True))
         return logsumexp([q * np.log(v * w) + gaussian_kernel(*x, *y, q) for (v, *x), (w, *y) in pairs if v * w])
+    if family is affetto.GaussianHiddenMarkovModels:
+        return gaussian_hmm_kernel(a, b, q, steps)
     if family is affetto.Histograms:
         return np.log(np.sum((a[0] * b[0]) ** q))
     if family is affetto.MarkovChains:

@@ -35,6 +35,8 @@ def rivals(family: str, batch: Batch) -> dict[str, Row]:
         "gmm-full": baselines.full_mixtures,
         "markov": partial(baselines.markov_chains, steps=STEPS),
         "hmm": partial(baselines.hidden_markov_models, steps=STEPS),
+        "hmm-diag": partial(baselines.gaussian_hmms, steps=STEPS),
+        "hmm-full": partial(baselines.gaussian_hmms, steps=STEPS),
     }[family]
     return {"numba": make(*(array.copy() for array in batch.arrays))}
 
@@ -61,6 +63,8 @@ def race_gram() -> Iterator[Race]:
     yield gram_race("gmm-full", 192, 4.5)
     yield gram_race("markov", 768, 3.3)
     yield gram_race("hmm", 768, 5)
+    yield gram_race("hmm-diag", 768, 5)
+    yield gram_race("hmm-full", 192, 5)
 
 
 def race_shapes() -> Iterator[Race]:

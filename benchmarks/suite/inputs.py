@@ -8,7 +8,9 @@ from affetto._types import Array
 from affetto.densities import Batch
 
 FAMILIES = ["gaussian-diag", "gaussian-full", "dar", "var", "gmm-diag", "gmm-full", "vq", "markov", "hmm"]
+FAMILIES += ["hmm-diag", "hmm-full"]
 SIZES = {"dar": 10, "var": 4, "gmm-diag": 8, "gmm-full": 8, "vq": 1024, "markov": 32, "hmm": 8}
+SIZES |= {"hmm-diag": 8, "hmm-full": 8}
 
 
 def frames(count: int, length: int = 2583, dimension: int = 20) -> list[Array]:
@@ -35,7 +37,7 @@ def distinct(batch: Batch, count: int) -> Batch:
 
 
 def densities(family: str, count: int, dimension: int = 20, size: int | None = None) -> Batch:
-    """`size` is the order, or the number of components, codewords or states. An HMM has 16 codewords."""
+    """`size` is the order, or the number of components, codewords or states. A discrete HMM has 16 codewords."""
     rng, size = np.random.default_rng(0), size or SIZES.get(family, 0)
 
     def simplex(*shape: int) -> Array:
@@ -53,6 +55,9 @@ def densities(family: str, count: int, dimension: int = 20, size: int | None = N
         case ["gmm", covariance]:
             parts = fitted(affetto.Gaussian(covariance), count * size).arrays
             return affetto.Mixtures(simplex(count, size), *(a.reshape(count, size, *a.shape[1:]) for a in parts))
+        case ["hmm", covariance]:
+            weight, *states = densities(f"gmm-{covariance}", count, dimension, size).arrays
+            return affetto.GaussianHiddenMarkovModels(weight, simplex(count, size, size), *states)
         case ["vq"]:
             return affetto.Histograms(simplex(count, size))
         case ["markov"]:

@@ -9,7 +9,7 @@ import affetto
 
 from .inputs import FAMILIES, densities, distinct
 
-COUNTS = {"var": 192, "gmm-full": 192, "gmm-diag": 640, "markov": 512, "hmm": 512}
+COUNTS = {"var": 192, "gmm-full": 192, "gmm-diag": 640, "markov": 512, "hmm": 512, "hmm-diag": 512, "hmm-full": 192}
 
 
 class Gram:
@@ -33,7 +33,7 @@ class Gram:
 
 
 class LongSequences:
-    params = (("markov", "hmm"), (10, 100, 3000))
+    params = (("markov", "hmm", "hmm-diag"), (10, 100, 3000))
     param_names = ("family", "steps")
 
     def setup(self, family: str, steps: int) -> None:
@@ -41,6 +41,19 @@ class LongSequences:
 
     def time_gram(self, family: str, steps: int) -> None:
         affetto.log_gram(self.batch, steps=steps)
+
+
+class UnderflowingPaths:
+    """Left-to-right chains with far-apart states, whose paths are summed by their logarithms."""
+
+    def setup(self) -> None:
+        start, transition, mean, variance = densities("hmm-diag", 128).arrays
+        start, onward = np.eye(start.shape[1])[np.zeros(len(start), int)], np.triu(transition)
+        onward /= onward.sum(axis=2, keepdims=True)
+        self.batch = affetto.GaussianHiddenMarkovModels(start, onward, 100 * mean, variance)
+
+    def time_gram(self) -> None:
+        affetto.log_gram(self.batch)
 
 
 class Large:

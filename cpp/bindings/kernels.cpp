@@ -140,6 +140,7 @@ void bind_kernels(py::module_& module) {
     bind_kernel<Histogram, ThreeVectors, Index>(module, "Histogram");
     bind_kernel<MarkovChain, OneVector, Index, Index>(module, "MarkovChain");
     bind_kernel<HiddenMarkovModel, OneVector, Index, Index, Index>(module, "HiddenMarkovModel");
+    bind_kernel<GaussianHiddenMarkovModel, OneVector, Index, Index, bool, Index, double, int>(module, "GaussianHMM");
     module.def("pairwise_kernel", &expand_pairs<double>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
     module.def("pairwise_kernel", &expand_pairs<float>, "k"_a.noconvert(), "pairs"_a, "others"_a, "threads"_a);
 }

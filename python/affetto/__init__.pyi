@@ -7,6 +7,7 @@ from .audio.mfcc import mfcc as mfcc
 from .datasets.labels import read_labels as read_labels
 from .datasets.sources import Source as Source
 from .densities import Autoregressions as Autoregressions
+from .densities import GaussianHiddenMarkovModels as GaussianHiddenMarkovModels
 from .densities import Gaussians as Gaussians
 from .densities import HiddenMarkovModels as HiddenMarkovModels
 from .densities import Histograms as Histograms

@@ -39,6 +39,9 @@ class MarkovChain(_Kernel):
 class HiddenMarkovModel(_Kernel):
     def __init__(self, capacity: int, symbols: int, steps: int, /) -> None: ...
 
+class GaussianHMM(_Kernel):
+    def __init__(self, capacity: int, dimension: int, diagonal: bool, steps: int, q: float, run: int, /) -> None: ...
+
 class EmOptions:
     def __init__(self, smallest: int, largest: int, max_iterations: int, tolerance: float, seed: int, /) -> None: ...
 

@@ -34,6 +34,7 @@ def test_matches_the_reference_with_unequal_sizes(rng, family, q):
     + [("dar", d, p) for d, p in ((1, 0), (2, 1), (5, 2), (3, 7), (6, 10), (2, 21))]
     + [("var", d, p) for d, p in ((1, 5), (3, 0), (7, 2), (20, 4), (5, 12))]
     + [("gmm-diag", 9, 7), ("gmm-full", 6, 5), ("vq", 1, 0), ("vq", 1025, 0), ("hmm", 2, 7), ("hmm", 5, 1)]
+    + [("hmm-diag", 1, 1), ("hmm-diag", 13, 5), ("hmm-full", 21, 5)]
     + [("markov", v, 0) for v in (1, 2, 5, 6, 11)],
 )
 def test_matches_the_reference_at_odd_sizes(rng, family, dimension, size):
@@ -80,7 +81,7 @@ def test_the_hmm_kernel_is_the_integral_at_q_1(rng):
 
 
 @pytest.mark.parametrize("unit", [1e-140, 1e-20, 1e20, 1e140])
-@pytest.mark.parametrize("family", ["gaussian-diag", "gaussian-full", "dar", "var", "gmm-diag", "gmm-full"])
+@pytest.mark.parametrize("family", ["gaussian-diag", "gaussian-full", "dar", "var", "gmm-diag", "gmm-full", "hmm-full"])
 def test_the_unit_of_the_frames_does_not_matter(rng, family, unit):
     batch = random_batch(rng, family, 4, dimension=24)
     *weight, mean, covariance = batch.arrays
@@ -191,7 +192,7 @@ def test_the_logarithm_keeps_its_digits_from_zero_to_one(rng):
     assert_allclose(affetto.log_gram(first, batch, q=1, normalize=False)[0], expected, rtol=1e-15)
 
 
-@pytest.mark.parametrize("family", ["gmm-diag", "gmm-full", "hmm"])
+@pytest.mark.parametrize("family", ["gmm-diag", "gmm-full", "hmm", "hmm-diag"])
 def test_a_value_does_not_depend_on_the_size_of_the_track_beside_it(rng, family):
     small, large = random_batch(rng, family, 60, size=3), random_batch(rng, family, 1, size=7)
     for i in range(len(small)):

@@ -30,6 +30,7 @@ def test_the_other_instruction_sets_pass_the_numerical_tests(name):
         in python("-c", "from affetto._runtime.native import core; print(core)", AFFETTO_ISA=name).stdout
     )
     files = [TESTS / "kernels/test_gram.py", TESTS / "kernels/test_single.py", TESTS / "representations/test_fits.py"]
+    files.append(TESTS / "kernels/test_gaussian_hmm.py")
     result = python("-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, files), AFFETTO_ISA=name)
     assert result.returncode == 0, result.stdout
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import affetto
 from random_densities import FAMILIES, assert_single_precision, nearly_singular, random_batch, simplex
 
-CONTINUOUS = FAMILIES[:6]
+CONTINUOUS = FAMILIES[:6] + FAMILIES[-2:]
 
 
 def both(*batches, **options):
@@ -114,8 +114,8 @@ def test_symmetry_duplicates_and_thread_counts_are_exact(rng, family, monkeypatc
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_pairs_that_are_left_to_double_precision_get_their_own_values_in_every_lane(rng, family):
-    batch = random_batch(rng, family, 8, size=1 if family.startswith("gmm") or family == "hmm" else 3)
-    other = random_batch(rng, family, 8, size=1 if family.startswith("gmm") or family == "hmm" else 3)
+    batch = random_batch(rng, family, 8, size=1 if family.startswith(("gmm", "hmm")) else 3)
+    other = random_batch(rng, family, 8, size=1 if family.startswith(("gmm", "hmm")) else 3)
     picks = rng.integers(8, size=101)
     near = type(batch)(
         *(

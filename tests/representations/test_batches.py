@@ -29,7 +29,7 @@ def test_indexing_joining_pickling_and_saving(rng, tmp_path, family):
     assert_array_equal(affetto.log_gram(mapped), affetto.log_gram(batch))
 
 
-@pytest.mark.parametrize("family", ["gmm-diag", "gmm-full", "hmm"])
+@pytest.mark.parametrize("family", ["gmm-diag", "gmm-full", "hmm", "hmm-diag", "hmm-full"])
 def test_joining_pads_the_smaller_models(rng, family):
     small, large = random_batch(rng, family, 3, size=2), random_batch(rng, family, 2, size=5)
     assert_allclose(affetto.log_gram(small + large)[:3, 3:], affetto.log_gram(small, large), atol=1e-12)

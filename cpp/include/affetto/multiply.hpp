@@ -28,7 +28,11 @@ AFFETTO_INLINE void add_products(Lanes (&sum)[Height][Width], Left left, Right r
         const Lanes passing = kTall ? Lanes(left(l)) : Lanes(right(l));
         AFFETTO_TILE_FOR (int s = 0; s < kShort; ++s) {
             Lanes& target = kTall ? sum[l][s] : sum[s][l];
-            target = Sign > 0 ? target + passing * held[s] : target - passing * held[s];
+            if constexpr (Sign > 0) {
+                target = target + passing * held[s];
+            } else {
+                target = target - passing * held[s];
+            }
         }
     }
 }

@@ -10,6 +10,7 @@ from .._checks import require_tracks
 from .._runtime.threads import one_blas_thread
 from .._types import Array
 from .batch import Batch, require_distributions
+from .discrete import HiddenChains
 
 
 class Gaussians(Batch):
@@ -78,6 +79,40 @@ class Mixtures(Batch):
     def _check_values(self) -> None:
         require_distributions(self.weight, "weight")
         _require_covariances(self.components().covariance.reshape(self.covariance.shape), self.diagonal)
+
+
+class GaussianHiddenMarkovModels(HiddenChains):
+    """A batch of hidden Markov models whose states emit Gaussians.
+
+    `start` is (N, S), `transition` (N, S, S), `mean` (N, S, D), and `covariance` (N, S, D, D) or (N, S, D). Rows of
+    probabilities sum to 1. Pad a smaller model with states that cannot be reached, whose values may be all zero.
+
+    Examples
+    --------
+    >>> start, transition = [[0.5, 0.5]], [[[0.9, 0.1], [0.1, 0.9]]]
+    >>> affetto.GaussianHiddenMarkovModels(start, transition, [[[0.0], [3.0]]], np.ones((1, 2, 1))).n_states.tolist()
+    [2]
+    """
+
+    axes: ClassVar = {"start": ("S",), "transition": ("SS",), "mean": ("SD",), "covariance": ("SDD", "SD")}
+    mean: Array
+    covariance: Array
+
+    def __init__(self, start: ArrayLike, transition: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> None:
+        super().__init__(start, transition, mean, covariance)
+
+    @property
+    def diagonal(self) -> bool:
+        return self.covariance.ndim == 3
+
+    def _check_values(self) -> None:
+        super()._check_values()
+        _require_covariances(emissions(self).components().covariance.reshape(self.covariance.shape), self.diagonal)
+
+
+def emissions(batch: GaussianHiddenMarkovModels) -> Mixtures:
+    """The states' Gaussians, as the components of a sum in which each state that can be reached has a weight of 1."""
+    return Mixtures.unchecked(batch.reachable.astype(float), batch.mean, batch.covariance)
 
 
 class Autoregressions(Batch):

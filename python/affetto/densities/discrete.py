@@ -48,25 +48,12 @@ class MarkovChains(Batch):
         require_distributions(self.transition, "transition row")
 
 
-class HiddenMarkovModels(Batch):
-    """A batch of hidden Markov models, with `start` (N, S), `transition` (N, S, S) and `emission` (N, S, V).
+class HiddenChains(Batch):
+    """What hidden Markov models share, whatever their states emit."""
 
-    Rows sum to 1. Pad a smaller model with states that cannot be reached, whose rows may be all zero.
-
-    Examples
-    --------
-    >>> affetto.HiddenMarkovModels([[1, 0]], [[[1, 0], [0, 0]]], [[[0.3, 0.7], [0, 0]]]).n_states.tolist()
-    [1]
-    """
-
-    axes: ClassVar = {"start": ("S",), "transition": ("SS",), "emission": ("SV",)}
     ragged = "S"
     start: Array
     transition: Array
-    emission: Array
-
-    def __init__(self, start: ArrayLike, transition: ArrayLike, emission: ArrayLike) -> None:
-        super().__init__(start, transition, emission)
 
     @property
     def reachable(self) -> Array:
@@ -82,7 +69,27 @@ class HiddenMarkovModels(Batch):
         return self.reachable.sum(1)
 
     def _check_values(self) -> None:
-        reachable = self.reachable
         require_distributions(self.start, "start")
-        require_distributions(self.transition, "transition row", reachable)
-        require_distributions(self.emission, "emission row", reachable)
+        require_distributions(self.transition, "transition row", self.reachable)
+
+
+class HiddenMarkovModels(HiddenChains):
+    """A batch of hidden Markov models, with `start` (N, S), `transition` (N, S, S) and `emission` (N, S, V).
+
+    Rows sum to 1. Pad a smaller model with states that cannot be reached, whose rows may be all zero.
+
+    Examples
+    --------
+    >>> affetto.HiddenMarkovModels([[1, 0]], [[[1, 0], [0, 0]]], [[[0.3, 0.7], [0, 0]]]).n_states.tolist()
+    [1]
+    """
+
+    axes: ClassVar = {"start": ("S",), "transition": ("SS",), "emission": ("SV",)}
+    emission: Array
+
+    def __init__(self, start: ArrayLike, transition: ArrayLike, emission: ArrayLike) -> None:
+        super().__init__(start, transition, emission)
+
+    def _check_values(self) -> None:
+        super()._check_values()
+        require_distributions(self.emission, "emission row", self.reachable)

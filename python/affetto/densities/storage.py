@@ -9,12 +9,20 @@ from .._runtime.resources import require_disk
 from .._types import StrPath
 from ..files.atomic import replacing
 from .batch import Batch
-from .continuous import Autoregressions, Gaussians, Mixtures
+from .continuous import Autoregressions, GaussianHiddenMarkovModels, Gaussians, Mixtures
 from .discrete import HiddenMarkovModels, Histograms, MarkovChains
 
 _FAMILIES: dict[tuple[str, ...], type[Batch]] = {
     tuple(family.axes): family
-    for family in (Gaussians, Mixtures, Autoregressions, Histograms, MarkovChains, HiddenMarkovModels)
+    for family in (
+        Gaussians,
+        Mixtures,
+        Autoregressions,
+        Histograms,
+        MarkovChains,
+        HiddenMarkovModels,
+        GaussianHiddenMarkovModels,
+    )
 }
 
 

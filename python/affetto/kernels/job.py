@@ -23,7 +23,7 @@ def gram_block(
     """The log Gram between two aligned batches, or of one with itself. Errors count tracks from `first`."""
     q, steps = settings.q, settings.steps
     if settings.precision == "single":
-        batches, shift = single.in_standard_units(batches, q)
+        batches, shift = single.in_standard_units(batches, q, steps)
         kernel = native_kernel(batches, q, steps, single.served_range(batches[0]).run)
     else:
         kernel, shift = native_kernel(batches, q, steps), 0.0

@@ -13,16 +13,19 @@ from .._types import Array
 from ..densities import (
     Autoregressions,
     Batch,
+    GaussianHiddenMarkovModels,
     Gaussians,
     HiddenMarkovModels,
     Histograms,
     MarkovChains,
     Mixtures,
 )
+from ..densities.continuous import emissions
 
-Continuous = Gaussians | Mixtures | Autoregressions
+Continuous = Gaussians | Mixtures | Autoregressions | GaussianHiddenMarkovModels
 
 _BAND = 4  # rows of transitions that lie together; see markov.hpp
+_NEGLIGIBLE = -300  # the least logarithm that exp_term tells from 0; see hmm.hpp
 
 
 def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: int = 1 << 30) -> "core._Kernel":
@@ -42,6 +45,8 @@ def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: i
             return core.DiagonalMixture(sizes["L"], dimension, q, run)
         case Mixtures():
             return core.FullMixture(sizes["L"], dimension, order, q, run)
+        case GaussianHiddenMarkovModels():
+            return core.GaussianHMM(sizes["S"], dimension, batch.diagonal, steps, q, run)
         case Gaussians(diagonal=True):
             return core.DiagonalGaussian(dimension, q, run)
     return (core.DiagonalAutoregression if batch.diagonal else core.FullGaussian)(dimension, order, q, run)
@@ -104,6 +109,8 @@ def records(batch: Batch, q: float) -> Array:
             return _join(*batch.arrays)
         case Mixtures():
             return _mixture_records(batch, q)
+        case GaussianHiddenMarkovModels():
+            return _join(_mixture_records(emissions(batch), q), *_chain_records(batch, q))
         case HiddenMarkovModels():
             reachable = batch.reachable
             used = reachable.shape[1] - np.argmax(reachable[:, ::-1], axis=1)
@@ -142,6 +149,18 @@ def _mixture_records(batch: Mixtures, q: float) -> Array:
     standard = np.ones(dimension) if batch.diagonal else np.eye(dimension).ravel()
     slots[~used] = np.r_[-np.inf, np.zeros(dimension), standard]
     return rows
+
+
+def _chain_records(batch: GaussianHiddenMarkovModels, q: float) -> list[Array]:
+    """What follows the emissions in a record. As there, the states that can be reached come first."""
+    order = np.argsort(~batch.reachable, axis=1, kind="stable")
+    tracks, used = np.arange(len(batch))[:, None], np.arange(batch.sizes["S"]) < batch.n_states[:, None]
+    moves = batch.transition[tracks[..., None], order[..., None], order[:, None]] * used[..., None]
+    with np.errstate(divide="ignore"):
+        logs = q * np.log(np.concatenate([batch.start[tracks, order][:, None], moves], axis=1))
+    chain = np.exp(logs, out=np.zeros_like(logs), where=logs > _NEGLIGIBLE)
+    least = logs.min(axis=(1, 2), initial=0, where=np.insert(used, 0, True, axis=1)[..., None] & used[:, None])
+    return [least, np.log(chain.sum(axis=2).max(axis=1, initial=1)), chain, logs]
 
 
 def _join(*arrays: Array) -> Array:

@@ -5,7 +5,7 @@ Each track gets a *margin*, and a pair is served if its two margins sum to 0 or 
 For Gaussians, rounding moves the log kernel by about ε h tr((S + S')⁻¹) · (1 + |log k|), where h is the largest
 variance of S + S'. Since 1 / tr((S + S')⁻¹) ≥ 1 / tr(S⁻¹) + 1 / tr(S'⁻¹), the product h tr((S + S')⁻¹) is under a
 limit if the tracks' values of limit / tr(S⁻¹) − h sum to 0 or more. So a nearly singular track needs double
-precision only beside another such track.
+precision only beside another such track. An HMM adds up the errors of all its frames, so they share the limit.
 """
 
 import math
@@ -14,7 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array
-from ..densities import Autoregressions, Batch, Gaussians, HiddenMarkovModels, Histograms, Mixtures
+from ..densities import (
+    Autoregressions,
+    Batch,
+    GaussianHiddenMarkovModels,
+    Gaussians,
+    HiddenMarkovModels,
+    Histograms,
+    Mixtures,
+)
+from ..densities.continuous import emissions
 from .records import (
     Continuous,
     gaussian_offset,
@@ -53,11 +62,11 @@ class _Range(NamedTuple):
 
 def served_range(batch: Batch) -> _Range:
     """Diagonal Gaussians get a narrow range and a long run: ending a run costs them as much as three dimensions."""
-    diagonal = isinstance(batch, Gaussians | Mixtures) and batch.diagonal
+    diagonal = isinstance(batch, Gaussians | Mixtures | GaussianHiddenMarkovModels) and batch.diagonal
     return _Range(1, 2.0**9, 10) if diagonal else _Range(2.0**-14, 2.0**24, 4)
 
 
-def in_standard_units(batches: list[Batch], q: float) -> tuple[list[Batch], float]:
+def in_standard_units(batches: list[Batch], q: float, steps: int) -> tuple[list[Batch], float]:
     """Continuous batches in units where a typical mean is 0 and a typical variance 1, which suit a float's range.
 
     Also returns what that takes from an unnormalised log kernel. Discrete batches are returned as they are.
@@ -65,6 +74,9 @@ def in_standard_units(batches: list[Batch], q: float) -> tuple[list[Batch], floa
     sample = batches[-1][:: 1 + len(batches[-1]) // _SAMPLE]
     if not isinstance(sample, Continuous) or not len(sample):
         return batches, 0.0
+    draws = 1
+    if isinstance(sample, GaussianHiddenMarkovModels):
+        sample, draws = emissions(sample), steps + 1
     used = sample.weight > 0 if isinstance(sample, Mixtures) else slice(None)
     centre, variance = np.median(sample.mean[used], axis=0), np.median(variances(sample)[used], axis=0)
     unit = np.sqrt(np.where(variance > 0, variance, 1))
@@ -80,7 +92,7 @@ def in_standard_units(batches: list[Batch], q: float) -> tuple[list[Batch], floa
         *weight, mean, covariance = batch.arrays
         return batch.unchecked(*weight, (mean - centre) / unit, covariance * (1 / units))
 
-    return list(map(converted, batches)), (1 - 2 * q) * stacked_size(sample) * float(np.log(unit).mean())
+    return list(map(converted, batches)), (1 - 2 * q) * draws * stacked_size(sample) * float(np.log(unit).mean())
 
 
 def margins(batch: Batch, rows: Array, own: Array, q: float, steps: int) -> Array:
@@ -89,13 +101,10 @@ def margins(batch: Batch, rows: Array, own: Array, q: float, steps: int) -> Arra
         case Gaussians() | Autoregressions():
             return _gaussian_margins(batch, rows, own, q)
         case Mixtures():
-            components, used = used_components(batch), batch.weight > 0
-            rows = records(components, q)
-            own = own_couplings(components, rows)
-            margin = np.full(used.shape, np.inf)
-            fits = abs(gaussian_offset(components, own, q)) <= _LARGEST_OFFSET
-            margin[used] = np.where(fits, _gaussian_margins(components, rows, own, q), -np.inf)
-            return np.where(q * -np.log(batch.weight.max(axis=1)) > _LARGEST_OFFSET, -np.inf, margin.min(axis=1))
+            return _mixture_margins(batch, q)
+        case GaussianHiddenMarkovModels():  # the core itself finds the pairs whose paths underflow
+            fits = (abs(own) <= _LARGEST_OWN) & (_terms(batch, steps) <= _MOST_TERMS)
+            return np.where(fits, _mixture_margins(emissions(batch), q, steps + 1), -np.inf)
     if _terms(batch, steps) > _MOST_TERMS:
         return np.full(len(batch), -np.inf)
     fits = _mixes(batch, _LEAST_FACTOR ** (1 / q), steps) & (abs(own) <= _LARGEST_OWN)
@@ -103,17 +112,27 @@ def margins(batch: Batch, rows: Array, own: Array, q: float, steps: int) -> Arra
 
 
 def _terms(batch: Batch, steps: int) -> int:
-    """How many terms a discrete kernel adds up in a row: over the codewords and both tracks' states, at each step."""
-    each_step = batch.sizes["V"] + 2 * batch.sizes.get("S", 0)
+    """How many terms a kernel adds up in a row: over the codewords and both tracks' states, at each step."""
+    each_step = batch.sizes.get("V", 0) + 2 * batch.sizes.get("S", 0)
     return each_step if isinstance(batch, Histograms) else each_step * (steps + 1)
 
 
-def _gaussian_margins(batch: Gaussians | Autoregressions, rows: Array, own: Array, q: float) -> Array:
+def _mixture_margins(batch: Mixtures, q: float, draws: int = 1) -> Array:
+    components, used = used_components(batch), batch.weight > 0
+    rows = records(components, q)
+    own = own_couplings(components, rows)
+    margin = np.full(used.shape, np.inf)
+    fits = draws * abs(gaussian_offset(components, own, q)) <= _LARGEST_OFFSET
+    margin[used] = np.where(fits, _gaussian_margins(components, rows, own, q, draws), -np.inf)
+    return np.where(q * -np.log(batch.weight.max(axis=1)) > _LARGEST_OFFSET, -np.inf, margin.min(axis=1))
+
+
+def _gaussian_margins(batch: Gaussians | Autoregressions, rows: Array, own: Array, q: float, draws: int = 1) -> Array:
     variance, served = variances(batch), served_range(batch)
     with np.errstate(all="ignore"):
         trace = _inverse_trace(batch, rows, own)
         largest = (variance + _MEAN_WEIGHT * q * batch.mean**2).max(axis=1) + served.low
-        return np.where((trace > 0) & (largest < served.high), _LIMIT / trace - largest, -np.inf)
+        return np.where((trace > 0) & (largest < served.high), _LIMIT / draws / trace - largest, -np.inf)
 
 
 def _inverse_trace(batch: Gaussians | Autoregressions, rows: Array, own: Array) -> Array:
