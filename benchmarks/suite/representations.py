@@ -1,5 +1,7 @@
 """Fitting each representation to tracks as long as 30 s of MFCCs."""
 
+import numpy as np
+
 import affetto
 
 from .inputs import frames
@@ -30,6 +32,15 @@ class Transform:
 
     def time_transform(self, name: str) -> None:
         self.estimator.transform(self.tracks)
+
+
+class TransformWithGaps(Transform):
+    """A tenth of the values are missing at random."""
+
+    def setup(self, name: str) -> None:
+        super().setup(name)
+        rng = np.random.default_rng(0)
+        self.tracks = [np.where(rng.random(track.shape) < 0.1, np.nan, track) for track in self.tracks[:2]]
 
 
 class Codebook:

@@ -3,6 +3,7 @@
 
 #include "affetto/fits/autocovariance.hpp"
 #include "affetto/fits/baum_welch.hpp"
+#include "affetto/fits/gaps.hpp"
 #include "affetto/fits/mixture.hpp"
 #include "bindings.hpp"
 
@@ -45,7 +46,12 @@ py::tuple autocovariances(const std::vector<py::array>& tracks, Index dimension,
         const py::gil_scoped_release unlocked;
         parallel(count, execution, [&](Tasks& tasks) {
             Autocovariance fit(dimension, order, diagonal);
-            for (Index i; tasks.next(i);) fit(frames[i], means + i * dimension, out + i * size);
+            for (Index i; tasks.next(i);) {
+                double* const own = means + i * dimension;
+                fit(frames[i], own, out + i * size);
+                if (std::any_of(own, own + dimension, [](double value) { return std::isnan(value); }))
+                    gapped_autocovariance(frames[i], order, diagonal, own, out + i * size, tasks);
+            }
         });
     }
     return py::make_tuple(mean, lags);
@@ -132,7 +138,7 @@ py::tuple fit_hmms(const std::vector<Dense<std::int32_t>>& tracks, Index symbols
         require(track.ndim() == 1 && track.size() > 0, "a track must be a sequence of at least one codeword");
         codes.emplace_back(track.data(), track.size());
         const auto [low, high] = std::minmax_element(codes.back().begin(), codes.back().end());
-        require(*low >= 0 && *high < symbols, "a codeword outside the codebook");
+        require(*low >= -1 && *high >= 0 && *high < symbols, "a codeword outside the codebook");
     }
     using Matrix = BaumWelch::Matrix;
     const Index count = std::ssize(tracks), size = options.largest;

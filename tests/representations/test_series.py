@@ -1,5 +1,7 @@
 """The layouts, units and data frames that series come in, through every representation."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +103,29 @@ def test_channels_first_is_refused_with_the_remedy(estimator, series):
             estimator.fit_transform(X)
     with pytest.raises(ValueError, match="channels_first=True"):
         estimator.fit(series).transform(turned)
+
+
+def test_channels_first_gives_the_same_densities(estimator, series):
+    turned = pickle.loads(pickle.dumps(clone(clone(estimator).set_params(channels_first=True))))
+    ragged = [x[10 * i :] for i, x in enumerate(series)]
+    assert_array_equal(gram(turned, series.transpose(0, 2, 1)), gram(estimator, series))
+    assert_array_equal(gram(turned, series[..., 0]), gram(estimator, series[..., 0]))
+    assert_array_equal(gram(turned, [x.T for x in ragged]), gram(estimator, ragged))
+    tables = [pd.DataFrame(x.T, index=list("abc")) for x in ragged]
+    assert_array_equal(gram(turned, tables[:1] + [table[::-1] for table in tables[1:]]), gram(estimator, ragged))
+
+
+@pytest.mark.parametrize("columns", [12, 13, 24])
+def test_series_with_no_more_frames_than_columns_must_say_which_way_round_they_are(rng, estimator, columns):
+    X = rng.normal(size=(4, 12, columns))
+    with pytest.raises(ValueError, match=r"channels_first=True.*False"):
+        estimator.fit(X)
+    with pytest.warns(UserWarning, match="channels_first=True"):
+        estimator.fit(list(X))
+    assert estimator.set_params(channels_first=False).fit(X).n_features_in_ == columns
+    assert estimator.set_params(channels_first=True).fit(X).n_features_in_ == 12
+    with pytest.raises(ValueError, match="must be True, False or None"):
+        estimator.set_params(channels_first="no").fit(X)
 
 
 def test_a_list_of_short_wide_tracks_is_refused_only_where_it_cannot_be_meant(rng):

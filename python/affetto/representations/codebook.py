@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._checks import require_tracks, whole_number
+from .._checks import whole_number
 from .._runtime.threads import parallel_map
 from .._types import Array
-from .frames import require_squarable
+from .frames import require_squarable, require_values
 
 MAX_CODEWORDS = 16_384
 SAMPLE_FRAMES = 100_000
+MISSING = -1
+"""The code of a frame whose values are all missing."""
+
 _BLOCK = 2048  # frames that are searched for new symbols at a time
-_NOT_FINITE = "its frames have a NaN or an infinity"
 
 
 def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes: Array | float = 1.0) -> Array:
@@ -25,7 +27,7 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes
     from threadpoolctl import threadpool_limits
 
     n_codewords = whole_number(n_codewords, "n_codewords", most=MAX_CODEWORDS)
-    require_tracks(np.array([np.isfinite(track).all() for track in tracks], bool), _NOT_FINITE)
+    tracks = _whole_frames(tracks)
     lengths = np.array([len(track) for track in tracks], int)
     if lengths.sum() < n_codewords:
         raise ValueError(f"{n_codewords} codewords need at least as many frames, but the tracks have {lengths.sum()}")
@@ -44,6 +46,26 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes
         return kmeans.fit((sample - centre) / sizes).cluster_centers_ * sizes + centre
 
 
+def _whole_frames(tracks: Sequence[Array]) -> Sequence[Array]:
+    """Each track's frames that have no missing value.
+
+    With many columns those may be rare. If they are under a quarter of the frames with any value, the others are
+    kept too, with the nearest earlier value of its column in each gap.
+    """
+    gapped = [index for index, track in enumerate(tracks) if not np.isfinite(track).all()]
+    whole, partial = list(tracks), {}
+    for index in gapped:
+        require_values(tracks[index], index)
+        missing = np.isnan(tracks[index])
+        whole[index], partial[index] = tracks[index][~missing.any(axis=1)], tracks[index][~missing.all(axis=1)]
+    if 4 * sum(map(len, whole)) < sum(len(partial.get(index, track)) for index, track in enumerate(tracks)):
+        for index, track in partial.items():
+            present = ~np.isnan(track)
+            rows = np.where(present, np.arange(len(track))[:, None], present.argmax(axis=0))
+            whole[index] = np.take_along_axis(track, np.maximum.accumulate(rows), axis=0)
+    return whole
+
+
 def _distinct_frames(tracks: Sequence[Array], most: int) -> Array | None:
     """The distinct frames, sorted, or None as soon as there are more than `most`."""
     found: set[bytes] = set()
@@ -58,7 +80,10 @@ def _distinct_frames(tracks: Sequence[Array], most: int) -> Array | None:
 
 
 def encode(tracks: Sequence[Array], codebook: Array, sizes: Array | float = 1.0) -> list[Array]:
-    """The nearest codeword to each frame, as one int32 sequence a track. `sizes` as in `fit_codebook`."""
+    """The nearest codeword to each frame, as one int32 sequence a track. `sizes` as in `fit_codebook`.
+
+    Distances are over the values that a frame has. If it has none, its code is `MISSING`.
+    """
     if (codebook[-2:] == codebook[-1]).all():  # rounding must not share a frame out among the repeats that fill it
         codebook = codebook[: np.flatnonzero(np.diff(codebook, axis=0).any(axis=1)).max(initial=-1) + 2]
     centre = np.median(codebook, axis=0)
@@ -66,12 +91,21 @@ def encode(tracks: Sequence[Array], codebook: Array, sizes: Array | float = 1.0)
     affine = np.column_stack([words / sizes, -0.5 * (words**2).sum(1)]).T.copy()
     chunk = 1 + (1 << 15) // len(codebook)  # so that the products stay in cache
 
+    def best(frames: Array, weights: Array) -> Array:
+        parts = [(frames[t : t + chunk] @ weights).argmax(1) for t in range(0, len(frames), chunk)]
+        return np.concatenate(parts, dtype=np.int32)
+
     def nearest(index: int) -> Array:
         track = tracks[index]
-        require_tracks(np.isfinite(track)[None], _NOT_FINITE, index)
-        frames = np.ones((len(track), len(affine)))
-        np.subtract(track, centre, out=frames[:, :-1])
-        parts = [(frames[t : t + chunk] @ affine).argmax(1) for t in range(0, len(track), chunk)]
-        return np.concatenate(parts, dtype=np.int32)
+        if np.isfinite(track).all():
+            frames = np.ones((len(track), len(affine)))
+            np.subtract(track, centre, out=frames[:, :-1])
+            return best(frames, affine)
+        require_values(track, index)
+        present = ~np.isnan(track)
+        frames = np.hstack([np.where(present, track - centre, 0), present])
+        codes = best(frames, np.vstack([affine[:-1], -0.5 * words.T**2]))
+        codes[~present.any(axis=1)] = MISSING
+        return codes
 
     return list(parallel_map(nearest, range(len(tracks))))

@@ -2,6 +2,7 @@
 
 Every distribution gets `smoothing` pseudo-counts, spread evenly, so that no probability is zero. One sequence
 says almost nothing about where it starts, so the start distribution is the share of time in each state.
+A code of `MISSING` is not counted, and nor is a move to or from it.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,9 @@ from .._runtime.resources import require_memory
 from .._runtime.threads import thread_count
 from .._types import Array
 from ..densities import HiddenMarkovModels, Histograms, MarkovChains
+from .codebook import MISSING
 from .em import DEFAULT_EM, Convergence, EmSettings, Size
+from .frames import TooFewValues
 
 
 def fit_histograms(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> Histograms:
@@ -24,7 +27,7 @@ def fit_histograms(codes: Sequence[Array], n_codewords: int, smoothing: float = 
 
 def fit_markov_chains(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> MarkovChains:
     """Each track's first-order chain over the codewords."""
-    moves = _counts([track[:-1] * n_codewords + track[1:] for track in codes], n_codewords**2)
+    moves = _counts([_moves(track, index, n_codewords) for index, track in enumerate(codes)], n_codewords**2)
     transition = _smoothed(moves.reshape(-1, n_codewords, n_codewords), smoothing)
     return MarkovChains.unchecked(fit_histograms(codes, n_codewords, smoothing).probability, transition)
 
@@ -52,11 +55,21 @@ def fit_hmms(
     return HiddenMarkovModels.unchecked(*(array.copy() for array in arrays)), Convergence(objective, converged)
 
 
+def _moves(track: Array, index: int, n_codewords: int) -> Array:
+    """Each pair of successive codewords, as one number."""
+    moves = track[:-1] * n_codewords + track[1:]
+    if track[track.argmin()] == MISSING:
+        moves = moves[np.minimum(track[:-1], track[1:]) != MISSING]
+        if not len(moves):
+            raise TooFewValues(f"track {index}: so much is missing that no two successive frames are left")
+    return moves
+
+
 def _counts(codes: Sequence[Array], size: int) -> Array:
     require_memory(8 * len(codes) * size, f"a table of {size:,} counts a track", "use fewer codewords")
     counts = np.empty((len(codes), size))
     for row, track in zip(counts, codes, strict=True):
-        row[:] = np.bincount(track, minlength=size)
+        row[:] = np.bincount(np.subtract(track, MISSING, dtype=np.intp), minlength=1 + size)[1:]
     return counts
 
 

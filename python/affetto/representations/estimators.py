@@ -2,6 +2,8 @@
 
 An (N, T) array, or a list of 1-D series, is one column. `fit` learns only what the tracks share (the columns' sizes,
 or the codebook). Each track's own model is fitted by `transform`, and does not depend on the other tracks in the call.
+
+With `channels_first=True`, each track is (D, T_i). NaN, pandas' NA and masked values are missing, and left out.
 """
 
 import warnings
@@ -229,7 +231,7 @@ class _Quantized(_Representation):
         self.codebook_ = fit_codebook(tracks, self.n_codewords, seed, self._sizes)
 
     def encode(self, X: Tracks) -> list[Array]:
-        """Each track as its sequence of nearest codewords."""
+        """Each track as its sequence of nearest codewords, with −1 for a frame that is missing."""
         return encode(self._tracks(X), self.codebook_, self._sizes)
 
     def _smoothing(self) -> float:

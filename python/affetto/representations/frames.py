@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._checks import require_tracks
 from .._runtime.native import core
 from .._runtime.resources import require_memory
 from .._runtime.threads import thread_count
@@ -18,14 +17,36 @@ _SCALE_FRAMES = 48  # of each track, which is enough for the data's variance whe
 _SIZE_FRAMES = 200_000  # the sizes of the columns are estimated from whole tracks with about this many frames
 
 
+class TooFewValues(ValueError):
+    """So much of a track is missing that its density cannot be fitted."""
+
+
+def require_values(track: Array, index: int, order: int = 0) -> None:
+    """Refuse a track with an infinity, or with a column that is mostly missing and has no more values than `order`."""
+    if np.isinf(track).any():
+        raise ValueError(f"track {index}: its frames have an infinity")
+    counts = np.count_nonzero(~np.isnan(track), axis=0)
+    if counts.min() < (needed := min(order + 1, (len(track) + 1) // 2)):
+        raise TooFewValues(
+            f"track {index}: only {counts.min()} of the {len(track)} values in column {counts.argmin()} are not "
+            f"missing, and it needs {needed}"
+        )
+
+
 def lagged_moments(
     tracks: Sequence[Array], dimension: int, order: int = 0, diagonal: bool = True
 ) -> tuple[Array, Array]:
-    """Each track's mean, (N, D), and biased autocovariances, (N, order + 1, D) or (N, order + 1, D, D)."""
+    """Each track's mean, (N, D), and biased autocovariances, (N, order + 1, D) or (N, order + 1, D, D).
+
+    A track with NaNs gets the moments that it is expected to have, given its other values.
+    """
     size = 8 * (len(tracks) + 1) * (order + 1) * dimension ** (1 if diagonal else 2)
     require_memory(size, f"order {order} in {dimension} dimensions", "use a lower order or fewer tracks at a time")
     mean, lags = core.autocovariances(tracks, dimension, order, diagonal, thread_count())
-    require_tracks(np.isfinite(lags), "its frames have a NaN, an infinity or a value too large to square")
+    if not (finite := np.isfinite(lags)).all():
+        index = int(finite.reshape(len(lags), -1).all(axis=1).argmin())
+        require_values(tracks[index], index, order)
+        raise ValueError(f"track {index}: its frames have a value too large to square")
     return mean, lags
 
 
@@ -41,11 +62,16 @@ def data_scale(tracks: Sequence[Array]) -> Array:
     """Return a typical variance of each column, (D,), which is above 0 and in the data's units.
 
     It is the median of the tracks' own variances, so one odd track cannot move it. A short stretch of each track is
-    read, unless a column is flat there. A column that is constant within most tracks gets its overall variance
-    instead. If it is constant everywhere it gets its square, or if that is 0, the least scale of the other columns.
+    read, unless a column is flat or missing there. A column that is constant within most tracks gets its overall
+    variance instead. One that is constant everywhere gets its square, or if that is 0, the least scale of the others.
     """
     for stretches in _stretches(tracks):
-        mean, variance = _checked_moments(stretches)
+        try:
+            mean, variance = _checked_moments(stretches)
+        except TooFewValues:
+            if stretches is tracks:
+                raise
+            continue
         within = np.median(variance, axis=0)
         if within.all():
             return within
@@ -60,8 +86,9 @@ def frame_sizes(tracks: Sequence[Array], too_small: float = 0.0) -> Array:
     Columns of like size get 1, or their largest deviation if that is under `too_small`.
     """
     step = 1 + sum(map(len, tracks)) // _SIZE_FRAMES
-    # Tracks that are not sampled stay in the list, cut to one frame, so that an error names the right track.
-    cut = [track[:1] if index % step else track for index, track in enumerate(tracks)]
+    # Tracks that are not sampled stay in the list, as one frame of zeros, so that an error names the right track.
+    blank = np.zeros_like(tracks[0][:1])
+    cut = [blank if index % step else track for index, track in enumerate(tracks)]
     mean, variance = (array[::step] for array in _checked_moments(cut))
     if step > 1 and not variance.any(axis=0).all():  # a column may vary only in the other tracks
         mean, variance = _checked_moments(tracks)
@@ -80,7 +107,7 @@ def _stretches(tracks: Sequence[Array]) -> Iterator[Sequence[Array]]:
 def _checked_moments(tracks: Sequence[Array]) -> tuple[Array, Array]:
     """Each track's mean and variance, both (N, D). Refuses values that cannot be squared."""
     mean, lags = lagged_moments(tracks, tracks[0].shape[1])
-    require_squarable(np.abs(mean).max(axis=0) + np.abs(tracks[0][0]))
+    require_squarable(np.abs(mean).max(axis=0) + np.fmax(np.abs(tracks[0][0]), 0))
     return mean, lags[:, 0]
 
 

@@ -39,6 +39,7 @@ def fit_mixtures(
     options = em.checked(n_components)
     mean, variance = lagged_moments(tracks, len(scale))
     least = variance_floor(variance[:, 0], scale, floor)
+    tracks = [_without_empty_frames(track) for track in tracks]
     start = None if init is None else init.arrays
     arrays, objective, converged = core.fit_mixtures(tracks, mean, least, diagonal, options, start, thread_count())
     size = (arrays[0] > 0).sum(1).max(initial=1)
@@ -47,3 +48,8 @@ def fit_mixtures(
     volume = float(np.log(sizes).sum())
     objective = [[value - volume for value in values] for values in objective]
     return Mixtures.unchecked(weight.copy(), mean * sizes, covariance), Convergence(objective, converged)
+
+
+def _without_empty_frames(track: Array) -> Array:
+    """`track` without the frames whose values are all missing. If its first column is whole, no other is read."""
+    return track[~np.isnan(track).all(axis=1)] if np.isnan(track[:, 0]).any() else track

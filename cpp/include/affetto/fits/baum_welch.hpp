@@ -19,20 +19,22 @@ public:
         Matrix occupancy;                    // (1, S): the share of time in each state, set by `expect`
     };
 
-    /// `codes` are in 0..symbols-1.
+    /// `codes` are in 0..symbols-1, or −1 for a missing frame, where the chain moves on and emits nothing.
     BaumWelch(std::span<const std::int32_t> codes, Index symbols, double smoothing)
-        : codes_(codes), symbols_(symbols), smoothing_(smoothing) {}
+        : codes_(codes), symbols_(symbols), smoothing_(smoothing) {
+        if (std::ranges::count(codes, -1)) std::ranges::remove_copy(codes, std::back_inserter(present_), -1);
+    }
 
-    Index length() const { return std::ssize(codes_); }
+    Index length() const { return std::ssize(present()); }
     Index parameters(Index size) const { return (size - 1) * (size + 1) + size * (symbols_ - 1); }
 
     /// Each state starts from the codewords of a short passage: the first at random, each later one where
     /// the states so far explain the track worst.
     Model initial(Index size, Random& random) const {
         const Index span = std::clamp<Index>(length() / size, 1, 16), passages = length() / span;
-        const auto passage = [&](Index p) { return codes_.subspan(p * span, span); };
+        const auto passage = [&](Index p) { return present().subspan(p * span, span); };
         Eigen::RowVectorXd overall = Eigen::RowVectorXd::Constant(symbols_, 1.0 / symbols_);
-        for (const auto code : codes_) overall(code) += 1;
+        for (const auto code : present()) overall(code) += 1;
         overall /= overall.sum();
 
         Model model{Matrix::Constant(1, size, 1.0 / size),
@@ -58,17 +60,19 @@ public:
     }
 
     Score expect(Model& model) {
-        const Index size = model.start.size(), width = vectors_for(size), n = length();
+        const Index size = model.start.size(), width = vectors_for(size), n = std::ssize(codes_);
         states_ = size;
         const std::vector<Vector> into = in_lanes(model.transition), from = in_lanes(model.transition.transpose());
-        const std::vector<Vector> emit = in_lanes(model.emission.transpose()), start = in_lanes(model.start);
+        Matrix emission(1 + symbols_, size);  // row 0, here and in `emitted`, is for a missing frame
+        emission << Matrix::Ones(1, size), model.emission.transpose();
+        const std::vector<Vector> emit = in_lanes(emission), start = in_lanes(model.start);
         alpha_.resize(n * width), beta_.resize(n * width), weighted_.resize(n * width);
         for (Index j = 0; j < width; ++j) {
-            alpha_[j] = start[j] * emit[codes_[0] * width + j];
+            alpha_[j] = start[j] * emit[(1 + codes_[0]) * width + j];
             beta_[(n - 1) * width + j] = 1.0;
-            weighted_[(n - 1) * width + j] = emit[codes_[n - 1] * width + j];
+            weighted_[(n - 1) * width + j] = emit[(1 + codes_[n - 1]) * width + j];
         }
-        std::vector<Vector> emitted(symbols_ * width, 0.0), moved(size * width);
+        std::vector<Vector> emitted((1 + symbols_) * width, 0.0), moved(size * width);
         double log_likelihood = 0;
         // A width known at compile time keeps the usual small models' recursions in registers.
         const auto passes = [&](auto fixed) { log_likelihood = forward_backward<fixed()>(into, from, emit, emitted); };
@@ -80,7 +84,7 @@ public:
         counts_.start = from_lanes(alpha_, 1).cwiseProduct(from_lanes(beta_, 1));
         counts_.start /= counts_.start.sum();
         counts_.transition = from_lanes(moved, size);
-        counts_.emission = from_lanes(emitted, symbols_).transpose();
+        counts_.emission = from_lanes(emitted, 1 + symbols_).bottomRows(symbols_).transpose();
         model.occupancy = smoothed(counts_.emission.rowwise().sum().transpose());
         return {log_likelihood, log_prior(model.start) + log_prior(model.transition) + log_prior(model.emission)};
     }
@@ -92,15 +96,17 @@ public:
     }
 
 private:
+    std::span<const std::int32_t> present() const { return present_.empty() ? codes_ : present_; }
+
     /// Fill alpha_, beta_ and weighted_ (β_t ∘ B[x_t]), add the states' posteriors to `emitted`, and return
     /// the log likelihood. On return α_t is scaled so that α_t(i) A_ij weighted_{t+1}(j) is a posterior.
     template <int Fixed>
     AFFETTO_FLATTEN double forward_backward(const std::vector<Vector>& into, const std::vector<Vector>& from,
                                             const std::vector<Vector>& emit, std::vector<Vector>& emitted) {
-        const Index size = states_, width = Fixed ? Fixed : vectors_for(size), n = length();
+        const Index size = states_, width = Fixed ? Fixed : vectors_for(size), n = std::ssize(codes_);
         Vector *const alpha = alpha_.data(), *const beta = beta_.data(), *const weighted = weighted_.data();
         const std::int32_t* const codes = codes_.data();
-        const Vector* const emission = emit.data();
+        const Vector* const emission = emit.data() + width;
         const auto times = [=](const Vector* row, const Vector* matrix, auto store) {
             in_blocks<(Fixed ? Fixed : 4)>(0, width, [&](Index j, auto count) {
                 Vector sum[count()];
@@ -141,7 +147,7 @@ private:
             const Vector inverse = 1 / sum.total();
             for (Index j = 0; j < width; ++j) {
                 alpha[t * width + j] *= inverse;
-                emitted[codes[t] * width + j] += alpha[t * width + j] * beta[t * width + j];
+                emitted[(1 + codes[t]) * width + j] += alpha[t * width + j] * beta[t * width + j];
             }
         }
         return log_likelihood;
@@ -172,6 +178,7 @@ private:
     }
 
     std::span<const std::int32_t> codes_;
+    std::vector<std::int32_t> present_;  // the codes without the gaps, if there are any
     Index symbols_, states_ = 0;
     double smoothing_;
     std::vector<Vector> alpha_, beta_, weighted_;

@@ -24,7 +24,8 @@ public:
     };
     using Model = std::vector<Component>;
 
-    /// `frames` are finite and centred on `centre`, (D,), before use; `floor`, (D,), is positive.
+    /// `frames` are centred on `centre`, (D,), before use; `floor`, (D,), is positive. NaN is a missing value, and
+    /// every frame has some value that is not missing.
     MixtureFitter(const Frames& frames, const double* centre, const double* floor, bool diagonal)
         : length_(frames.length),
           dimension_(frames.dimension),
@@ -42,6 +43,10 @@ public:
             for (Index j = 0; j < dimension_; ++j) value(t, j) = frame[j];
             present_[0].data()[t] = 1;
         }
+        whole_ = present_;
+        Vector sum = 0.0;
+        for (const Vector& x : x_) sum += x;
+        if (std::isnan(sum.total())) find_missing();
     }
 
     Index length() const { return length_; }
@@ -60,10 +65,11 @@ public:
                 natural_(0, l) = -0.5 * sharpness * model[l].mean.squaredNorm();
                 natural_.col(l).tail(dimension_) = sharpness * model[l].mean;
             }
-            accumulate(iteration < kIterations ? 1 + dimension_ : terms_);
+            accumulate(iteration < kIterations ? 1 + dimension_ : terms_, present_);
             for (Index l = 0; l < size; ++l)
                 model[l].mean = statistics_.col(l).segment(1, dimension_) / statistics_(0, l);
         }
+        if (!partial_.empty()) widen_start();
         maximize(model);
         return model;
     }
@@ -91,7 +97,9 @@ public:
             natural(0) = std::log(component.weight) -
                          0.5 * (d * std::log(2 * std::numbers::pi) + log_determinant + mean.dot(natural.segment(1, d)));
         }
-        return {accumulate(terms_)};
+        double log_likelihood = accumulate(terms_, whole_);
+        for (const Partial& frame : partial_) log_likelihood += accumulate_partial(frame);
+        return {log_likelihood};
     }
 
     void maximize(Model& model) const {
@@ -118,6 +126,11 @@ public:
 private:
     static constexpr Index kBlock = 24;  // vectors of frames whose terms are held at once
 
+    struct Partial {
+        Index time;
+        std::vector<Index> missing;  // columns, rising
+    };
+
     double& value(Index t, Index j) { return x_[t / kPacketSize * dimension_ + j].data()[t % kPacketSize]; }
 
     /// Call `body(term, i, j)` for each product x_i x_j among the terms.
@@ -132,9 +145,72 @@ private:
         }
     }
 
-    /// Weigh the frames by the softmax of `natural_`ᵀ terms, and sum their first `count` terms into
+    /// The place of x_i x_j among the terms, for j <= i.
+    Index product_term(Index i, Index j) const { return 1 + dimension_ + (diagonal_ ? i : i * (i + 1) / 2 + j); }
+
+    /// List the frames with missing values. Those values start at the centre, where only k-means reads them.
+    void find_missing() {
+        for (Index t = 0; t < length_; ++t) {
+            Partial frame{t, {}};
+            for (Index j = 0; j < dimension_; ++j)
+                if (std::isnan(value(t, j))) frame.missing.push_back(j), value(t, j) = 0;
+            if (frame.missing.empty()) continue;
+            whole_[0].data()[t] = 0;
+            partial_.push_back(std::move(frame));
+        }
+    }
+
+    /// Give each missing value its column's variance, shared among the clusters, so that none starts as a spike.
+    void widen_start() {
+        Eigen::VectorXd missing = Eigen::VectorXd::Zero(dimension_);
+        for (const Partial& frame : partial_)
+            for (const Index j : frame.missing) ++missing(j);
+        for (Index j = 0; j < dimension_; ++j) {
+            auto squares = statistics_.row(product_term(j, j));
+            squares += squares.sum() * missing(j) / (length_ - missing(j)) / length_ * statistics_.row(0);
+        }
+    }
+
+    /// Add to `statistics_` the expected terms of a frame, given the values that it has. Returns their log likelihood.
+    /// In the missing values u, a component's log density is c + bᵀu − uᵀAu / 2: a Gaussian at A⁻¹b, of covariance A⁻¹.
+    double accumulate_partial(const Partial& frame) {
+        const Index d = dimension_, size = natural_.cols(), m = std::ssize(frame.missing);
+        Eigen::MatrixXd terms(terms_, size), precision(m, m), covariance(m, m);
+        Eigen::VectorXd x(d), slope(m), mean(m), share(size);
+        for (Index l = 0; l < size; ++l) {
+            const auto entry = [&](Index i, Index j) {
+                if (i == j) return -2 * natural_(product_term(i, i), l);
+                return diagonal_ ? 0 : -natural_(product_term(std::max(i, j), std::min(i, j)), l);
+            };
+            for (Index j = 0; j < d; ++j) x(j) = value(frame.time, j);
+            for (Index a = 0; a < m; ++a) {
+                slope(a) = natural_(1 + frame.missing[a], l);
+                for (Index j = 0; j < d; ++j) slope(a) -= entry(frame.missing[a], j) * x(j);
+                for (Index b = 0; b < m; ++b) precision(a, b) = entry(frame.missing[a], frame.missing[b]);
+            }
+            const Eigen::LLT<Eigen::MatrixXd> cholesky(precision);
+            covariance = cholesky.solve(Eigen::MatrixXd::Identity(m, m));
+            mean.noalias() = covariance * slope;
+            for (Index a = 0; a < m; ++a) x(frame.missing[a]) = mean(a);
+            terms(0, l) = 1;
+            terms.col(l).segment(1, d) = x;
+            each_product([&](Index term, Index i, Index j) { terms(term, l) = x(i) * x(j); });
+            share(l) = natural_.col(l).dot(terms.col(l)) + 0.5 * m * std::log(2 * std::numbers::pi) -
+                       cholesky.matrixLLT().diagonal().array().log().sum();
+            for (Index a = 0; a < m; ++a)
+                for (Index b = diagonal_ ? a : 0; b <= a; ++b)
+                    terms(product_term(frame.missing[a], frame.missing[b]), l) += covariance(a, b);
+        }
+        const double peak = share.maxCoeff();
+        share = (share.array() - peak).exp();
+        const double sum = share.sum();
+        for (Index l = 0; l < size; ++l) statistics_.col(l) += share(l) / sum * terms.col(l);
+        return peak + std::log(sum);
+    }
+
+    /// Weigh the `chosen` frames by the softmax of `natural_`ᵀ terms, and sum their first `count` terms into
     /// `statistics_`. Returns the log likelihood.
-    double accumulate(Index count) {
+    double accumulate(Index count, const std::vector<Vector>& chosen) {
         const Index size = natural_.cols(), used = natural_.rows(), d = dimension_;
         std::vector<Vector> share(size * kBlock), sums(size * count, 0.0);
         Vector log_likelihood = 0.0;
@@ -153,9 +229,9 @@ private:
                 Vector *const r = &share[t * size], peak = r[0], sum = 0.0;
                 for (Index l = 1; l < size; ++l) peak = max(peak, r[l]);
                 for (Index l = 0; l < size; ++l) sum += r[l] = exp_term(r[l] - peak);
-                const Vector scale = present_[begin + t] / sum;
+                const Vector scale = chosen[begin + t] / sum;
                 for (Index l = 0; l < size; ++l) r[l] *= scale;
-                log_likelihood += present_[begin + t] * (peak + log(sum));
+                log_likelihood += chosen[begin + t] * (peak + log(sum));
             }
             multiply(size, held, count, Strided(share.data(), 1, size), Strided(block_.data(), count),
                      [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
@@ -220,6 +296,8 @@ private:
     Eigen::VectorXd centre_, root_floor_;
     std::vector<Vector> x_;        // centred frames, one in each lane
     std::vector<Vector> present_;  // 1 for a frame, 0 for a spare lane
+    std::vector<Vector> whole_;    // as `present_`, but 0 for a frame with a missing value
+    std::vector<Partial> partial_;
     std::vector<Vector> block_;
     Eigen::MatrixXd natural_, statistics_;  // a column for each component, a row for each term
 };
