@@ -16,6 +16,7 @@ from .densities import Mixtures as Mixtures
 from .densities import concatenate as concatenate
 from .densities import load_densities as load_densities
 from .densities import save_densities as save_densities
+from .densities.foreign import from_models as from_models
 from .evaluation.api import evaluate as evaluate
 from .evaluation.curves.api import evaluate_curves as evaluate_curves
 from .explanations.api import explain as explain
