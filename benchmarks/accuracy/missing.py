@@ -22,6 +22,7 @@ ESTIMATORS = {
     "Markov": affetto.Markov(),
     "HMM": affetto.HMM(n_states=3),
 }
+DRAWS = 3
 MOST = 200  # series in each of the training and test sets
 
 
@@ -45,13 +46,12 @@ def main(data, names):
         rng = np.random.default_rng(0)
         train, test = (rng.permutation(len(y))[:MOST] for y in (y_train, y_test))
         whole = [X_train[train], X_test[test]]
-        gapped = [np.where(rng.random(X.shape) < 0.1, np.nan, X) for X in whole]
-        rows[name] = [
-            [accuracy(ESTIMATORS[n], *X, y_train[train], y_test[test]) for X in (whole, gapped)] for n in names
-        ]
+        versions = [whole] + [[np.where(rng.random(X.shape) < 0.1, np.nan, X) for X in whole] for _ in range(DRAWS)]
+        labels = y_train[train], y_test[test]
+        rows[name] = [[accuracy(ESTIMATORS[each], *X, *labels) for X in versions] for each in names]
     rows["Mean"] = np.mean(list(rows.values()), axis=0)
     for name, row in rows.items():
-        print(f"| {name} |", " | ".join(f"{whole:.3f} {gapped - whole:+.3f}" for whole, gapped in row), "|")
+        print(f"| {name} |", " | ".join(f"{whole:.3f} {np.mean(rest) - whole:+.3f}" for whole, *rest in row), "|")
 
 
 if __name__ == "__main__":

@@ -77,6 +77,14 @@ def test_awkward_series_with_gaps_give_valid_densities(rng, estimator, share):
     assert np.isfinite(affetto.log_gram(type(batch)(*batch.arrays))).all()  # the constructor checks validity
 
 
+def test_too_few_frames_for_the_columns_put_nothing_wild_in_the_gaps(rng):
+    t = np.linspace(-1, 1, 20)[:, None]
+    X = np.exp(rng.normal(0, 4, (300, 1, 8)) * t) * np.sin(rng.uniform(1, 30, (300, 1, 8)) * t)
+    gapped = holed(rng, X, 0.3)
+    variance = np.einsum("nii->ni", affetto.VAR(2).fit_transform(gapped).autocovariance[:, 0])
+    assert (variance < 50 * np.nanvar(gapped, axis=1) + 1e-3).all()
+
+
 def test_too_little_left_and_infinities_name_the_track(rng, estimator):
     X = holed(rng, rng.normal(size=(3, 80, 2)))
     for place, value, message in (

@@ -47,8 +47,14 @@ public:
             while (end < std::ssize(missing_) && missing_[end] / d_ <= missing_[i] / d_ + std::max(order_, memory_))
                 ++end;
         Skyline doubt(std::move(ends));
-        if (!missing_.empty()) climb(doubt, tasks);
-        const Eigen::MatrixXd lags = moments(doubt, Eigen::VectorXd::Ones(length), order_);
+        Eigen::MatrixXd lags;
+        const std::vector<double> start = x_;
+        for (const Attempt attempt : kAttempts) {
+            x_ = start, shift_.setZero();
+            if (!missing_.empty()) climb(attempt, doubt, tasks);
+            lags = moments(doubt, Eigen::VectorXd::Ones(length), order_);
+            if ((lags.diagonal().array() < kMostVariance).all()) break;
+        }
         for (Index i = 0; i < d_; ++i) {
             mean[i] = origin_(i) + size_(i) * shift_(i);
             for (Index lag = 0; lag <= order_; ++lag)
@@ -60,7 +66,14 @@ public:
 private:
     // A weight is one coefficient in the prediction of a value.
     static constexpr Index kLeastWeights = 20, kValuesForEachWeight = 4, kMostWeights = 512, kIterations = 50;
-    static constexpr double kRidge = 1e-8, kTaper = 0.1;
+
+    struct Attempt {
+        double taper, ridge;  // the share of the track that is tapered at each end, and the model's least variance
+    };
+    /// A nearly singular model can put wild values in the gaps. So if they make a column's variance over
+    /// `kMostVariance` times that of its values, a blunter model is tried.
+    static constexpr Attempt kAttempts[] = {{0.1, 1e-8}, {0, 1e-4}, {0, 1e-2}};
+    static constexpr double kMostVariance = 3;
 
     /// Copy the frames into `x_`. Empty ones are dropped at the ends, and where a gap is too long to learn from.
     void read(const Frames& frames, Index column) {
@@ -98,10 +111,10 @@ private:
     }
 
     /// Leave the missing values' expectations in `x_`, and their covariance in `doubt`.
-    void climb(Skyline& doubt, Tasks& tasks) {
+    void climb(Attempt attempt, Skyline& doubt, Tasks& tasks) {
         const Index length = std::ssize(x_) / d_, size = (memory_ + 1) * d_;
         Eigen::VectorXd taper = Eigen::VectorXd::Ones(length), before = Eigen::VectorXd::Zero(size);
-        const double edge = memory_ ? kTaper * length : 0, tolerance = memory_ ? 1e-3 : 1e-6;
+        const double edge = memory_ ? attempt.taper * length : 0, tolerance = memory_ ? 1e-3 : 1e-6;
         for (Index t = 0; t + 0.5 < edge; ++t)
             taper(t) = taper(length - 1 - t) = 0.5 - 0.5 * std::cos(std::numbers::pi * (t + 0.5) / edge);
         Eigen::MatrixXd lags = Eigen::MatrixXd::Zero(size, d_), window(size, size);
@@ -109,7 +122,7 @@ private:
             lags(e, e % d_) = std::pow(0.9, e / d_);  // the first guess nearly interpolates
         for (Index iteration = 0; iteration < kIterations && tasks.proceed(); ++iteration) {
             for (Index e = 0; e < size; e += d_) window.block(e, e, size - e, d_) = lags.topRows(size - e);
-            window.diagonal().array() += kRidge;
+            window.diagonal().array() += attempt.ridge;
             const Eigen::LLT<Eigen::MatrixXd> cholesky(window);
             const Eigen::VectorXd noise = cholesky.matrixLLT().diagonal();
             if (cholesky.info() != Eigen::Success || (before.array() / noise.array() - 1).abs().maxCoeff() < tolerance)
