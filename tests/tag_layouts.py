@@ -79,6 +79,8 @@ def id3_frames(rng, version):
         (b"TXX", b"TXXX", text("ARTISTS|b")),
         (b"TXX", b"TXXX", b"\0EMPTY\0"),
         (b"TXX", b"TMOO", text("Mood|wistful" if version == 2 else "wistful")),
+        (b"TT1", b"TIT1", text("Warm-up")),
+        (b"GP1", b"GRP1", text("Peak time")),
         (b"COM", b"COMM", b"\0engiTunNORM\0 0001"),
         (b"ULT", b"USLT", b"\0eng\0first words"),
         (b"ULT", b"USLT", b"\0eng\0second words"),
@@ -91,7 +93,11 @@ def id3_frames(rng, version):
 
 def ending(rng):
     v1 = id3v1(rng.choice([b"Old title", b"\xcc\xe8\xf0\xe0"]), rng.choice([b"", b"Ripped"]), rng.choice([0, 7]))
-    older = ape(**rng.choice([{"Title": "Longer title"}, {"Mood": "wistful"}, {"MP3GAIN_MINMAX": "1,2"}]))
+    older = ape(
+        **rng.choice(
+            [{"Title": "Longer title"}, {"Mood": "wistful"}, {"Grouping": "Warm-up"}, {"MP3GAIN_MINMAX": "1,2"}]
+        )
+    )
     return rng.choice([b"", b"", b"", v1, v1, older, older + v1])
 
 
@@ -110,12 +116,12 @@ def mp3(rng, audio):
     elif kind == "footer" and version == 4 and len(frames) > 1:  # TagLib misreads such a tag of under 20 bytes
         body, flags = b"".join(frames), 0x10
     tags = b"" if kind == "none" else id3v2(version, body, flags)
-    if kind == "two":
+    if kind == "two" and frames:  # removing takes an empty first tag away, and so brings the second to light
         tags += id3v2(3, b"".join(id3_frames(rng, 3)))
     has_title = any(frame.startswith((b"TT2", b"TIT2")) for frame in frames)
     is_plain_id3v1 = kind == "none" and tail.startswith(b"TAG") and tail.isascii()
     is_ordinary = kind != "two" and not flags and (not tail or has_title or is_plain_id3v1)
-    return Layout(tags + audio + tail, [body if flags == 0x80 else b"".join(frames), tail], is_ordinary)
+    return Layout(tags + audio + tail, [body if flags == 0x80 and frames else b"".join(frames), tail], is_ordinary)
 
 
 def flac_picture(rng):
@@ -127,7 +133,7 @@ def flac_picture(rng):
 def comments(rng):
     """The comments' bytes, and each field's."""
     texts = ["TITLE=Paper Kite", "artist=Мира", "Artist=Second", "KÜNSTLER=a", "~rating=5", "no equals sign", "EMPTY="]
-    texts += ["mood=wistful", "LYRICS=" + "la\n" * rng.randrange(3000)]
+    texts += ["mood=wistful", "Grouping=Warm-up", "LYRICS=" + "la\n" * rng.randrange(3000)]
     fields = [
         *map(str.encode, texts),
         b"ALBUM=Caf\xe9",
@@ -196,6 +202,7 @@ def m4a(rng, audio):
     items = [
         box(b"\xa9nam", data(1, b"Paper Kite")),
         box(b"\xa9ART", data(1, "Мира".encode()), data(1, b"Second")),
+        box(b"\xa9grp", data(1, b"Warm-up")),
         box(b"gnre", data(0, b"\0\x12")),
         box(b"covr", data(14, picture(rng)), data(14, picture(rng))),
         box(b"xyzw", rng.randbytes(30)),
@@ -243,5 +250,6 @@ def shown_by_ffmpeg(path):
     old_pyav = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     with av.open(str(path), format="mp3" if path.suffix == ".mp3" else None, **old_pyav) as file:
         parts = file, *file.streams.audio
-        tags = {name.upper().replace("TMOO", "MOOD"): text for part in parts for name, text in part.metadata.items()}
+        names = {"TMOO": "MOOD", "TT1": "GROUPING"}
+        tags = {names.get(name, name.upper()): text for part in parts for name, text in part.metadata.items()}
         return tags, [bytes(packet) for packet in file.demux()], [stream.metadata for stream in file.streams.video]

@@ -4,6 +4,7 @@ import base64
 import errno
 import os
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -19,7 +20,7 @@ import affetto
 import audio_files
 from affetto._runtime import LOCAL, Runtime
 from affetto.library.tag_formats.comments import FlacTag
-from affetto.library.tagging import retag
+from affetto.library.tagging import grouping, retag
 from affetto.models.moods import NOT_MUSIC
 from audio_files import encode, set_tags, write
 from tag_layouts import BUILDERS, ape, id3_frame, id3v1, id3v2, shown_by_ffmpeg, shown_by_taglib, unpaged
@@ -68,8 +69,8 @@ def tags_of(path):
     return shown_by_ffmpeg(path)[0]
 
 
-def tag(path, mood):
-    return dict(retag({path: {"AFFETTO_MOOD": mood} if mood else {}}, LOCAL))[path]
+def tag(path, mood, fill=False):
+    return dict(retag({path: {"AFFETTO_MOOD": mood} | grouping(mood, 0) if mood else {}}, LOCAL, fill=fill))[path]
 
 
 @every_format
@@ -114,12 +115,70 @@ def test_the_standard_mood_follows_only_while_it_is_not_the_users(song, suffix):
     assert not any(name.startswith("AFFETTO") for name in tags_of(path))
 
 
+@every_format
+def test_the_grouping_is_filled_on_request_and_follows_only_while_it_is_not_the_users(song, suffix):
+    path = song(suffix)
+    for mood, fill, expected in [
+        ("calm", False, None),
+        ("calm", True, "calm, energy 06"),
+        ("sad", False, "sad, energy 06"),
+        (NOT_MUSIC, True, None),
+        ("calm", True, "calm, energy 06"),
+        (None, False, None),
+    ]:
+        tag(path, mood, fill)
+        assert tags_of(path).get("GROUPING") == tags_of(path).get("AFFETTO_GROUPING") == expected
+    tag(path, "sad", fill=True)
+    with pytest.importorskip("taglib").File(path, save_on_exit=True) as file:
+        file.tags["WORK" if suffix == "mp3" else "GROUPING"] = ["calm, energy 06"]
+    for mood in "calm", "calm", "sad", None:
+        tag(path, mood, fill=True)
+        assert (tags_of(path)["GROUPING"], "AFFETTO_GROUPING" in tags_of(path)) == ("calm, energy 06", False)
+
+
+@pytest.mark.parametrize(("text", "frames"), [("Peak time", {"GRP1"}), ("", {"TIT1"})])
+def test_the_grouping_of_itunes_is_the_users_unless_it_is_empty(song, text, frames):
+    path = song("mp3")
+    path.write_bytes(id3v2(3, id3_frame(3, b"GRP1", b"\0" + text.encode() + b"\0")) + path.read_bytes())
+    tag(path, "calm", fill=True)
+    assert {"GRP1", "TIT1"} & id3.ID3(path).keys() == frames
+
+
+def test_mpd_finds_tracks_of_every_format_by_the_grouping(command, song, mpd, tmp_path):
+    (folder := tmp_path / "music").mkdir()
+    paths = [set_tags(song(suffix, "music/song"), title="Song") for suffix in SUFFIXES]
+    paths.append(song("mp3", "music/bare"))
+    for version, title in (2, b"TT2"), (3, b"TIT2"):
+        paths.append(path := song("mp3", f"music/version {version}"))
+        path.write_bytes(id3v2(version, id3_frame(version, title, b"\0Song")) + path.read_bytes())
+    set_tags(song("flac", "music/users"), grouping="Warm-up")
+    assert command("tag", folder, "--grouping").status == 0
+    server = mpd(folder)
+    for row in affetto.score(paths).rows():
+        text = grouping(row["mood"], row["arousal"])["GROUPING"]
+        assert Path(row["path"]).name in server("find", "grouping", text)
+    assert sorted(server("search", "grouping", "energy")) == sorted(path.name for path in paths)
+    assert command("tag", folder, "--remove").status == 0
+    server("rescan", "--wait")
+    assert (server("search", "grouping", "energy"), server("find", "grouping", "Warm-up")) == ([], ["users.flac"])
+
+
+def test_the_energy_rises_with_arousal_from_1_to_10():
+    energies = [grouping("calm", arousal)["GROUPING"][-2:] for arousal in (-1, -0.61, -0.59, -0.01, 0, 0.59, 0.61, 1)]
+    assert energies == ["01", "01", "02", "05", "06", "09", "10", "10"]
+
+
+def test_a_model_without_moods_gives_no_grouping(command, song, music):
+    result = command("tag", song("mp3"), "--grouping", "--model", music.model)
+    assert (result.status, "--grouping needs" in result.err) == (2, True)
+
+
 @pytest.mark.parametrize("ending", [b"", ID3V1])
 def test_an_mp3_without_id3v2_keeps_its_title_and_gets_its_bytes_back(song, ending):
     path = song("mp3")
     path.write_bytes(content := path.read_bytes() + ending)
     before = tags_of(path), shown_by_taglib(path)[0]
-    tag(path, "calm")
+    tag(path, "calm", fill=True)
     assert tags_of(path).items() >= before[0].items()
     assert shown_by_taglib(path)[0].items() >= before[1].items()
     assert path.read_bytes().endswith(content)
@@ -267,7 +326,7 @@ def test_players_show_any_layout_as_before_or_the_file_is_skipped(untagged, tmp_
 
     def run(tags):
         skipped = []
-        list(retag({path: tags}, Runtime(on_skip=skipped.append)))
+        list(retag({path: tags}, Runtime(on_skip=skipped.append), fill=True))
         return [error.cause for error in skipped]
 
     path, audio = tmp_path / f"song.{suffix}", (untagged / f"song.{suffix}").read_bytes()
@@ -275,13 +334,19 @@ def test_players_show_any_layout_as_before_or_the_file_is_skipped(untagged, tmp_
         layout = BUILDERS[suffix](random.Random(seed), audio)
         path.write_bytes(layout.content)
         before = shown()
-        if causes := run({"AFFETTO_MOOD": "calm", "AFFETTO_VALENCE": "0.250"}):
+        if causes := run({"AFFETTO_MOOD": "calm", "AFFETTO_VALENCE": "0.250", "GROUPING": "calm 3"}):
             assert (layout.is_ordinary, path.read_bytes() == layout.content) == (False, True), (seed, causes)
             continue
         for (old, *old_rest), (new, *new_rest) in zip(before, shown(), strict=True):
             assert (new.items() >= old.items(), new_rest == old_rest) == (True, True), (seed, old, new)
             added = {name: "".join(new[name]) for name in new.keys() - old.keys() - {"AFFETTO_FROM_ID3V1"}}
             assert added.pop("MOOD", "calm") == "calm", seed
+            groupings = [added.pop(name) for name in ("AFFETTO_GROUPING", "GROUPING", "WORK") if name in added]
+            assert groupings in ([], ["calm 3"] * 2), seed  # TagLib's name for TIT1 is WORK
+            if "AFFETTO_GROUPING" in new:
+                assert not {"GROUPING", "WORK"} & old.keys(), seed
+            else:
+                assert re.search(b"TIT1|TT1|GRP1|GP1|Grouping|\xa9grp", unpaged(layout.content)), seed
             assert added == {"AFFETTO_MOOD": "calm", "AFFETTO_VALENCE": "0.250"}, seed
         assert all(field in unpaged(path.read_bytes()) for field in layout.fields), seed
         assert (run({}), shown() == before) == ([], True), seed

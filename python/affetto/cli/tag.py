@@ -13,7 +13,11 @@ from .options import add_model, add_paths
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_paths(parser)
     parser.add_argument("--dry-run", action="store_true", help="list the changes, and make none")
-    parser.add_argument("--remove", action="store_true", help="take out the tags that this command wrote")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--grouping", action="store_true", help="also put the mood and an energy from 1 to 10 into an empty Grouping"
+    )
+    either.add_argument("--remove", action="store_true", help="take out the tags that this command wrote")
     add_model(parser)
 
 
@@ -27,7 +31,8 @@ def run(options: argparse.Namespace) -> int:
             files: dict[Path, dict[str, str]] = {path: {} for path in paths}
         else:
             files, skipped = _scores_as_tags(options, progress)
-        results = dict(retag(files, Runtime(None, progress, skipped.append), dry_run=options.dry_run))
+        runtime = Runtime(None, progress, skipped.append)
+        results = dict(retag(files, runtime, dry_run=options.dry_run, fill=options.grouping))
     status = report_skipped(skipped)
     if not results:
         raise ValueError(f"no file could be tagged in {', '.join(options.paths[:3])}")
@@ -43,14 +48,19 @@ def _scores_as_tags(
     options: argparse.Namespace, progress: Progress
 ) -> tuple[dict[Path, dict[str, str]], list[AudioError]]:
     from ..library.scanning import scan
-    from ..library.tagging import tag_names
+    from ..library.tagging import grouping, tag_names
     from ..models.loading import load_model
+    from ..models.scores.model import ScoreModel
 
     model = load_model(options.model)
+    has_moods = isinstance(model, ScoreModel) and model.has_moods
+    if options.grouping and not has_moods:
+        raise ValueError(f"{options.model}: --grouping needs a model of whole tracks' valence and arousal on −1..1")
     names = tag_names([*model.dimensions, "mood"])
     table = scan(model, options.paths, cache=not options.no_cache, progress=progress, cues=False).table
     files = {
         Path(row["path"]): {tag: _text(row[column]) for column, tag in names.items() if column in row}
+        | (grouping(row["mood"], row["arousal"]) if has_moods else {})
         for row in table.rows()
     }
     return files, table.skipped

@@ -4,6 +4,7 @@ The tags are written to a copy, which takes the file's place once FFmpeg has fou
 So a file is whole at every moment.
 """
 
+import math
 import os
 import re
 import secrets
@@ -23,11 +24,13 @@ from ..files.atomic import copy_permissions
 from ..models.moods import NOT_MUSIC
 from .tag_formats import open_tag
 from .tag_formats.check import check_copy
-from .tag_formats.fields import MOOD, PREFIX, Changes
+from .tag_formats.fields import GROUPING, MOOD, PREFIX, STANDARD, Changes
 
 _OUR_MOOD = PREFIX + MOOD
 # The standard mood counts as Affetto's if it equals Affetto's own. This tag marks the rare one that only happens to.
 _USERS_MOOD = PREFIX + "MOOD_WAS_THERE"
+_OUR_GROUPING = PREFIX + GROUPING  # a copy of the grouping, there only if Affetto wrote that
+_ENERGY_STEP = 0.15  # of arousal. Little music scores beyond ±0.7, so tenths of −1..1 would leave out both ends.
 _COPY = "._affetto-{}.tmp"  # scans pass over such a name
 _COPY_NAME = re.compile(r"\._affetto-[0-9a-f]{12}\.tmp")
 
@@ -40,15 +43,24 @@ def tag_names(columns: Sequence[str]) -> dict[str, str]:
     return {column: PREFIX + column.upper() for column in columns}
 
 
+def grouping(mood: str, arousal: float) -> dict[str, str]:
+    """The tag with the word and an energy from 1 to 10. That has two digits, since players sort and search text."""
+    energy = min(max(6 + math.floor(arousal / _ENERGY_STEP), 1), 10)
+    return {} if mood == NOT_MUSIC else {GROUPING: f"{mood}, energy {energy:02}"}
+
+
 def retag(
-    files: Mapping[Path, Mapping[str, str]], runtime: Runtime, *, dry_run: bool = False
+    files: Mapping[Path, Mapping[str, str]], runtime: Runtime, *, dry_run: bool = False, fill: bool = False
 ) -> Iterator[tuple[Path, Changes]]:
-    """Give each file these tags in place of all of Affetto's, and yield what changes. A link's target is tagged."""
+    """Give each file these tags in place of all of Affetto's, and yield what changes. A link's target is tagged.
+
+    A grouping replaces only one that Affetto wrote, or with `fill` an empty one.
+    """
     paths = list({os.path.realpath(path): path for path in files}.values())
     if not dry_run:
         for folder in {Path(os.path.realpath(path)).parent for path in paths}:
             _delete_left_copies(folder)
-    for index, changes in each_track(partial(_retag, dry_run), paths, runtime, [files[path] for path in paths]):
+    for index, changes in each_track(partial(_retag, dry_run, fill), paths, runtime, [files[path] for path in paths]):
         yield paths[index], changes
 
 
@@ -60,12 +72,12 @@ def _delete_left_copies(folder: Path) -> None:
                 file.unlink()
 
 
-def _retag(dry_run: bool, path: Path, wanted: Mapping[str, str]) -> Changes:
+def _retag(dry_run: bool, fill: bool, path: Path, wanted: Mapping[str, str]) -> Changes:
     """A dry run makes its copy too, in another folder, so that it skips the same files."""
     file, state = Path(os.path.realpath(path)), file_state(path)
     copy = Path(tempfile.gettempdir() if dry_run else file.parent, _COPY.format(secrets.token_hex(6)))
     try:
-        changes = _write_copy(file, copy, wanted)
+        changes = _write_copy(file, copy, wanted, fill)
         if changes and not dry_run:
             _replace(file, copy, state)
         return changes
@@ -79,7 +91,7 @@ def _retag(dry_run: bool, path: Path, wanted: Mapping[str, str]) -> Changes:
             copy.unlink()
 
 
-def _write_copy(file: Path, copy: Path, wanted: Mapping[str, str]) -> Changes:
+def _write_copy(file: Path, copy: Path, wanted: Mapping[str, str], fill: bool) -> Changes:
     """Write and check a copy with the `wanted` tags, if the file does not have them yet."""
     if not stat.S_ISREG((status := file.stat()).st_mode):
         raise ValueError("not a regular file")
@@ -87,7 +99,7 @@ def _write_copy(file: Path, copy: Path, wanted: Mapping[str, str]) -> Changes:
         tag = open_tag(source, status.st_size, file.suffix)
         if tag is None and wanted:
             raise ValueError("only MP3, FLAC, Ogg, Opus and M4A files can be tagged")
-        if tag is None or not (changes := _changes(tag.read(), wanted)):
+        if tag is None or not (changes := _changes(tag.read(), wanted, fill)):
             return {}
         _check_replaceable(file)
         copy.touch(0o600, exist_ok=False)
@@ -97,15 +109,19 @@ def _write_copy(file: Path, copy: Path, wanted: Mapping[str, str]) -> Changes:
     return changes
 
 
-def _changes(present: Mapping[str, list[str]], wanted: Mapping[str, str]) -> Changes:
-    """What turns the `present` tags into the `wanted` ones. The standard mood follows, unless it is the user's."""
+def _changes(present: Mapping[str, list[str]], wanted: Mapping[str, str], fill: bool) -> Changes:
+    """What turns the `present` tags into the `wanted` ones. The standard fields follow, unless they are the user's."""
     new, mood = dict(wanted), wanted.get(_OUR_MOOD)
-    is_users = MOOD in present and (present[MOOD] != present.get(_OUR_MOOD) or _USERS_MOOD in present)
-    if is_users and present[MOOD] == [mood]:
+    users = {name for name in STANDARD if name in present and present[name] != present.get(PREFIX + name)}
+    if MOOD in present and _USERS_MOOD in present:
+        users.add(MOOD)
+    if MOOD in users and present[MOOD] == [mood]:
         new[_USERS_MOOD] = "yes"
-    elif not is_users and mood not in (None, NOT_MUSIC):
+    elif mood not in (None, NOT_MUSIC):
         new[MOOD] = wanted[_OUR_MOOD]
-    names = [name for name in {**new, **present} if name != MOOD or not is_users]
+    if (text := new.pop(GROUPING, None)) and GROUPING not in users and (fill or GROUPING in present):
+        new[GROUPING] = new[_OUR_GROUPING] = text
+    names = [name for name in {**new, **present} if name not in users]
     return {name: new.get(name) for name in names if present.get(name, [None]) != [new.get(name)]}
 
 

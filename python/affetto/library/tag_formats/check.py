@@ -7,7 +7,9 @@ from typing import BinaryIO
 import av
 
 from ...audio.ffmpeg import open_container
-from .fields import FROM_ID3V1, MOOD, Changes, Tag
+from .fields import FROM_ID3V1, GROUPING, MOOD, Changes, Tag
+
+_NAMES = {"TMOO": MOOD, "TT1": GROUPING}  # frames for which FFmpeg has no name
 
 
 def check_copy(source: BinaryIO, copy: BinaryIO, tag: Tag, changes: Changes) -> None:
@@ -37,7 +39,7 @@ def _as_played(file: BinaryIO, container: str) -> tuple[bytes, dict[tuple[int, s
     packets = hashlib.sha256()
     with open_container(file, container) as opened:
         shown = {
-            (stream, MOOD if name == "TMOO" else name.upper()): text
+            (stream, _NAMES.get(name, name.upper())): text
             for stream, part in enumerate([opened, *opened.streams])
             for name, text in part.metadata.items()
             if text.strip()

@@ -4,11 +4,14 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from mutagen.apev2 import APENoHeaderError, APEv2
 
-PREFIX, MOOD = "AFFETTO_", "MOOD"
+PREFIX = "AFFETTO_"
+STANDARD = MOOD, GROUPING = "MOOD", "GROUPING"
+"""The fields that players show, and that may be the user's."""
 FROM_ID3V1 = PREFIX + "FROM_ID3V1"
 """Marks a tag whose other fields are copies of an ID3v1 tag's."""
 
@@ -35,7 +38,7 @@ class Field(NamedTuple):
     @property
     def is_ours(self) -> bool:
         """Whether it is one that Affetto may change."""
-        return self.name == MOOD or self.name.startswith(PREFIX)
+        return self.name in STANDARD or self.name.startswith(PREFIX)
 
 
 class Tag(ABC):
@@ -51,19 +54,19 @@ class Tag(ABC):
         ending = file.read()
         self._id3v1 = ending if len(ending) == _ID3V1_BYTES and ending.startswith(b"TAG") else b""
         self._older = "ID3v1" if self._id3v1 else ""
-        try:
+        self._elsewhere: dict[str, list[str]] = {}  # standard fields in places that Affetto does not write to
+        with suppress(APENoHeaderError):
             file.seek(0)
-            self._older_mood, self._older = str(APEv2(file).get(MOOD, "")), "APE"
-        except APENoHeaderError:
-            self._older_mood = ""
+            ape, self._older = APEv2(file), "APE"
+            self._elsewhere = {name: [text] for name in STANDARD if (text := str(ape.get(name, "")))}
 
     def read(self) -> dict[str, list[str]]:
-        """The texts of Affetto's fields and of the standard mood, even if that is in an older tag."""
+        """The texts of Affetto's fields and of the standard ones, even if those are in an older tag."""
         found: dict[str, list[str]] = {}
         for field in self.fields:
             if field.is_ours and field.texts and field.name != FROM_ID3V1:
                 found.setdefault(field.name, []).extend(field.texts)
-        return ({MOOD: [self._older_mood]} if self._older_mood else {}) | found
+        return self._elsewhere | found
 
     def write(self, changes: Changes, copy: BinaryIO) -> None:
         """Write the whole file to `copy`, with these changes."""

@@ -6,11 +6,14 @@ from typing import BinaryIO
 from mutagen.id3 import TCON
 
 from ...audio.headers import syncsafe
-from .fields import FROM_ID3V1, MOOD, PREFIX, REMEDY, Field, Tag
+from .fields import FROM_ID3V1, GROUPING, MOOD, PREFIX, REMEDY, Field, Tag
 
 _ESCAPED, _EXTENDED, _FOOTER = 0x80, 0x40, 0x10  # flags of the header
 _ENCODINGS = ("latin-1", "utf-16", "utf-16-be", "utf-8")
 _ID3V1_GENRES = 192
+_NAMES = {"TMOO": MOOD, "TIT1": GROUPING, "TT1": GROUPING}
+# MPD reads only TIT1. Mixxx reads it unless there is one of these, in which iTunes now keeps the grouping.
+_ITUNES_GROUPING = ("GRP1", "GP1")
 
 
 class Id3Tag(Tag):
@@ -37,6 +40,7 @@ class Id3Tag(Tag):
             self.fields.append(field)
             position += len(field.raw)
         self._rest = body[position:]  # padding, or frames with wrong sizes
+        self._elsewhere |= {GROUPING: field.texts for field in self.fields if field.name in _ITUNES_GROUPING}
 
     def has_only_stand_ins(self) -> bool:
         if not (self._id3v1 and any(field.name == FROM_ID3V1 for field in self.fields)):
@@ -84,6 +88,8 @@ class Id3Tag(Tag):
     def _field(self, name: str, text: str) -> Field:
         if name == MOOD and self._version == 4:  # earlier versions have no such frame, and programs drop it
             return self._frame("TMOO", text)
+        if name == GROUPING:
+            return self._frame("TT1" if self._version == 2 else "TIT1", text)
         return self._frame("TXX" if self._version == 2 else "TXXX", f"{name}\0{text}")
 
     def _stand_ins(self) -> list[Field]:
@@ -109,12 +115,14 @@ class Id3Tag(Tag):
 
 def _field(raw: bytes, kind: str, data: bytes) -> Field:
     """A frame of text is named by its kind; or if it is a user's own, by its first value."""
-    if not (kind.startswith(("T", "COM")) and data and data[0] < len(_ENCODINGS)):
+    if not (kind.startswith(("T", "COM", *_ITUNES_GROUPING)) and data and data[0] < len(_ENCODINGS)):
         return Field(raw)
     values = data[1:].decode(_ENCODINGS[data[0]], "replace").replace("\ufeff", "").split("\0")
     if kind in ("TXX", "TXXX"):
         return Field(raw, values[0].upper(), tuple(values[1:]))
-    return Field(raw, MOOD if kind == "TMOO" else kind, tuple(values))
+    if kind in _ITUNES_GROUPING and not "".join(values).strip():  # it must make way, or it would hide a new one
+        return Field(raw, GROUPING)
+    return Field(raw, _NAMES.get(kind, kind), tuple(values))
 
 
 def _id3v1_texts(tag: bytes) -> dict[str, str]:

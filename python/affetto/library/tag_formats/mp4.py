@@ -1,4 +1,4 @@
-"""The freeform items of iTunes, in M4A."""
+"""The items of iTunes, in M4A."""
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -6,9 +6,10 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from .fields import Field, Tag
+from .fields import GROUPING, Field, Tag
 
 _ITUNES = b"com.apple.iTunes"
+_GROUPING = b"\xa9grp"
 _TO_ITEMS = (b"udta", b"meta", b"ilst")
 _TO_OFFSETS = (b"trak", b"mdia", b"minf", b"stbl")
 _OFFSET_TYPES = {b"stco": ">u4", b"co64": ">u8"}
@@ -43,7 +44,8 @@ class Mp4Tag(Tag):
 
     def _field(self, name: str, text: str) -> Field:
         names = _box(b"mean", bytes(4) + _ITUNES) + _box(b"name", bytes(4) + name.encode())
-        return Field(_box(b"----", names + _box(b"data", b"\0\0\0\1" + bytes(4) + text.encode())))  # 1 is UTF-8
+        data = _box(b"data", b"\0\0\0\1" + bytes(4) + text.encode())  # 1 is UTF-8
+        return Field(_box(_GROUPING, data) if name == GROUPING else _box(b"----", names + data))
 
     def _write(self, added: list[Field], kept: list[Field], copy: BinaryIO) -> None:
         if any(box.kind == b"mvex" for box in _children(self._moov)):
@@ -104,6 +106,8 @@ def _move_offsets(content: memoryview, first: int, change: int) -> None:
 def _field(raw: bytes, content: bytes, kind: bytes) -> Field:
     parts = [(box.kind, content[box.content + 4 : box.stop]) for box in _children(content)]
     values = tuple(data[4:].decode(errors="replace") for part, data in parts if part == b"data")
+    if kind == _GROUPING:
+        return Field(raw, GROUPING, values)
     is_named = kind == b"----" and dict(parts).get(b"mean", b"").lower() == _ITUNES.lower()
     return Field(raw, dict(parts).get(b"name", b"").decode(errors="replace").upper() if is_named else "", values)
 
