@@ -19,6 +19,7 @@ from numpy.testing import assert_array_equal
 import affetto
 import audio_files
 from affetto._runtime import LOCAL, Runtime
+from affetto.datasets.synthetic import synthesize
 from affetto.library.tag_formats.comments import FlacTag
 from affetto.library.tagging import grouping, retag
 from affetto.models.moods import NOT_MUSIC
@@ -151,13 +152,13 @@ def test_mpd_finds_tracks_of_every_format_by_the_grouping(command, song, mpd, tm
     for version, title in (2, b"TT2"), (3, b"TIT2"):
         paths.append(path := song("mp3", f"music/version {version}"))
         path.write_bytes(id3v2(version, id3_frame(version, title, b"\0Song")) + path.read_bytes())
-    set_tags(song("flac", "music/users"), grouping="Warm-up")
-    assert command("tag", folder, "--grouping").status == 0
-    server = mpd(folder)
-    for row in affetto.score(paths).rows():
-        text = grouping(row["mood"], row["arousal"])["GROUPING"]
-        assert Path(row["path"]).name in server("find", "grouping", text)
-    assert sorted(server("search", "grouping", "energy")) == sorted(path.name for path in paths)
+    for path in *paths, set_tags(song("flac", "music/users"), grouping="Warm-up"):
+        tag(path, "calm", fill=True)
+    write(folder / "tune.flac", synthesize(0.8, 0.8, 3, 0))
+    assert command("tag", folder / "tune.flac", "--grouping").status == 0
+    server, (row,) = mpd(folder), affetto.score(folder / "tune.flac").rows()
+    assert sorted(server("find", "grouping", "calm, energy 06")) == sorted(path.name for path in paths)
+    assert server("search", "grouping", row["mood"]) == ["tune.flac"]
     assert command("tag", folder, "--remove").status == 0
     server("rescan", "--wait")
     assert (server("search", "grouping", "energy"), server("find", "grouping", "Warm-up")) == ([], ["users.flac"])

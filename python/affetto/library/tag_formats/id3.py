@@ -40,7 +40,8 @@ class Id3Tag(Tag):
             self.fields.append(field)
             position += len(field.raw)
         self._rest = body[position:]  # padding, or frames with wrong sizes
-        self._elsewhere |= {GROUPING: field.texts for field in self.fields if field.name in _ITUNES_GROUPING}
+        if texts := [text for field in self.fields if field.name in _ITUNES_GROUPING for text in field.texts]:
+            self._elsewhere[GROUPING] = texts
 
     def has_only_stand_ins(self) -> bool:
         if not (self._id3v1 and any(field.name == FROM_ID3V1 for field in self.fields)):
