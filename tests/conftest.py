@@ -29,10 +29,11 @@ def data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's cache."""
+def private_folders(tmp_path_factory):
+    """Tests neither read nor write the user's cache and own model."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AFFETTO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("AFFETTO_DATA", str(tmp_path_factory.mktemp("data")))
         yield
 
 

@@ -39,6 +39,7 @@ from .library.api import similar as similar
 from .models.curves.fitting import train_curves as train_curves
 from .models.curves.model import CurveModel as CurveModel
 from .models.loading import load_model as load_model
+from .models.loading import own_model_path as own_model_path
 from .models.scores.model import ScoreModel as ScoreModel
 from .models.train import train as train
 from .reports.plots import plot_curve as plot_curve

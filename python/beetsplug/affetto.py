@@ -15,6 +15,7 @@ import affetto
 
 # The column of scores that fills each field. Other plugins and users have a `mood` of their own.
 _COLUMNS = {"valence": "valence", "arousal": "arousal", "affetto_mood": "mood"}
+_BUNDLED = "bundled"
 _CHUNK = 200  # tracks that are scored before their scores are shown and stored
 
 
@@ -34,10 +35,13 @@ class AffettoPlugin(BeetsPlugin):
         command = ui.Subcommand("affetto", help="score the valence and arousal of tracks")
         command.parser.add_option("-f", "--force", action="store_true", help="also score tracks that have scores")
         command.parser.add_option("-p", "--pretend", action="store_true", help="show the scores, and store none")
+        command.parser.add_option("--model", help='a model file, or "bundled" to do without your own')
         command.func = self._on_command
         return [command]
 
     def _on_command(self, library: Library, options: Any, query: list[str]) -> None:
+        if options.model:
+            self.config["model"] = options.model if options.model == _BUNDLED else str(Path(options.model).absolute())
         items = [
             item for item in library.items(query) if options.force or None in map(item.get, ("valence", "arousal"))
         ]
@@ -54,12 +58,20 @@ class AffettoPlugin(BeetsPlugin):
     @cached_property
     def _model(self) -> Any:
         try:
-            model = affetto.load_model(self.config["model"].as_filename() if self.config["model"].get() else None)
+            model = affetto.load_model(self._model_path())
         except (ValueError, OSError) as error:
             raise ui.UserError(f"affetto: {error}") from None
         if not {"valence", "arousal"} <= set(model.dimensions):
             raise ui.UserError(f"affetto: the model has {', '.join(model.dimensions)}, and not valence and arousal")
         return model
+
+    def _model_path(self) -> str | Path:
+        if given := self.config["model"].get():
+            return _BUNDLED if given == _BUNDLED else self.config["model"].as_filename()
+        if not (own := affetto.own_model_path()).exists():
+            return _BUNDLED
+        self._log.warning("using your own model, {}; `model: bundled` or --model bundled does without it", own)
+        return own
 
     def _score(self, library: Library, items: Iterable[Item], pretend: bool) -> None:
         files = [(Path(os.fsdecode(item.path)), item) for item in items]

@@ -13,6 +13,13 @@ TAGS = {
 MOODS = [(0.8, 0.8), (-0.8, 0.8), (0.8, -0.8), (-0.8, -0.8), (0.0, 0.1)]
 
 
+@pytest.fixture(autouse=True)
+def own(tmp_path, monkeypatch):
+    """The place of the user's own model, which must not outlast the test that makes it."""
+    monkeypatch.setenv("AFFETTO_DATA", str(tmp_path / "data"))
+    return tmp_path / "data" / "mine.affetto"
+
+
 @pytest.fixture
 def folder(tmp_path):
     """Five tunes, far apart on the map, with tags that must stay text. Browsers cannot play the last one's format."""

@@ -103,7 +103,7 @@ def test_by_mouse_hover_listen_select_save_and_correct(page, browser, folder):
     browser.wait(lambda: page.ratings() == first)
 
     browser.refresh()
-    page.says("#command", f"affetto train {folder} affetto-ratings.csv --start-from bundled")
+    page.says("#state", "1 rating is not learned yet")
     page.canvas = browser.find("#plane")
     empty = -0.95 * np.array([page.canvas.size["width"], 0]) / 2 / page.scale
     page.point(empty).click_and_hold().move_by_offset(30, 20).release().perform()
@@ -147,7 +147,8 @@ def test_by_keyboard_search_listen_rate_select_and_save(page, browser, folder):
     page.plays(5)
     browser.press(Keys.SPACE)
     assert browser.find("audio").get_property("paused")
-    browser.press(Keys.TAB, Keys.HOME, Keys.ARROW_RIGHT, Keys.TAB, Keys.END)
+    tab_to("slider-0")
+    browser.press(Keys.HOME, Keys.ARROW_RIGHT, Keys.TAB, Keys.END)
     page.says("#status", "Saved in")
     browser.wait(lambda: list(page.ratings().values()) == [-0.99, 1])
     page.says("#mood", "angry")
@@ -170,3 +171,30 @@ def test_by_keyboard_search_listen_rate_select_and_save(page, browser, folder):
     assert browser.fits_a_phone() and not browser.get_log("browser")
     page.server.send_signal(signal.SIGINT)
     assert page.server.wait(30) == 0
+
+
+def test_one_press_takes_a_dragged_track_out_of_the_next_playlist(page, browser, folder, command):
+    def listed(*options):
+        return command("playlist", folder, "--mood", page.moods["d"], *options).out
+
+    assert "d.flac" in listed() and not browser.find("#learn").is_displayed()
+    page.drag(page.places["d"], -page.places["d"])
+    page.says("#state", "1 rating is not learned yet")
+    assert "d.flac" in listed()
+    browser.find("#learn").click()
+    browser.wait(lambda: "The commands now use your own model" in page.text("#learned"))
+    after = affetto.score(folder, model=affetto.own_model_path())["mood"]
+    assert int(page.text("#learned").split()[0]) == np.sum(after != list(page.moods.values())) > 0
+    assert "d.flac" not in listed() and "d.flac" in listed("--model", "bundled")
+    assert page.text("#state") == "This is your own model, from 1 rating."
+    browser.find("#go-back").click()
+    browser.wait(lambda: "The commands now use the bundled model" in page.text("#learned"))
+    assert "d.flac" in listed() and not browser.get_log("browser")
+
+    browser.emulate(1366, 650)  # what a browser's bars leave of 1366 × 768
+    assert browser.find("#list").size["height"] >= 9 * browser.find("#list li").size["height"]
+    titles = [title.get_property("textContent") for title in browser.find_elements("css selector", "#list bdi")]
+    browser.find("#list button").click()
+    for press, index in ("#previous", 0), ("#next", 1), ("n", 2), ("p", 1), ("#previous", 0):
+        browser.find(press).click() if press.startswith("#") else browser.press(press)
+        assert page.text("#title") == page.text("#list [aria-current=true] bdi") == titles[index]

@@ -46,7 +46,8 @@ def opened(model, table):
             self.rows = {track.name: row for row, track in enumerate(self.library.tracks)}
             self.corrections = Corrections(table, map_axes(model.dimensions), restore)
             self.moved = self.corrections.attach(self.library.tracks)
-            self.app = create_app(session.MapSession(self.library, model, self.corrections, lambda: "train"))
+            self.session = session.MapSession(self.library, model, self.corrections, lambda: "train")
+            self.app = create_app(self.session)
             self.client = self.app.test_client()
             self.client.get(f"/?token={self.app.config['TOKEN']}").close()
             self.contents = self.client.post("/api/contents", json={}).json
@@ -63,7 +64,7 @@ def opened(model, table):
             return self.client.get(f"/api/{self.contents['opening']}/audio/{path}", headers=headers, buffered=True)
 
         def rated(self):
-            return {self.library.tracks[row].name: place for row, place in self.corrections.places().items()}
+            return {self.library.tracks[row].name: place for row, place, _ in self.session.ratings()["rated"]}
 
     return Page
 
@@ -248,7 +249,7 @@ def test_ratings_follow_files_that_are_moved_or_change_names(opened, folder, tab
 
 def test_one_table_serves_folders_whose_files_have_the_same_names(opened, folder, table):
     (other := folder.with_name("other")).mkdir()
-    shutil.copy(folder / "d.flac", other / "a.flac")
+    (folder / "d.flac").rename(other / "a.flac")
     opened(folder).rate("a", [0.1, 0.2])
     page = opened(other)
     assert page.rated() == {}

@@ -142,7 +142,7 @@ def test_a_model_corrected_by_ratings_is_the_stated_gaussian_process(root, base,
     seen = np.append(np.zeros(anchors), ratings - before[rated, 1])
     assert after[:, 1] == pytest.approx(before[:, 1] + rows @ np.linalg.solve(gram + np.diag(noise), seen), abs=2e-3)
     assert after[:, 0] == pytest.approx(before[:, 0], abs=1e-5)
-    assert after[rated, 1] == pytest.approx(ratings, abs=0.1)
+    assert after[rated, 1] == pytest.approx(ratings, abs=1e-4)
     assert model.predict(tracks)[1] == pytest.approx(base.predict(tracks)[1], abs=1e-5)
 
 
@@ -166,7 +166,7 @@ def test_one_rating_moves_its_track_and_its_twins_and_not_a_library_of_one_style
     )
     after = model.score(tmp_path)
     share = (after["arousal"] - before["arousal"]) / (rating - before["arousal"][0])
-    assert share[0] > 0.85 and (share[20:] > 0.4).all() and np.median(np.abs(share[1:20])) < 0.02
+    assert abs(share[0] - 1) < 1e-4 and (share[20:] > 0.4).all() and np.median(np.abs(share[1:20])) < 0.02
     assert after["valence"] == pytest.approx(before["valence"], abs=2e-3)
 
 

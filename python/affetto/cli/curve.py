@@ -4,15 +4,13 @@ import argparse
 
 from ..files.guard import CURVES, PICTURE, check_output
 from .console import progress_bars
-from .options import add_paths, add_scheduler
+from .options import add_model_choice, add_paths, add_scheduler
 from .output import add_output_arguments, write_tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_paths(parser)
-    parser.add_argument(
-        "--model", metavar="MODEL", help="trained on curves, or adjusted from the bundled model (the default)"
-    )
+    add_model_choice(parser)
     add_output_arguments(parser)
     parser.add_argument("--plot", metavar="OUT.png", help="also draw the curves, a panel for each track")
     add_scheduler(parser)

@@ -3,11 +3,12 @@
 import argparse
 
 from .console import progress_bars, report_skipped
+from .options import add_model_choice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("song", metavar="SONG", nargs="?", help="an audio file")
-    parser.add_argument("--model", metavar="MODEL", help="a file from `affetto train` (default: the bundled model)")
+    add_model_choice(parser)
     parser.add_argument(
         "--among",
         metavar="PATH",

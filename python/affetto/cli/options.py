@@ -5,6 +5,10 @@ import os
 import sys
 from typing import Any
 
+from .console import say
+
+_NOT_GIVEN = "\0"  # no command line can hold it
+
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -32,8 +36,29 @@ class _Paths(argparse.Action):
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="MODEL", help="a file from `affetto train` (default: the bundled model)")
+    add_model_choice(parser)
     parser.add_argument("--no-cache", action="store_true", help="neither use nor add to the catalogue of earlier runs")
+
+
+def add_model_choice(parser: argparse.ArgumentParser) -> None:
+    """Argparse converts a default too, and only when the option is left out."""
+    parser.add_argument(
+        "--model",
+        metavar="MODEL",
+        default=_NOT_GIVEN,
+        type=lambda text: usual_model() if text == _NOT_GIVEN else text,
+        help='a file from `affetto train`, or "bundled" (default: your own from the map, or else the bundled one)',
+    )
+
+
+def usual_model() -> str | None:
+    """The user's own model, which is announced; or None if there is none."""
+    from ..models.loading import own_model_path
+
+    if not os.path.exists(path := own_model_path()):  # noqa: PTH110 (Path.exists raises for a closed folder)
+        return None
+    say(f"using your own model, {path}; --model bundled does without it")
+    return str(path)
 
 
 def add_server(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from .._runtime import Runtime
 from .._types import Progress
 from ..audio.errors import AudioError
 from .console import progress_bars, report_skipped, say
-from .options import add_model, add_paths
+from .options import add_model, add_paths, usual_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     either.add_argument("--remove", action="store_true", help="take out the tags that this command wrote")
     add_model(parser)
+    parser.set_defaults(model=None)  # --remove uses no model, and must announce none
 
 
 def run(options: argparse.Namespace) -> int:
@@ -52,7 +53,7 @@ def _scores_as_tags(
     from ..models.loading import load_model
     from ..models.scores.model import ScoreModel
 
-    model = load_model(options.model)
+    model = load_model(usual_model() if options.model is None else options.model)
     has_moods = isinstance(model, ScoreModel) and model.has_moods
     if options.grouping and not has_moods:
         raise ValueError(f"{options.model}: --grouping needs a model of whole tracks' valence and arousal on −1..1")

@@ -36,6 +36,19 @@ def load_model(path: StrPath | None = None) -> ScoreModel | CurveModel:
     return read_model(BUNDLED / "score.affetto" if path in (None, "bundled") else path, _model)
 
 
+def own_model_path() -> Path:
+    """Where the map's button keeps your own model. The commands use it if it is there; Python calls only if told to.
+
+    Examples
+    --------
+    >>> path = affetto.own_model_path()
+    >>> model = affetto.load_model(path if path.exists() else None)
+    """
+    import platformdirs
+
+    return Path(os.environ.get("AFFETTO_DATA") or platformdirs.user_data_dir("affetto"), "mine.affetto")
+
+
 def load_score_model(source: StrPath | Model | None) -> ScoreModel:
     """As `load_model`, for a job that needs a model of whole tracks. A model that is already loaded passes through."""
     model = source if isinstance(source, Model) else load_model(source)

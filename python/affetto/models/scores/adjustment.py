@@ -10,7 +10,7 @@ import numpy as np
 from ..._runtime import Runtime
 from ..._runtime.resources import require_memory
 from ..._types import Array
-from ...kernels.nystrom import draw_landmarks
+from ...kernels.nystrom import draw_landmarks, landmark_order
 from ..views.front_end import TrackDensities
 from ..views.landmarks import Landmarks, as_saved, landmark_count
 from .heads import Head
@@ -36,9 +36,9 @@ class Adjustment:
         self.tracks, self._runtime = TrackDensities.join(parts), runtime
         self._about = {"tracks": len(parts[0]), "started_from": base.about, "base_landmarks": len(base.landmarks)}
         windows, first, old = np.empty(0, int), 0, base.landmarks
-        for total in [int(part.counts.sum()) for part in parts]:
-            windows = np.append(windows, first + draw_landmarks(total, landmark_count(total, n_landmarks)))
-            first += total
+        for part in parts:
+            windows = np.append(windows, first + _drawn_windows(part.track_of_window, n_landmarks))
+            first += int(part.counts.sum())
         size = (32 * len(self.tracks) + 64 * len(windows)) * len(windows)
         require_memory(size, f"learning with {len(windows):,} landmarks", "use fewer")
         densities = {v: batch + as_saved(self.tracks.densities[v][windows]) for v, batch in old.densities.items()}
@@ -67,6 +67,13 @@ class Adjustment:
             self._runtime.progress("learning", done, len(dimensions))
             heads[name], about[name] = learn(name)
         return replace(self.model, heads=heads, about={**self._about, "dimensions": about})
+
+
+def _drawn_windows(owners: Array, asked: int | None) -> Array:
+    """The sorted indices of random windows, of which no track has two while another has none."""
+    order = landmark_order(len(owners))
+    firsts = np.sort(np.unique(owners[order], return_index=True)[1])
+    return np.sort(np.append(order[firsts], np.delete(order, firsts))[: landmark_count(len(owners), asked)])
 
 
 def kernel_mix(model: ScoreModel, dimension: str | None = None) -> Array:

@@ -3,9 +3,9 @@
 In a dimension that the base model has, the listener's score is the base's plus a Gaussian process g with the base's
 kernel. Three kinds of observation shape g:
 
-- At a rated track it is the rating less the base's score, almost exactly.
-- At the bystanders it is 0, as exactly. Those are some unrated tracks of the same library, but for the ones that
-  sound most like a rated track. Without them, one rating would move all of a library that is of one style.
+- At a rated track it is the rating less the base's score, so that even a step over a border changes its word.
+- At the bystanders it is 0, with a little noise. Those are some unrated tracks of the same library, but for those
+  that sound most like a rated track. Without them, one rating would move all of a library that is of one style.
 - At the anchors, which are some of the base's landmarks, it is 0 with much noise. They hold other music in place.
 
 Nothing is tuned on the ratings, and no shift or slope is fitted to them. People correct the tracks that are most
@@ -39,8 +39,8 @@ ANCHORS = 512
 LOOSENING = 10
 """Every so many ratings add that much noise to the anchors again, so that a listener who rates a lot is followed."""
 
-RATING_NOISE = 0.05
-"""Of a rating, as a share of g's variance at its track. A lone rated track goes 1 / (1 + this) of the way."""
+RATING_NOISE, BYSTANDER_NOISE = 1e-5, 0.05
+"""As shares of g's variance at the track. A lone rated track goes 1 / (1 + the first) of the way."""
 
 UNRATED = 48
 """How many of the library's unrated tracks are analysed."""
@@ -107,7 +107,8 @@ def _learn(frame: Adjustment, labels: Ratings, name: str) -> tuple[Head, dict[st
     seen = np.append(rated, len(values) + _bystanders(features[rated], features[len(values) :]))
     gaps = np.pad(values[rated] - scores[rated, model.dimensions.index(name)], (0, len(seen) - len(rated)))
     noise = weights.sum() * len(anchors) / ANCHORS * (1 + len(rated) / LOOSENING)
-    change = _change(anchors / noise**0.5, features[seen], gaps, np.isin(seen, frame.owners))
+    shares = np.where(seen < len(values), RATING_NOISE, BYSTANDER_NOISE)
+    change = _change(anchors / noise**0.5, features[seen], gaps, shares, np.isin(seen, frame.owners))
     return replace(head, coefficients=head.coefficients + np.outer(weights, frame.placed(basis) @ change)), about
 
 
@@ -122,14 +123,15 @@ def _bystanders(rated: Array, unrated: Array) -> Array:
     return np.flatnonzero((distances > np.maximum(nearest, _CLOSE * median)).all(axis=0))
 
 
-def _change(anchors: Array, features: Array, gaps: Array, is_landmark: Array) -> Array:
+def _change(anchors: Array, features: Array, gaps: Array, shares: Array, is_landmark: Array) -> Array:
     """The (R,) weights of g, from the (N, R) `features` of tracks where it is `gaps`.
 
-    `anchors` holds the anchors' features, divided by their noise's deviation.
+    `anchors` holds the anchors' features, divided by their noise's deviation. The tracks' noise is `shares` of
+    g's variance.
     """
     precision = np.eye(features.shape[1]) + anchors.T @ anchors
     variance = np.square(solve_triangular(np.linalg.cholesky(precision), features.T, lower=True)).sum(axis=0)
     # The features miss what is special about a track that has no landmark of its own, so that counts as noise.
-    noise = np.where(is_landmark, RATING_NOISE * variance, variance.max())
+    noise = np.where(is_landmark, shares * variance, variance.max())
     weighted = features.T / noise
     return solve(precision + weighted @ features, weighted @ gaps, assume_a="pos")

@@ -1,21 +1,46 @@
 """The ratings that a listener gives by moving tracks. They live in the listener's own table, which `train` reads."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ..._types import StrPath
 from ...audio.fingerprint import is_fingerprint_of
+from ...audio.state import file_state
 from ...datasets.trials import FINGERPRINT, MAIN
-from ...library.tracks import Track
-from ..answer import CORRECTIONS, Answer, as_stored, stamp
+from ...library.tracks import Cue, Tags, Track
+from ..answer import COLUMNS, CORRECTIONS, Answer, as_stored, stamp
+from ..answer_file import AnswerFile
 from ..answers import AnswerTable, backup_path
 from .old_ratings import renewed_fingerprints
 
 Place = Sequence[float | None]
 """A rating on each of the two axes. One is None if the listener has taken its row out of the table."""
+
+
+class Rating(NamedTuple):
+    """When a rating was given, as text that sorts by time; and its value, which is None if it was taken back."""
+
+    moment: str
+    value: float | None
+
+
+Given = dict[tuple[str, str], Rating]
+"""Ratings, by the track's key and the dimension."""
+
+
+def latest(ratings: Iterable[tuple[tuple[str, str], Rating]]) -> Given:
+    """The latest rating of each track in each dimension. Of two from one moment, the one that comes last."""
+    return dict(sorted(ratings, key=lambda item: item[1].moment))
+
+
+def places(given: Given, axes: Sequence[str]) -> dict[str, Place]:
+    """Where each rated track was put, by its key."""
+    values = {rated: rating.value for rated, rating in given.items() if rating.value is not None}
+    return {key: [values.get((key, axis)) for axis in axes] for key, dimension in values if dimension in axes}
 
 
 class Corrections:
@@ -64,29 +89,53 @@ class Corrections:
     def displaced(self) -> list[str]:
         """The rated paths in the library that now have other audio. Their rows wait for the audio that was rated."""
         rated = {answer.tracks[0] for answer in self._read() if _named(answer) in self._by_name}
-        return sorted(rated - {answer.tracks[0] for _, answer in self._answers()})
+        return sorted(rated - {answer.tracks[0] for answer in self._read() if self._row(answer) is not None})
 
     @property
     def notice(self) -> str:
         """What the listener must be told about saved ratings that the table has lost."""
         return self._table.notice if self._table else ""
 
-    def places(self) -> dict[int, Place]:
-        """Where each rated track was put, by its index."""
-        ratings = {(row, a.asked_of[0]): a.values[None] for row, a in self._answers() if not a.is_removal}
-        rows = [row for row, dimension in ratings if dimension in self._axes]
-        return {row: [ratings.get((row, axis)) for axis in self._axes] for row in rows}  # type: ignore[misc]
+    def given(self) -> Given:
+        """The table's ratings, also of tracks that are not on this map; and the removals, which only its backup has."""
+        if not self._table:
+            return {}
+        answers, removals = self._read(), [answer for answer in self._backup.read(mend=False) if answer.is_removal]
+        saved = stamp(datetime.fromtimestamp(self.path.stat().st_mtime, UTC))  # for rows that were typed in
+        return latest(
+            ((key, answer.asked_of[0]), Rating(answer.moment or saved, answer.values[None]))  # type: ignore[arg-type]
+            for answer in [*removals, *answers]
+            if (key := self._key(answer))
+        )
+
+    def check_scale(self) -> None:
+        """Refuse ratings beyond −1..1, such as those from the map of a model of comparisons."""
+        for answer in self._read():
+            if answer.asked_of[0] in self._axes and abs(value := float(answer.values[None] or 0)) > 1:
+                raise ValueError(
+                    f"{self.path}: the {answer.asked_of[0]} of {answer.tracks[0]} is {value:g}, which is not on this "
+                    "map's scale of −1..1; rate it again, or keep each model's ratings apart with -o"
+                )
+
+    def find(self, keys: Collection[str]) -> list[Track]:
+        """The tracks with these keys that are on this map, or still where the table says."""
+        found = {track.key: track for track in self._tracks if track.key in keys}
+        for answer in self._read():
+            key, path = self._key(answer), Path(answer.tracks[0])
+            if key in keys and key not in found and is_fingerprint_of(_digits(key), path):
+                start, end = map(float, key.split()[1:] or (0, 0))
+                cue = Cue(answer.starts[0] or start, end or None) if start or end else None
+                found[key] = Track(path, Tags(), key, file_state(path), cue)
+        return list(found.values())
 
     def put(self, row: int, place: Place) -> None:
-        """Replace a track's ratings. They are on the disk when this returns."""
+        """Replace the ratings of a track and of its exact copies. They are on the disk when this returns."""
         self._table = self._table or AnswerTable(self.path, CORRECTIONS, 0)
         now = {"answered_at": stamp(datetime.now(UTC))}
-        old = [answer for other, answer in self._answers() if other == row and answer.asked_of[0] in self._axes]
+        old = [a for a in self._read() if self._key(a) == self._tracks[row].key and a.asked_of[0] in self._axes]
         answers = [Answer({**answer.cells, **now}, {None: None}) for answer in old]  # removals, unless rated anew
         cells = self._cells(row) | {"participant": "", "phase": MAIN} | now
-        for axis, value in zip(self._axes, place, strict=True):
-            if value is not None:
-                answers.append(Answer(cells | {"dimension": axis}, {None: value}))
+        answers += [Answer(cells | {"dimension": x}, {None: value}) for x, value in zip(self._axes, place, strict=True)]
         self._table.revise(list({answer.question: answer for answer in answers}.values()))
 
     def folder(self) -> str:
@@ -101,9 +150,9 @@ class Corrections:
     def _read(self) -> list[Answer]:
         return self._table.read() if self._table else []
 
-    def _answers(self) -> list[tuple[int, Answer]]:
-        """The table's rows that are about these tracks, each with its track's index."""
-        return [(row, answer) for answer in self._read() if (row := self._row(answer)) is not None]
+    def _key(self, answer: Answer) -> str:
+        """That of the rated track. It is empty for a row that was typed in, and names no track of this map."""
+        return answer.cells[FINGERPRINT] if (row := self._row(answer)) is None else self._tracks[row].key
 
     def _row(self, answer: Answer) -> int | None:
         """The track that has the answer's path and audio. A row that was typed in has only the path."""
@@ -114,6 +163,10 @@ class Corrections:
         track = self._tracks[row]
         start, duration = track.excerpt or (None, None)
         return {"track": _name(track), "start": start, "duration": duration, FINGERPRINT: track.key}
+
+    @cached_property
+    def _backup(self) -> AnswerFile:
+        return AnswerFile(backup_path(self.path), COLUMNS[CORRECTIONS], 0)
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, float | None], int]:

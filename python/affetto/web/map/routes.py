@@ -32,6 +32,10 @@ def create_app(session: MapSession) -> Flask:
         body = sent_json()
         return session.rate(body.get("row"), body.get("place", []))
 
+    @tracks.post("/learn")
+    def learn() -> Json:
+        return session.learn(go_back=sent_json().get("go_back") is True)
+
     @tracks.post("/curve")
     def curve() -> Json:
         return session.curve(sent_json().get("row"))

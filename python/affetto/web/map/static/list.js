@@ -14,6 +14,7 @@ export class List {
   rows = [];
   #list = byId("list");
   #current = null;
+  #gap = 0; // where the current track was, if it has left the list
 
   /** `play(row)` hears of a click, and `point(row)` of the track under the pointer or the focus, which may be null. */
   constructor(tracks, { play, point }) {
@@ -36,6 +37,8 @@ export class List {
   show(rows, stay) {
     const { scrollTop, childElementCount } = this.#list;
     const focused = this.#list.querySelector(":focus")?.value;
+    const index = this.rows.indexOf(this.#current);
+    if (!stay || index >= 0) this.#gap = stay ? index : 0;
     this.rows = rows;
     this.#list.replaceChildren();
     this.#extend(stay ? Math.max(childElementCount, BATCH) : BATCH);
@@ -43,8 +46,19 @@ export class List {
     this.#list.querySelector(`[value="${focused}"]`)?.focus();
   }
 
+  /** The track after the current one, or with a `step` of −1 that before it; undefined at the ends. */
+  beside(step) {
+    const index = this.rows.indexOf(this.#current);
+    return this.rows[index >= 0 ? index + step : this.#gap + Math.min(step, 0)];
+  }
+
+  /** Mark a track, and scroll to it if its row has been made, or is among the next to be. */
   setCurrent(row) {
-    this.#current = row;
+    [this.#current, this.#gap] = [row, 0];
+    const [list, index] = [this.#list, this.rows.indexOf(row)];
+    if (index === list.childElementCount) this.#extend();
+    const [item, frame] = [list.children[index], list].map((element) => element?.getBoundingClientRect());
+    if (item) list.scrollTop += Math.min(item.top - frame.top, 0) + Math.max(item.bottom - frame.bottom, 0);
     for (const button of this.#list.querySelectorAll("button")) button.ariaCurrent = String(Number(button.value) === row);
   }
 

@@ -4,13 +4,15 @@ import { post } from "/shared/api.js";
 import { byId, say } from "/shared/text.js";
 import { followKeys, followPointers } from "./gestures.js";
 import { List } from "./list.js";
+import { OwnModel } from "./own.js";
 import { Plane } from "./plane.js";
 import { Player } from "./player.js";
-import { Tracks, signed } from "./tracks.js";
+import { Tracks, counted, signed } from "./tracks.js";
 import { View } from "./view.js";
 
 const TOAST = 8000; // milliseconds
 const SLIDER_STEPS = 200;
+const STEPS = { previous: -1, next: 1 };
 
 const contents = await post("contents", {}).catch((error) => {
   say("problem", error.message);
@@ -20,15 +22,15 @@ const tracks = new Tracks(contents);
 const plane = new Plane(tracks, new View(contents.spans, contents.limits), contents);
 const list = new List(tracks, { play: (row) => play(row, true), point: (row) => plane.mark({ pointed: row }) });
 const player = new Player(plane, contents, { ended: playNext, failed: (message) => say("problem", message) });
+const own = new OwnModel(learn);
 const sliders = [byId("slider-0"), byId("slider-1")];
 const moods = new Set();
 const lots = Float64Array.from(contents.titles, Math.random);
 const latestPlaces = new Map();
+let alike = null; // the rows that "More like this" gave
 let playsThroughList = false;
 let saving = Promise.resolve();
 let toastTimer;
-
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Say what has been done, for a while. `undo` takes it back, and stays on Ctrl-Z until something else is done. */
 function tell(message, undo) {
@@ -54,13 +56,16 @@ const orders = new Map([
 
 function choose({ stay = false } = {}) {
   const [search, box, key] = [byId("search").value, plane.marks.box, [...orders.values()][byId("order").selectedIndex]];
-  const rows = tracks.choose({ search, moods, box });
+  const rows = tracks.choose({ search, moods, box, among: alike });
   list.show(key ? rows.sort((a, b) => key(a) - key(b)) : rows, stay);
   const minutes = Math.round(rows.reduce((sum, row) => sum + tracks.duration(row), 0) / 60);
   const length = minutes >= 180 ? counted(Math.round(minutes / 60), "hour") : minutes && counted(minutes, "minute");
   say("count", rows.length ? [counted(rows.length, "track"), length].filter(Boolean).join(" · ") : "No track fits");
   byId("save").disabled = !rows.length;
-  byId("clear").hidden = !(search || box || moods.size);
+  byId("clear").hidden = !(search || box || moods.size || alike);
+  byId("seed").hidden = !alike;
+  byId("order").options[0].text = alike ? "Most alike first" : "Library order";
+  showSteps();
   for (const chip of byId("moods").children) chip.setAttribute("aria-pressed", moods.has(chip.textContent));
   plane.redraw();
 }
@@ -90,6 +95,7 @@ byId("search").addEventListener("keydown", (event) => {
 byId("clear").addEventListener("click", () => {
   byId("search").value = "";
   moods.clear();
+  alike = null;
   select(null);
   byId("count").focus();
 });
@@ -119,13 +125,28 @@ function play(row, throughList = false) {
 
 /** Go on down the list, unless the listener may be about to rate the track that has ended. */
 function playNext() {
-  const [index, isRating] = [list.rows.indexOf(player.row), plane.marks.held || sliders.includes(document.activeElement)];
-  if (playsThroughList && !isRating && index >= 0 && index + 1 < list.rows.length) play(list.rows[index + 1], true);
+  const isRating = plane.marks.held || sliders.includes(document.activeElement);
+  if (playsThroughList && !isRating) step(1);
+}
+
+function step(direction) {
+  const row = list.beside(direction);
+  if (row !== undefined) play(row, true);
+}
+
+function showSteps() {
+  for (const [id, direction] of Object.entries(STEPS)) byId(id).ariaDisabled = String(list.beside(direction) === undefined);
+}
+
+for (const [id, direction] of Object.entries(STEPS)) {
+  byId(id).addEventListener("click", () => step(direction));
+  navigator.mediaSession?.setActionHandler(`${id}track`, () => step(direction));
 }
 
 function makeCurrent(row, sound) {
   player.load(row, sound);
   list.setCurrent(row);
+  showSteps();
   plane.view.reveal(plane.placeOf(row));
   plane.mark({ current: row, held: plane.marks.held?.row === row ? plane.marks.held : null });
   plane.redraw();
@@ -174,8 +195,22 @@ function rate(row, place, isUndo = false) {
   });
 }
 
-function showRatings({ rated, command, notice }) {
-  byId("learn").hidden = !rated.length;
+/** Make the user's own model from the ratings so far, or set it aside, and show the new scores. */
+async function learn(goBack) {
+  await saving;
+  const reply = await post(`${contents.opening}/learn`, { go_back: goBack });
+  Object.assign(contents, reply);
+  tracks.setRatings(reply.rated);
+  showRatings(reply);
+  choose({ stay: true });
+  showCard();
+  player.fetchCurve();
+  return reply;
+}
+
+function showRatings({ rated, command, notice, own: state }) {
+  own.show(state);
+  byId("train").hidden = !command;
   say("rated", `Learn from the ${counted(rated.length, "track")} that you rated`);
   say("command", command);
   say("problem", (contents.notice = notice));
@@ -202,6 +237,7 @@ document.addEventListener("keydown", (event) => {
   const isCommand = event.ctrlKey || event.metaKey;
   if (event.key === "/" && !isCommand) byId("search").select();
   else if (event.key === "z" && isCommand) byId("undo").click();
+  else if (/^[np]$/.test(event.key) && !isCommand && !event.altKey && event.target !== byId("order")) step(event.key === "n" ? 1 : -1);
   else if (event.key === " " && !event.target.matches("button, select, summary")) player.toggle();
   else return;
   event.preventDefault();

@@ -48,11 +48,14 @@ export class Player {
     [this.row, this.#wanted] = [row, sound];
     this.#setCurve(null);
     this.#open(0);
-    setTimeout(async () => {
-      if (this.row !== row) return;
-      const curve = await post(`${this.contents.opening}/curve`, { row }).catch(() => null); // playing reports the fault
-      if (this.row === row && curve?.times.length) this.#setCurve(curve);
-    }, DWELL);
+    setTimeout(() => this.row === row && this.fetchCurve(), DWELL);
+  }
+
+  async fetchCurve() {
+    const row = this.row;
+    if (row === null) return;
+    const curve = await post(`${this.contents.opening}/curve`, { row }).catch(() => null); // playing reports the fault
+    if (this.row === row && curve?.times.length) this.#setCurve(curve);
   }
 
   toggle() {

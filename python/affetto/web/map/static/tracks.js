@@ -7,6 +7,8 @@ const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").t
 
 export const signed = (value) => (value < -0.005 ? "−" : "") + Math.abs(value).toFixed(2);
 
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
 export class Tracks {
   #contents;
   #texts;
@@ -43,14 +45,16 @@ export class Tracks {
     return tags.filter(Boolean).map((tag) => `\u2068${tag}\u2069`).join(" · ");
   }
 
-  /** Choose the tracks that have all the words of `search`, one of the `moods` if any is given, and lie in `box`. */
-  choose({ search, moods, box }) {
+  /** Choose the tracks that have all the words of `search`, one of the `moods` if any is given, and lie in `box`.
+   * They are taken from `among`, in its order, or else from all. */
+  choose({ search, moods, box, among }) {
     const words = plain(search).split(/\s+/).filter(Boolean);
     const { artists, titles, albums } = this.#contents;
     if (words.length) this.#texts ??= titles.map((title, row) => plain(`${artists[row]} ${title} ${albums[row]}`));
     const within = (value, axis) => (value - box[0][axis]) * (value - box[1][axis]) <= 0;
     const rows = [];
-    for (let row = 0; row < this.count; row++) {
+    this.chosen.fill(0);
+    for (const row of among ?? this.chosen.keys()) {
       this.chosen[row] =
         (!moods.size || moods.has(this.moods[row])) &&
         (!box || (within(this.x[row], 0) && within(this.y[row], 1))) &&
