@@ -14,8 +14,11 @@ from affetto.files.archive import digest
 from affetto.library.analysis import sound_maker
 from affetto.library.catalogue import DENSITIES, SCORES, SOUNDS, Catalogue
 from affetto.library.sources import find_tracks
+from affetto.models.scores.model import PEAK
 
 from .commands import command
+
+_FRAMES = b"TPE1", b"TALB", b"TIT2", b"TCON", b"TYER", b"TBPM"
 
 
 def write_song(path: str, seconds: int, seed: int = 0) -> None:
@@ -32,7 +35,8 @@ def write_stand_ins(folder: Path, count: int) -> None:
     rng = np.random.default_rng(0)
     for number in range(count):
         artist, album, title = f"Artist {number // 50}", f"Album {number // 10}", f"Song {number}"
-        texts = zip((b"TPE1", b"TALB", b"TIT2"), (artist, album, title), strict=True)
+        others = f"Genre {number % 7};Genre {number % 40}", str(1950 + number % 70), str(60 + number % 111)
+        texts = zip(_FRAMES, (artist, album, title, *others), strict=True)
         tags = b"".join(name + (len(text) + 1).to_bytes(4) + bytes(3) + text.encode() for name, text in texts)
         header = (
             b"\xff\xfb\x90\0"
@@ -47,7 +51,7 @@ def write_stand_ins(folder: Path, count: int) -> None:
 
 
 class LargeLibrary:
-    """The catalogue holds random scores for the stand-ins, and about the densities and timbre of one real song."""
+    """The stand-ins have random scores and styles, and about the densities and timbre of one real song."""
 
     timeout = 300
     number, repeat, rounds, warmup_time = 1, 3, 1, 0
@@ -58,7 +62,7 @@ class LargeLibrary:
         model, rng = affetto.load_model(), np.random.default_rng(0)
         model.score("song.flac", cache="cache")
         scorer, front_end = digest(model.content()), digest(model.front_end.content())
-        listener = sound_maker(model.front_end)
+        listener, names = sound_maker(model.front_end), model.value_names
         with Catalogue("cache") as catalogue:
             song = find_tracks("song.flac", catalogue, LOCAL, cues=False)
             scores, densities, sound = (
@@ -66,10 +70,12 @@ class LargeLibrary:
                 for shelf, maker in ((SCORES, scorer), (DENSITIES, front_end), (SOUNDS, listener))
             )
             for track in find_tracks("large", catalogue, LOCAL, cues=False):
-                row, timbre = np.frombuffer(scores).copy(), np.frombuffer(sound, "<f4").copy()
+                row, timbre = np.frombuffer(scores, count=len(names)).copy(), np.frombuffer(sound, "<f4").copy()
                 row[:2] = rng.normal(0, 0.3, 2)
+                row[names.index(PEAK)] = row[1] + rng.exponential(0.15)
+                style = rng.integers(-127, 128, len(scores) - row.nbytes, np.int8)
                 timbre[:20] += rng.normal(0, 5, 20)
-                catalogue.put(SCORES, scorer, track, row.tobytes())
+                catalogue.put(SCORES, scorer, track, row.tobytes() + style.tobytes())
                 catalogue.put(DENSITIES, front_end, track, densities)
                 catalogue.put(SOUNDS, listener, track, timbre.tobytes())
 
@@ -84,6 +90,19 @@ class LargeLibrary:
 
     def time_playlist_between_moods(self) -> None:
         command("playlist", "large", "--from", "sad", "--to", "excited", "-n", "100")
+
+    def time_playlist_like_a_song(self) -> None:
+        command("playlist", "large", "--like", "song.flac", "-n", "100", "--shuffle", "1")
+
+    def time_playlist_through_a_song(self) -> None:
+        command("playlist", "large", "--from", "calm", "--via", "song.flac", "--to", "sad", "--minutes", "400")
+
+    def time_playlist_by_tags(self) -> None:
+        conditions = "--where", "genre=genre 3", "--where", "artist!=Artist 7", "--range", "year=..1999"
+        command("playlist", "large", "--mood", "happy", *conditions)
+
+    def time_playlist_of_all(self) -> None:
+        command("playlist", "large", "--from", "calm", "--via", "excited", "--to", "calm", "--all")
 
     def time_playlist_by_sound(self) -> None:
         command("playlist", "large", "--like", "song.flac", "--by", "sound", "-n", "100")

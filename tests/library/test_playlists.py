@@ -14,9 +14,10 @@ import affetto
 import audio_files
 from affetto.files.table import Table
 from affetto.library.artists import artists_by_tag
-from affetto.library.neighbours import Search, nearest
+from affetto.library.neighbours import REACH, Search
 from affetto.library.playlists import m3u, write_playlist
-from affetto.library.selection import REACH, Limits, chosen
+from affetto.library.requests import chosen, nearest
+from affetto.library.selection import Limits
 from affetto.library.tracks import Library, Tags, Track, track_table
 from affetto.models.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point, mood_words
 from audio_files import set_tags, write
@@ -31,8 +32,9 @@ def search():
     tags = [Tags(f"Artist {i % 30}", str(i), "", seconds) for i, seconds in enumerate(rng.uniform(120, 360, 600))]
     tracks = [Track(Path(f"{i}.mp3"), each, rng.bytes(12).hex(), "") for i, each in enumerate(tags)]
     errors = {f"{name}_se": np.zeros(600) for name in scores}
-    library = Library(tracks, Table(track_table(tracks, scores | errors | {"mood": moods})))
-    return Search(lambda paths: library, list(scores), True, None)
+    unshown = {"style": np.zeros((600, 0), np.int8), "peak": scores["arousal"]}
+    library = Library(tracks, Table(track_table(tracks, scores | errors | {"mood": moods})), unshown)
+    return Search(lambda paths: library, list(scores), True, None, lambda track: -1)
 
 
 def choose(search, mood=None, way=(None, None), **limits):
@@ -51,12 +53,12 @@ def test_similar_lists_the_nearest_scores_but_not_the_song(music, library):
     assert affetto.similar(library, mood=point, model=music.model)["track"][0] == scores["track"][3]
 
 
-def test_by_sound_the_distance_is_that_of_the_kernel_and_a_copy_comes_first(music, library):
-    table = affetto.similar(library, to=sorted(music.new.iterdir())[5], by="sound", model=music.model)
-    assert table["track"][0] == music.truth["track"][5]
-    tracks = affetto.DAR(10).fit_transform([affetto.mfcc(affetto.load(path)) for path in table["path"]])
-    assert np.corrcoef(table["distance"], np.sqrt(abs(affetto.log_gram(tracks)[0])))[0, 1] > 0.9
-    assert table["distance"][0] < 1e-5
+def test_by_sound_the_distance_is_that_of_the_kernel_and_a_copy_is_left_out(music, library):
+    song = sorted(music.new.iterdir())[5]
+    table = affetto.similar(library, to=song, by="sound", model=music.model)
+    assert set(music.truth["track"]) - set(table["track"]) == {song.stem}
+    tracks = affetto.DAR(10).fit_transform([affetto.mfcc(affetto.load(path)) for path in (song, *table["path"])])
+    assert np.corrcoef(table["distance"], np.sqrt(abs(affetto.log_gram(tracks)[0, 1:])))[0, 1] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,7 @@ def test_calm_begins_with_the_calmest_pleasant_tracks():
 
 
 def test_what_is_not_music_is_never_chosen(search):
-    assert len(nearest(search, "", None, "calm", 999, "mood").tracks) == len(choose(search)[0]["track"]) == 550
+    assert len(nearest(search, "", None, None, "calm", 999, "mood").tracks) == len(choose(search)[0]["track"]) == 550
 
 
 def test_a_mood_gives_only_tracks_of_that_mood_and_says_if_they_are_too_few(search):
@@ -171,7 +173,7 @@ def kept(copies, distance, step=0.0, kilobits=None, **limits):
     tracks = [Track(Path(each[0]), tags[i], str(i), states[i]) for i, each in enumerate(copies)]
     columns = {"valence": step * np.arange(len(tracks)), "valence_se": np.full(len(tracks), 0.2)}
     library = Library(tracks, Table(track_table(tracks, columns)))
-    search = Search(lambda paths: library, ["valence"], False, Timbres(distance))
+    search = Search(lambda paths: library, ["valence"], False, Timbres(distance), None)
     playlist, _ = chosen(search, "", None, (None, None), None, "mood", Limits(**limits))
     return [track.path.as_posix() for track in playlist.tracks]
 
@@ -270,7 +272,7 @@ def test_a_playlist_keeps_each_track_on_its_line(tmp_path):
     tracks = [Track(tmp_path / name, Tags(), "", "") for name in names]
     uri = tracks[2].path.as_uri()
     assert m3u(tracks).decode().splitlines()[2::2] == [str(tmp_path / names[0]), str(tmp_path / names[1]), uri]
-    assert m3u(tracks, tmp_path).decode().splitlines()[2::2] == ["./#1.mp3", names[1], uri]
+    assert m3u(tracks, True, tmp_path).decode().splitlines()[2::2] == ["./#1.mp3", names[1], uri]
 
 
 def test_relative_paths_hold_in_a_linked_folder(library, tmp_path):

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from ..files.table import Table
 from ..library.playlists import m3u, write_playlist
@@ -23,12 +22,14 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_relative(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--relative", action="store_true", help="make a playlist's paths lead from its own folder")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--relative", action="store_true", help="make a playlist's paths lead from its own folder")
+    add("--relative-to", dest="relative", metavar="FOLDER", help="make them lead from a server's music folder, for MPD")
 
 
 def write_m3u(tracks: list[Track], options: argparse.Namespace) -> None:
     if options.output in (None, "-"):
-        sys.stdout.buffer.write(m3u(tracks, Path() if options.relative else None))
+        sys.stdout.buffer.write(m3u(tracks, options.relative))
     else:
         write_playlist(options.output, tracks, relative=options.relative)
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ..files.guard import PLAYLIST, SIMILAR, check_output
+from ..library.playlists import check_relative
 from ..models.moods import WORDS
 from .console import progress_bars, report_skipped
 from .options import add_model, add_paths
@@ -13,7 +14,7 @@ from .output import add_output_arguments, add_relative, write_m3u, write_output
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     target = add_search_arguments(parser)
-    target.add_argument("--to", metavar="SONG", help="an audio file")
+    target.add_argument("--to", metavar="SONG", help="one song, compared by its mood unless --by says otherwise")
     target.required = True
     parser.add_argument("-n", "--count", metavar="N", type=int, default=20, help="tracks to list (default: 20)")
     add_output_arguments(parser)
@@ -26,10 +27,9 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyE
     add_paths(parser)
     add_model(parser)
     add_relative(parser)
-    parser.add_argument(
-        "--by", choices=("mood", "sound"), default="mood", help="how songs are compared (default: mood)"
-    )
+    parser.add_argument("--by", choices=("both", "mood", "sound"), help="how songs are compared (default: both)")
     target = parser.add_mutually_exclusive_group()
+    target.add_argument("--like", metavar="SONG", nargs="+", action="extend", help="songs, or a playlist of them")
     target.add_argument(
         "--mood", type=mood, help=f"{', '.join(WORDS)}, neutral, or valence and arousal: --mood -0.4,0.5"
     )
@@ -37,14 +37,15 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> argparse._MutuallyE
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..library.neighbours import nearest, searching
+    from ..library.neighbours import searching
+    from ..library.requests import nearest
 
     playlist = options.m3u or Path(options.output or "").suffix.lower() in PLAYLIST.suffixes
-    check_output(
-        options.output, PLAYLIST if playlist else SIMILAR, options.force, [*options.paths, options.to, options.model]
-    )
+    inputs = [*options.paths, *(options.like or ()), options.to, options.model]
+    check_output(options.output, PLAYLIST if playlist else SIMILAR, options.force, inputs)
+    check_relative(options.relative)
     with progress_bars() as progress, searching(options.model, not options.no_cache, progress) as search:
-        library = nearest(search, options.paths, options.to, options.mood, options.count, options.by)
+        library = nearest(search, options.paths, options.to, options.like, options.mood, options.count, options.by)
     status = report_skipped(library.table.skipped)
     if playlist:
         write_m3u(library.tracks, options)

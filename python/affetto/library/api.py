@@ -1,8 +1,11 @@
 """`score`, `similar` and `playlist`: a library's jobs in one call, with the bundled model or your own."""
 
+import os
+import random
 import warnings
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, Literal
 
 from .._runtime import warn_of_skip
 from .._types import Client, Paths, Progress, StrPath, no_progress
@@ -12,9 +15,11 @@ from ..files.table import Table
 from ..models.loading import load_model
 from ..models.model import Model
 from ..models.scores.model import ScoreModel
-from .neighbours import Mood, nearest, searching
-from .playlists import write_playlist
-from .selection import Limits, Range, chosen
+from .conditions import Range
+from .neighbours import Mood, searching
+from .playlists import check_relative, write_playlist
+from .requests import Waypoint, chosen, is_song, nearest
+from .selection import Limits
 
 
 def score(
@@ -58,18 +63,20 @@ def similar(
     paths: Paths,
     *,
     to: StrPath | None = None,
+    like: Paths | None = None,
     mood: Mood | None = None,
     count: int = 20,
-    by: Literal["mood", "sound"] = "mood",
+    by: Literal["both", "mood", "sound"] | None = None,
     model: StrPath | ScoreModel | None = None,
     cache: bool | StrPath = True,
     progress: Progress = no_progress,
 ) -> Table:
-    """Find the `count` tracks under `paths` that are nearest to the audio file `to`, or to a `mood`.
+    """Find the `count` tracks under `paths` that are most `like` some songs, or nearest `to` one or to a `mood`.
 
     A mood is a word such as "calm", or a value for each of the model's dimensions. `model` and `cache` are as in
-    `score`, and so is the table, which has the nearest track first and leaves the song itself out. It adds the column
-    `distance`, between the scores. With `by="sound"` that is instead sqrt(−log k), for the DAR(10) kernel on timbre.
+    `score`, and so is the table, which has the nearest track first and leaves out the songs and all copies. It adds the
+    column `distance`. That is `by` both mood and style for `like`, and between the scores for `to`, unless `by` says
+    otherwise. With `by="sound"` it is sqrt(−log k), for the DAR(10) kernel on timbre.
 
     Examples
     --------
@@ -77,46 +84,61 @@ def similar(
     3
     """
     with searching(model, cache, progress) as search:
-        return nearest(search, paths, to, mood, count, by).table
+        return nearest(search, paths, to, like, mood, count, by).table
 
 
 def playlist(
     paths: Paths,
     *,
     mood: Mood | None = None,
-    from_mood: Mood | None = None,
-    to_mood: Mood | None = None,
+    from_mood: Waypoint | None = None,
+    via: Waypoint | Sequence[Waypoint] | None = None,
+    to_mood: Waypoint | None = None,
     like: Paths | None = None,
-    by: Literal["mood", "sound"] = "mood",
+    by: Literal["both", "mood", "sound"] = "both",
     count: int | None = None,
     minutes: float | None = None,
     per_artist: int | None = None,
     ranges: Mapping[str, Range] | None = None,
+    where: str | Sequence[str] = (),
+    shuffle: bool | int = False,
+    keep_all: bool = False,
     output: StrPath | None = None,
-    relative: bool = False,
+    relative: bool | StrPath = False,
     model: StrPath | ScoreModel | None = None,
     cache: bool | StrPath = True,
     progress: Progress = no_progress,
 ) -> Table:
-    """Choose tracks under `paths` for a playlist: of one mood, from one mood to another, or like some songs.
+    """Choose tracks under `paths` for a playlist: of one mood, along a path of moods or songs, or like some songs.
 
     Only tracks that fit are taken, and no recording twice. If too few fit, the playlist is shorter, with a warning.
     `model` and `cache` are as in `score`.
 
     Parameters
     ----------
-    mood, from_mood, to_mood
+    mood
         A word such as "calm", or a value for each of the model's dimensions.
+    from_mood, via, to_mood
+        Each is a mood, or a song that is played there. `via` may be a list of them.
     like
-        One song or several. They are compared with the tracks `by` their mood or their sound, and are left out.
+        One song or several, which are left out.
+    by
+        Whether tracks are compared by mood and style together, by mood alone, or with `like` by timbre alone.
     count, minutes
         The length. By default it is 20 tracks; with no mood or song, it is all that lie in the ranges.
     per_artist
         The most tracks by one artist.
     ranges
-        The lowest and highest value of a dimension, or of `duration`, as in {"arousal": (0.2, None)}.
+        The lowest and highest value of a dimension, `duration`, `year` or `bpm`, as in {"arousal": (0.2, None)}.
+    where
+        Conditions on the genre, artist, album or title, as in ["genre=jazz", "artist!=Mira Voss"].
+    shuffle
+        True draws afresh among the tracks that fit, favouring the best. A whole number is the seed of such a draw.
+    keep_all
+        Whether to put every track in order, fitting or not. Only `ranges` and `where` then leave any out.
     output
-        An .m3u8 file to write. With `relative`, its paths lead from its own folder.
+        An .m3u8 file to write. With `relative`, its paths lead from its own folder, or from the server's music
+        folder that `relative` names.
 
     Returns
     -------
@@ -130,12 +152,22 @@ def playlist(
     3
     """
     paths, like = path_list(paths), None if like is None else path_list(like)
-    check_output(output, PLAYLIST, False, [*paths, *(like or ())])
-    limits = Limits(count, minutes, per_artist, ranges or {})
+    way = from_mood, *_listed(via), to_mood
+    check_output(output, PLAYLIST, False, [*paths, *(like or ()), *(each for each in way if is_song(each))])
+    check_relative(relative)
+    seed = random.getrandbits(64) if shuffle is True else None if shuffle is False else shuffle
+    limits = Limits(count, minutes, per_artist, ranges or {}, _listed(where), keep_all, seed)
     with searching(model, cache, progress) as search:
-        library, shortfall = chosen(search, paths, mood, (from_mood, to_mood), like, by, limits)
+        library, shortfall = chosen(search, paths, mood, way, like, by, limits)
     if shortfall:
         warnings.warn(shortfall, stacklevel=2)
     if output is not None:
         write_playlist(output, library.tracks, relative=relative)
     return library.table
+
+
+def _listed(items: Any) -> list[Any]:
+    """A list, where one text, path or point may be given alone."""
+    if items is None:
+        return []
+    return [items] if isinstance(items, str | os.PathLike) or any(isinstance(x, Real) for x in items) else list(items)

@@ -46,21 +46,22 @@ _UNSEEN_SECONDS = 365 * _DAY
 _SAVE_SECONDS = 1.0  # bounds what a crash loses
 _CHUNK = 256
 
-_VERSION = 3  # of the tables. A catalogue of any other version is emptied.
+_VERSION = 4  # of the tables. A catalogue of any other version is emptied.
 
 # `audio` is a file's fingerprint. A file that is gone has no path or tags.
 _SCHEMA = """
     PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE;
     DROP TABLE IF EXISTS files;
-    CREATE TABLE files (path BLOB UNIQUE, state, audio, expires, damage, cue_sheet, artist, title, album, duration);
+    CREATE TABLE files (
+        path BLOB UNIQUE, state, audio, expires, damage, cue_sheet, artist, title, album, duration, genre, year, bpm);
     CREATE INDEX files_by_audio ON files (audio);
     CREATE INDEX files_by_expiry ON files (expires);
     {shelves}
     PRAGMA user_version = {version}; COMMIT;
 """
 _SHELF_SCHEMA = "DROP TABLE IF EXISTS {0}; CREATE TABLE {0} (track, maker, data, UNIQUE (track, maker));"
-_RETIRE = """UPDATE files SET path = NULL, cue_sheet = '', artist = '', title = '', album = '', expires = ?
-    WHERE path = ?"""
+_RETIRE = """UPDATE files SET path = NULL, cue_sheet = '', artist = '', title = '', album = '',
+    genre = '', year = NULL, bpm = NULL, expires = ? WHERE path = ?"""
 
 
 class Catalogue:
@@ -243,4 +244,4 @@ def _enter(tracks: Sequence[Track], database: sqlite3.Connection) -> None:
         gone = [(row,) for row, path in twins if path is None or not os.path.lexists(path)]
         database.executemany("DELETE FROM files WHERE rowid = ?", gone)
         facts = name, track.state, track.key, now + _UNSEEN_SECONDS, track.damage, track.cue_sheet, *track.tags
-        database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", facts)
+        database.execute(f"INSERT INTO files VALUES ({','.join('?' * len(facts))})", facts)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from ..audio.errors import AudioError
 from ..audio.names import Folders
 from .playlists import local_name, read_text
-from .tags import CUE_BLOCK, tag_text
+from .tags import CUE_BLOCK, tag_text, year_of
 from .tracks import Cue, Tags, Track
 
-_COMMAND = re.compile(r"^[ \t]*(FILE|TRACK|INDEX|TITLE|PERFORMER)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
+_COMMAND = re.compile(r"(?im)^[ \t]*(FILE|TRACK|INDEX|TITLE|PERFORMER|REM[ \t]+(?:GENRE|DATE))[ \t]+(.*)")
 _FILE_TYPE = re.compile(r"\s(WAVE|MP3|AIFF|FLAC|BINARY|MOTOROLA)$", re.IGNORECASE)
 _AUDIO_TRACK = re.compile(r"(\d{1,4})\s+AUDIO", re.IGNORECASE)
 _FIRST_INDEX = re.compile(r"0?1\s")
@@ -76,7 +76,7 @@ def _parse(path: Path, text: str) -> dict[str, list[Cue]]:
     files: dict[str, list[tuple[float, _Fields]]] = defaultdict(list)
     file, fields = "", disc
     unplaced = None  # the number of the audio track whose index 01 is still to come
-    for command, value in ((name.upper(), value.strip()) for name, value in _COMMAND.findall(text)):
+    for command, value in ((name.split()[-1].upper(), value.strip()) for name, value in _COMMAND.findall(text)):
         if command == "FILE":
             file = _unquoted(_FILE_TYPE.sub("", value))
         elif command == "TRACK":
@@ -102,8 +102,13 @@ def _parse(path: Path, text: str) -> dict[str, list[Cue]]:
 
 def _cues(tracks: list[tuple[float, _Fields]], disc: _Fields) -> list[Cue]:
     starts = [start for start, _ in tracks] if len(tracks) > 1 else [0.0]
-    tags = [Tags((disc | own).get("PERFORMER", ""), own.get("TITLE", ""), disc.get("TITLE", "")) for _, own in tracks]
-    return list(map(Cue, starts, [*starts[1:], None], tags))
+    album = _tags(disc)._replace(title="", album=disc.get("TITLE", ""))
+    return list(map(Cue, starts, [*starts[1:], None], [_tags(own).filled(album) for _, own in tracks]))
+
+
+def _tags(fields: _Fields) -> Tags:
+    artist, title, genre, date = (fields.get(name, "") for name in ("PERFORMER", "TITLE", "GENRE", "DATE"))
+    return Tags(artist, title, genre=genre, year=year_of(date))
 
 
 def _unquoted(text: str) -> str:

@@ -1,31 +1,39 @@
 """How far each track of a library is from a mood or from a song."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from .._checks import whole_number
 from .._runtime import Runtime
 from .._types import Array, Paths, Progress, StrPath
 from ..audio.fingerprint import LENGTH
 from ..files.identify import identity
 from ..models.loading import load_score_model
 from ..models.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point
-from ..models.scores.model import ScoreModel
-from .analysis import Sounds
+from ..models.scores.model import PEAK, ScoreModel
+from .analysis import Sounds, track_densities
 from .catalogue import Catalogue
 from .scanning import scan
-from .tracks import Library
+from .styles import directions, squared_gaps
+from .tracks import Cue, Library, Track
 
 Mood = str | Sequence[float]
 """A word such as "calm", or a value for each of a model's dimensions."""
 
 Point = dict[str, float]
+
+REACH = 0.35
+"""How far a track may be from a point, a path or a song and still fit it, if the scores are on −1..1."""
+
+_OUT_OF_REACH = 2  # the largest gap in style, which puts a track after all that fit
+_SONGS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,19 @@ class Search:
     dimensions: list[str]
     has_moods: bool
     sounds: Sounds
+    unheard_peak: Callable[[Track], float]
+
+    @property
+    def reach(self) -> float:
+        return REACH if self.has_moods else math.inf
+
+    def song(self, path: StrPath) -> Library:
+        """As `songs`, where only one will do."""
+        if Path(path).is_dir():
+            raise ValueError(f"{path}: is a folder; name one song")
+        if len((songs := self.songs(path)).tracks) > 1:
+            raise ValueError(f"{path}: is a list of tracks; name one song")
+        return songs
 
     def songs(self, paths: Paths) -> Library:
         """The songs to start from. Raises if one cannot be scored."""
@@ -44,14 +65,14 @@ class Search:
             raise songs.table.skipped[0]
         if not songs.tracks:
             raise ValueError("no song was found to start from")
-        for row in np.flatnonzero(~self._is_music(songs)):
+        for row in np.flatnonzero(~self.is_music(songs)):
             warnings.warn(f"{songs.tracks[row].path}: is not music, so its scores mean nothing", stacklevel=2)
         return songs
 
-    def candidates(self, paths: Paths, songs: Library | None = None) -> Library:
-        """The tracks to choose from: all the music under `paths`, but for the songs themselves."""
+    def candidates(self, paths: Paths, songs: Library | None = None, any_audio: bool = False) -> Library:
+        """The tracks to choose from: all the music under `paths`, or `any_audio`, but for the songs themselves."""
         library = self.scan(paths)
-        keep = self._is_music(library)
+        keep = self.is_music(library) | any_audio
         if songs:
             audio, files = {song.key[:LENGTH] for song in songs.tracks}, {identity(song.path) for song in songs.tracks}
             keys = {song.key for song in songs.tracks}
@@ -59,7 +80,7 @@ class Search:
                 if track.key[:LENGTH] in audio and {track.key, track.key[:LENGTH]} & keys:
                     keep[row] &= identity(track.path) not in files
         if not keep.any():
-            wanted = "usable audio" if self._is_music(library).all() else "music"
+            wanted = "usable audio" if self.is_music(library).all() else "music"
             raise ValueError("\n".join([f"no {wanted} was found to choose from", *map(str, library.table.skipped)]))
         return library if keep.all() else library.take(np.flatnonzero(keep))
 
@@ -83,13 +104,21 @@ class Search:
             return mood_distance(mood.lower(), *(library.table[name] for name in point))
         return distances(library, point)
 
-    def from_song(self, library: Library, songs: Library, row: int, by_sound: bool) -> Array:
-        """Each track's distance from one of the songs."""
-        if by_sound:
-            return self.sounds.distances(songs.tracks[row], library.tracks)
-        return distances(library, {name: songs.table[name][row] for name in self.dimensions})
+    def from_songs(self, library: Library, songs: Library, by: str) -> Iterator[tuple[Array, Array]]:
+        """For each song, yield every track's distance from it `by` mood, sound or both, and whether the track fits."""
+        styles = directions(library.unshown["style"]) if by == "both" else None
+        for row, song in enumerate(songs.tracks):
+            distance = distances(library, {name: songs.table[name][row] for name in self.dimensions})
+            fits = (distance <= self.reach) | (by == "sound")
+            if by == "sound":
+                distance = self.sounds.distances(song, library.tracks)
+            elif styles is not None:
+                if row % _SONGS_AT_ONCE == 0:
+                    gaps = squared_gaps(directions(songs.unshown["style"][row : row + _SONGS_AT_ONCE]), styles)
+                distance = np.sqrt(distance**2 + gaps[row % _SONGS_AT_ONCE]) + _OUT_OF_REACH * ~fits
+            yield distance, fits
 
-    def _is_music(self, library: Library) -> Array:
+    def is_music(self, library: Library) -> Array:
         return library.table["mood"] != NOT_MUSIC if self.has_moods else np.ones(len(library.tracks), bool)
 
 
@@ -99,33 +128,19 @@ def searching(model: StrPath | ScoreModel | None, cache: bool | StrPath, progres
     scorer = load_score_model(model)
     with Catalogue(cache) as catalogue:
         sounds = Sounds(scorer.front_end, catalogue, Runtime(progress=progress))
-        yield Search(partial(scan, scorer, cache=cache, progress=progress), scorer.dimensions, scorer.has_moods, sounds)
+        scanner = partial(scan, scorer, cache=cache, progress=progress)
+        yield Search(scanner, scorer.dimensions, scorer.has_moods, sounds, partial(_unheard_peak, scorer, catalogue))
 
 
-def nearest(search: Search, paths: Paths, song: StrPath | None, mood: Mood | None, count: int, by: str) -> Library:
-    """The tracks of `similar`."""
-    count, by_sound = whole_number(count, "the number of tracks"), is_by_sound(by, song)
-    if mood is not None and song is None:
-        search.point(mood)
-        library = search.candidates(paths)
-        distance = search.from_mood(library, mood)
-    elif song is not None and mood is None:
-        if Path(song).is_dir():
-            raise ValueError(f"{song}: is a folder; name one song")
-        if len((songs := search.songs(song)).tracks) > 1:
-            raise ValueError(f"{song}: is a list of tracks; name one song")
-        library = search.candidates(paths, songs)
-        distance = search.from_song(library, songs, 0, by_sound)
-    else:
-        raise ValueError("name either a song or a mood")
-    rows = nearest_first(distance)[:count]
-    return library.take(rows, distance=distance[rows])
-
-
-def is_by_sound(by: str, songs: object) -> bool:
-    if by not in ("mood", "sound") or (by == "sound" and songs is None):
-        raise ValueError('tracks are compared by "mood", or with a song also by "sound"')
-    return by == "sound"
+def _unheard_peak(model: ScoreModel, catalogue: Catalogue, track: Track) -> float:
+    """The highest arousal in a track so long that a minute could lie between its windows. It is heard in parts."""
+    count = math.ceil(track.tags.duration / (60 * model.front_end.max_windows))
+    if count < 2:
+        return -math.inf
+    times = (track.cue.start if track.cue else 0) + np.linspace(0, track.tags.duration, count + 1)
+    parts = [track.part(Cue(start, end)) for start, end in pairwise(times.tolist())]
+    heard = track_densities(model.front_end, parts, catalogue, Runtime(on_skip=lambda silent_part: None))
+    return max((model.values(each)[0, model.value_names.index(PEAK)] for _, each in heard), default=-math.inf)
 
 
 def distances(library: Library, point: Point) -> Array:

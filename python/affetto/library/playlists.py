@@ -27,15 +27,22 @@ _OF_ANOTHER_SYSTEM = re.compile(r"/(?!/)" if os.name == "nt" else r"/?[a-zA-Z]:[
 _TIME = re.compile(r"#EXTVLCOPT:(start|stop)-time=(\d{1,8}(?:\.\d+)?)")  # how VLC plays a part of a file
 
 
-def write_playlist(path: StrPath, tracks: Iterable[Track], *, relative: bool = False) -> None:
-    """Write an M3U playlist. With `relative`, its paths lead from its own folder."""
+def write_playlist(path: StrPath, tracks: Iterable[Track], *, relative: bool | StrPath = False) -> None:
+    """Write an M3U playlist. `relative` is as in `m3u`."""
+    content = m3u(tracks, relative, Path(path).parent)
     with replacing(path) as file:
-        file.write(m3u(tracks, Path(path).parent if relative else None))
+        file.write(content)
 
 
-def m3u(tracks: Iterable[Track], folder: Path | None = None) -> bytes:
-    """An extended M3U playlist in UTF-8. Its paths lead from `folder`; without one they are absolute.
+def check_relative(relative: bool | StrPath) -> None:
+    if not isinstance(relative, int | None) and not Path(relative).is_dir():
+        raise ValueError(f"{relative}: is not a folder; name the server's music folder as this computer sees it")
 
+
+def m3u(tracks: Iterable[Track], relative: bool | StrPath = False, folder: Path = Path()) -> bytes:
+    """An extended M3U playlist in UTF-8, to be kept in `folder`.
+
+    Its paths are absolute, unless they are `relative` to that folder, or `relative` names a server's music folder.
     A path that one line of UTF-8 cannot hold is written as a file URI.
     """
     lines = ["#EXTM3U"]
@@ -46,7 +53,10 @@ def m3u(tracks: Iterable[Track], folder: Path | None = None) -> bytes:
             times = {"start": track.cue.start, "stop": track.cue.end}
             lines += [f"#EXTVLCOPT:{name}-time={time:.3f}" for name, time in times.items() if time is not None]
         path = track.path.absolute()
-        line = str(path) if folder is None else _relative(path, folder)
+        if isinstance(relative, str | os.PathLike):
+            line = _inside(path, Path(relative))
+        else:
+            line = _relative(path, folder) if relative else str(path)
         lines.append(path.as_uri() if _BREAKS_A_LINE.search(line) or line != line.strip() else line)
     return "\n".join([*lines, ""]).encode()
 
@@ -58,7 +68,20 @@ def _relative(path: Path, folder: Path) -> str:
             relative = os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
     except ValueError:  # on Windows, no relative path leads to another drive
         return str(path)
-    return ("./" if re.match(r"[#\s\ufeff]", relative) else "") + Path(relative).as_posix()
+    return _entry(Path(relative))
+
+
+def _inside(path: Path, music: Path) -> str:
+    """The path from a server's music folder. A link inside it keeps its name, by which the server knows the track."""
+    path = Path(os.path.abspath(path)) if Path(os.path.abspath(path)).exists() else path.resolve()  # noqa: PTH100
+    for each in path, path.parent.resolve() / path.name, path.resolve():
+        if root := next((parent for parent in each.parents if parent.samefile(music)), None):
+            return _entry(each.relative_to(root))
+    raise ValueError(f"{path}: is not under the music folder {music}, so the server could not play it")
+
+
+def _entry(relative: Path) -> str:
+    return ("./" if re.match(r"[#\s\ufeff]", str(relative)) else "") + relative.as_posix()
 
 
 def read_playlist(path: Path, folders: Folders, on_skip: Callable[[AudioError], None]) -> list[tuple[Path, Cue | None]]:

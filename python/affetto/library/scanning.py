@@ -8,17 +8,18 @@ from operator import attrgetter
 import numpy as np
 
 from .._runtime import Runtime
-from .._types import STEP, Array, Client, Paths, Progress, StrPath, no_progress
+from .._types import STEP, Client, Paths, Progress, StrPath, no_progress
 from ..audio.each import each_checked_track, each_track
 from ..audio.errors import AudioError
 from ..files.archive import digest
 from ..files.table import Table
 from ..models.model import Model
-from ..models.scores.model import ScoreModel
+from ..models.scores.model import PEAK, ScoreModel
 from ..models.views.front_end import TrackDensities
 from .analysis import track_densities
 from .catalogue import SCORES, Catalogue
 from .sources import find_files, find_tracks
+from .styles import style_maker
 from .tracks import Library, Track, file_columns, track_table
 
 _BATCH_TRACKS = 48  # share the cost of preparing the landmarks
@@ -45,13 +46,15 @@ def scan(
         else:
             names, rows = model.dimensions, _means_of_curves(model, new, runtime)
         for track, row in rows:
-            found[track.key] = row.astype(float).tobytes()
-            catalogue.put(SCORES, maker, track, found[track.key])
+            found[track.key] = row
+            catalogue.put(SCORES, maker, track, row)
     tracks = [track for track in tracks if track.key in found]
-    values = np.frombuffer(b"".join(found[track.key] for track in tracks)).reshape(-1, len(names))
-    columns = dict(zip(names, values.T.copy(), strict=True))
+    data, size = np.frombuffer(b"".join(found[track.key] for track in tracks), np.int8), 8 * len(names)
+    data = data.reshape(len(tracks), -1 if tracks else size)
+    columns = dict(zip(names, data[:, :size].view(float).T.copy(), strict=True))
+    unshown = {"style": data[:, size:]} | ({"peak": columns[PEAK]} if PEAK in columns else {})
     columns = model.with_words(columns) if isinstance(model, ScoreModel) else columns
-    return Library(tracks, Table(track_table(tracks, columns), skipped))
+    return Library(tracks, Table(track_table(tracks, columns), skipped), unshown)
 
 
 def curve_table(model: Model, paths: Paths, client: Client | None, progress: Progress) -> Table:
@@ -74,20 +77,26 @@ def curve_table(model: Model, paths: Paths, client: Client | None, progress: Pro
 
 def _scores(
     model: ScoreModel, tracks: Sequence[Track], catalogue: Catalogue, runtime: Runtime
-) -> Iterator[tuple[Track, Array]]:
+) -> Iterator[tuple[Track, bytes]]:
+    """Yield each usable track with its values as doubles, followed by its style."""
+    if not tracks:
+        return
+    styles = style_maker(model)
     described = track_densities(model.front_end, tracks, catalogue, runtime)
     while batch := list(islice(described, _BATCH_TRACKS)):
         done, densities = zip(*batch, strict=True)
-        yield from zip(done, model.values(TrackDensities.join(densities)), strict=True)
+        joined = TrackDensities.join(densities)
+        for track, values, style in zip(done, model.values(joined), styles(joined), strict=True):
+            yield track, values.astype(float).tobytes() + style.tobytes()
 
 
-def _means_of_curves(model: Model, tracks: Sequence[Track], runtime: Runtime) -> Iterator[tuple[Track, Array]]:
+def _means_of_curves(model: Model, tracks: Sequence[Track], runtime: Runtime) -> Iterator[tuple[Track, bytes]]:
     _, follow = model.follower()
     files = [list(parts) for _, parts in groupby(tracks, attrgetter("path"))]
     for index, (values, sounding) in each_track(follow, [parts[0].path for parts in files], runtime):
         for track in files[index]:
             start, duration = track.excerpt or (0, np.inf)
             if steps := [step for step in sounding if 0 <= step * STEP - start < duration]:
-                yield track, values[steps].mean(axis=0, dtype=float)
+                yield track, values[steps].mean(axis=0, dtype=float).tobytes()
             else:
                 runtime.on_skip(AudioError(track.path, "is silent"))

@@ -1,37 +1,40 @@
 """Choosing the tracks of a playlist. Only tracks that fit are taken, so it may be shorter than was asked for."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._checks import positive_number, whole_number
-from .._types import Array, Paths
+from .._types import Array
+from ..models.moods import DOUBTFUL_AROUSAL
 from .artists import artists_by_tag
-from .neighbours import Mood, Search, distances, is_by_sound, nearest_first
+from .conditions import Range
+from .neighbours import Mood, Point, Search, nearest_first
 from .recordings import Recordings
 from .tracks import Library
-
-REACH = 0.35
-"""How far a track may be from a point, a path or a song and still fit it, if the scores are on −1..1."""
+from .ways import Plan, Way, distances_from_legs
 
 USUAL_COUNT = 20
 
-Range = tuple[float | None, float | None]
+_INTERLUDE_SECONDS = 30
+_WHIM = 1.0  # the most that shuffling adds to a track's cost on a path
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The length of a playlist, its most tracks by one artist, and the lowest and highest values of some columns."""
+    """The options of `playlist` beside its aim. `seed` is that of the shuffle, if there is one."""
 
     count: int | None = None
     minutes: float | None = None
     per_artist: int | None = None
     ranges: Mapping[str, Range] = field(default_factory=dict)
+    where: Sequence[str] = ()
+    keep_all: bool = False
+    seed: int | None = None
 
-    def check(self, dimensions: list[str]) -> None:
+    def check(self) -> None:
         if self.count is not None and self.minutes is not None:
             raise ValueError("give a number of tracks or of minutes, not both")
         for number, what in (self.count, "the number of tracks"), (self.per_artist, "the limit for each artist"):
@@ -39,127 +42,79 @@ class Limits:
                 whole_number(number, what)
         if self.minutes is not None:
             positive_number(self.minutes, "the number of minutes")
-        for name, (low, high) in self.bounds().items():
-            if name not in (*dimensions, "duration"):
-                raise ValueError(f"there is no range of {name!r}; choose from {', '.join(dimensions)}, duration")
-            if not low <= high:
-                raise ValueError(f"the range of {name} is empty: it goes from {low:g} down to {high:g}")
-
-    def bounds(self) -> dict[str, tuple[float, float]]:
-        return {
-            name: (-math.inf if low is None else low, math.inf if high is None else high)
-            for name, (low, high) in self.ranges.items()
-        }
-
-    def within(self, library: Library) -> Array:
-        """Which tracks lie in all the ranges."""
-        fits = np.ones(len(library.tracks), bool)
-        for name, (low, high) in self.bounds().items():
-            fits &= (library.table[name] >= low) & (library.table[name] <= high)
-        return fits
-
-
-def chosen(
-    search: Search,
-    paths: Paths,
-    mood: Mood | None,
-    way: tuple[Mood | None, Mood | None],
-    like: Paths | None,
-    by: str,
-    limits: Limits,
-) -> tuple[Library, str | None]:
-    """The tracks of `playlist`, and a message if there are fewer than were asked for."""
-    start, end = way
-    if (start is None) != (end is None):
-        raise ValueError("a path between moods needs both the mood to go from and the mood to go to")
-    if sum(aim is not None for aim in (mood, start, like)) > 1:
-        raise ValueError("name only one of a mood, a path between moods, and songs")
-    by_sound = is_by_sound(by, like)
-    limits.check(search.dimensions)
-    for each in mood, start, end:
-        if each is not None:
-            search.point(each)  # so that a mistake shows before the scan
-    songs = None if like is None else search.songs(like)
-    library = search.candidates(paths, songs)
-    selection = Selection(search, library, limits, songs)
-    if mood is not None:
-        selection.fill_with_mood(mood)
-    elif start is not None and end is not None:
-        selection.fill_along(start, end)
-    elif songs:
-        selection.fill_like(songs, by_sound)
-    else:
-        selection.fill_with_any()
-    if not selection.rows:
-        hint = "`similar` lists the nearest ones, however far they are"
-        raise ValueError(f"too few tracks fit: none of the {len(library.tracks):,} does; {hint}")
-    return library.take(selection.rows), selection.shortfall
+        if self.keep_all and (self.count or self.minutes or self.per_artist):
+            raise ValueError("a playlist of all the tracks can have no length, and no limit for each artist")
+        if self.seed is not None and not (isinstance(self.seed, int | np.integer) and self.seed >= 0):
+            raise ValueError(f"the seed of a shuffle must be a whole number from 0 up, not {self.seed!r}")
 
 
 class Selection:
-    """A playlist in the making. Call one of the `fill` methods, and then read `rows` and `shortfall`."""
+    """A playlist in the making. Call one of the `fill` methods, and then read the `rows` of its `library`."""
 
-    def __init__(self, search: Search, library: Library, limits: Limits, songs: Library | None = None) -> None:
-        """No track is taken that is the same recording as an earlier one, or as one of the `songs`."""
-        self._search, self._library, self._limits = search, library, limits
-        self._reach = REACH if search.has_moods else math.inf
-        self._sizes = library.table["duration"] / 60 if limits.minutes else np.ones(len(library.tracks))
-        self._allowed = limits.within(library) & (self._sizes > 0)
+    def __init__(self, search: Search, library: Library, allowed: Array, limits: Limits, songs: Library | None) -> None:
+        """Only `allowed` tracks are taken, and none that is the same recording as an earlier one or a song."""
+        self.library = library + songs if songs else library
+        self.rows: list[int] = []
+        self._search, self._limits, self._first_song = search, limits, len(library.tracks)
+        self._random = None if limits.seed is None else np.random.default_rng(limits.seed)
+        seconds = self.library.table["duration"]
+        self._sizes = seconds / 60 if limits.minutes else np.ones(len(seconds))
+        self._allowed = np.pad(allowed, (0, len(seconds) - len(allowed))) & (self._sizes > 0)
+        shortest = 0 if "duration" in limits.ranges else min(_INTERLUDE_SECONDS, np.median(seconds) / 2)
+        self._eligible = self._allowed & ~(seconds < shortest)
         self._wanted = limits.minutes or limits.count or USUAL_COUNT
         self._slack = self._filled = 0.0
-        self._artists = artists_by_tag(track.tags.artist for track in library.tracks) if limits.per_artist else {}
-        self._tracks_by_artist = Counter[str]()
-        self._recordings = Recordings(search, library, self._allowed, songs)
-        self.rows: list[int] = []
+        artists = (track.tags.artist for track in self.library.tracks)
+        self._artists, self._tracks_by_artist = artists_by_tag(artists) if limits.per_artist else {}, Counter[str]()
+        self._recordings = Recordings(search, library, allowed, songs)
 
     def fill_with_any(self) -> None:
         """With no length, take all in their own order. Else take them in an order that is as good as random."""
         rows = np.flatnonzero(self._allowed)
-        if self._limits.minutes or self._limits.count:
-            self._fill(sorted(rows, key=lambda row: self._library.tracks[row].key))
-        else:
+        if not (has_length := self._limits.minutes or self._limits.count):
             self._wanted = len(rows)
-            self._fill(rows)
+        if self._random:
+            rows = self._random.permutation(rows)
+        elif has_length:
+            rows = np.array(sorted(rows, key=lambda row: self.library.tracks[row].key), int)
+        self._fill(rows)
 
     def fill_with_mood(self, mood: Mood) -> None:
         """Take the tracks that have a mood word, or lie near a point, the best first."""
-        distance = self._search.from_mood(self._library, mood)
-        fits = self._library.table["mood"] == mood.lower() if isinstance(mood, str) else distance <= self._reach
-        self._fill(nearest_first(distance, fits & self._allowed))
+        distance = self._search.from_mood(self.library, mood)
+        fits = self.library.table["mood"] == mood.lower() if isinstance(mood, str) else distance <= self._search.reach
+        self._fill(self._ranked(distance, fits), self._is_calm(self._search.point(mood)))
 
-    def fill_like(self, songs: Library, by_sound: bool) -> None:
+    def fill_like(self, songs: Library, by: str) -> None:
         """Take each song's nearest track in turn, then each one's second nearest, and so on."""
         turn = np.full(len(self._sizes), np.inf)
-        for song in range(len(songs.tracks)):
-            distance = self._search.from_song(self._library, songs, song, by_sound)
-            rows = nearest_first(distance, self._allowed & (by_sound or distance <= self._reach))
+        for song, (distance, fits) in enumerate(self._search.from_songs(self.library, songs, by)):
+            rows = self._ranked(distance, fits, len(songs.tracks))
             turn[rows] = np.minimum(turn[rows], song + len(songs.tracks) * np.arange(len(rows)))
-        self._fill(nearest_first(turn))
+        liveliest = {name: songs.table[name].max() for name in self._search.dimensions}
+        self._fill(nearest_first(turn), by != "sound" and self._is_calm(liveliest))
 
-    def fill_along(self, start: Mood, end: Mood) -> None:
-        """Take the track nearest to each of evenly spaced points between two moods, and order them along the way."""
-        first, last = self._search.point(start), self._search.point(end)
-        names = [name for name in first if name in last]
-        origin, way = np.array([(first[name], last[name] - first[name]) for name in names]).T
-        scores = np.column_stack([self._library.table[name] for name in names]) - origin
-        along = scores @ way / (way @ way or 1)
-        near = np.linalg.norm(scores - along.clip(0, 1)[:, None] * way, axis=1) <= self._reach
-        rows = np.flatnonzero(near & self._allowed)
-        if not len(rows):
+    def fill_along(self, points: list[Point], stops: list[int], by: str) -> None:
+        """Take tracks near evenly spaced places on the way through some points. The songs stand at their `stops`."""
+        names = [name for name in points[0] if all(name in point for point in points)]
+        corners = np.array([[point[name] for name in names] for point in points])
+        scores = np.column_stack([self.library.table[name] for name in names])
+        styles = self.library.unshown["style"][:, : None if by == "both" else 0]
+        whims = self._random.uniform(0, _WHIM, len(scores)) if self._random else np.zeros(len(scores))
+        songs = {stop: row for row, stop in enumerate(stops, self._first_song)}
+        if self._limits.keep_all:
+            rows = np.flatnonzero(self._allowed)
+            self.rows = Way(corners, len(rows), scores, styles, whims, songs).with_all(rows)
             return
-        typical, nearby = self._set_slack(rows), self._library.take(rows)
-        length, untried, gone = min(self._wanted, self._sizes[rows].sum()), np.ones(len(rows), bool), 0.0
-        while gone < length - self._slack or not gone:
-            place = origin + way * min(1.0, gone / max(length - typical, typical))
-            distance = np.where(untried, distances(nearby, dict(zip(names, place, strict=True))), np.inf)
-            step = typical  # a stretch with no track is left out, and not made up for elsewhere
-            while untried[best := distance.argmin()] and distance[best] <= self._reach:
-                untried[best], distance[best] = False, np.inf
-                if self._take(rows[best]):
-                    step = self._sizes[rows[best]]
-                    break
-            gone += step
-        self.rows.sort(key=along.__getitem__)
+        for row in songs.values():
+            self._count(row)
+        rows = np.flatnonzero(self._eligible & (distances_from_legs(corners, scores) <= self._search.reach))
+        if len(rows) or songs:
+            typical = self._set_slack(np.array([*rows, *songs.values()]))
+            length = min(self._wanted, self._filled + self._sizes[rows].sum())
+            way = Way(corners, round(length / typical), scores, styles, whims, songs)
+            steps = list(self._walk(Plan(way, rows, self._search.reach), names, length, typical))
+            self.rows = way.in_order(np.array(self.rows, int), np.array(steps, int))
 
     @property
     def shortfall(self) -> str | None:
@@ -171,14 +126,45 @@ class Selection:
             f"too few tracks fit: the playlist has {round(self._filled, 1):g} of the {self._wanted:g} {unit} asked for"
         )
 
-    def _fill(self, rows: Iterable[int]) -> None:
-        if rows := list(rows):
-            self._set_slack(rows)
-        for row in rows:
-            if self._take(row) and self._is_full():
-                break
+    def _walk(self, plan: Plan, names: list[str], length: float, typical: float) -> Iterator[int]:
+        """Take tracks until they and the songs have this length, and yield the step of each."""
+        way, gone, last = plan.way, 0.0, None
+        songs = [(way.stops[point], row) for point, row in way.songs.items()]
+        while gone < length - self._slack or not gone:
+            step = round(min(1.0, gone / max(length - typical, typical)) * (len(way.places) - 1))
+            is_calm = self._is_calm(dict(zip(names, way.places[step], strict=True)))
+            if songs and songs[0][0] <= step:
+                row: int | None = songs.pop(0)[1]
+            elif (row := next((row for row in plan.choices(step, last) if self._take(row, is_calm)), None)) is not None:
+                yield step
+            # A stretch with no track is left out, and not made up for elsewhere.
+            gone, last = (gone + typical, last) if row is None else (gone + self._sizes[row], row)
 
-    def _set_slack(self, rows: Array | list[int]) -> float:
+    def _ranked(self, distance: Array, fits: Array, turns: int = 1) -> Array:
+        """The rows that fit, the nearest first. They are to fill one in so many `turns` of the playlist.
+
+        In a shuffle, the rows that would be taken without it have half the odds, however many others there are.
+        """
+        if self._limits.keep_all:
+            rows = nearest_first(np.nan_to_num(distance), self._allowed)
+        else:
+            rows = nearest_first(distance, fits & self._eligible)
+        if self._random is None or not len(rows):
+            return rows
+        taken = self._wanted / np.median(self._sizes[rows]) / turns
+        log_odds = -2 * np.log(np.arange(len(rows)) + taken)
+        return rows[np.argsort(-log_odds - self._random.gumbel(size=len(rows)))]
+
+    def _fill(self, rows: Array, is_calm: bool = False) -> None:
+        if self._limits.keep_all:
+            self.rows = rows.tolist()
+        elif len(rows):
+            self._set_slack(rows)
+            for row in rows.tolist():
+                if self._take(row, is_calm) and self._is_full():
+                    break
+
+    def _set_slack(self, rows: Array) -> float:
         """Let the length be off by half a typical track, and return that track's size."""
         typical = float(np.median(self._sizes[rows]))
         self._slack = typical / 2
@@ -187,16 +173,27 @@ class Selection:
     def _is_full(self) -> bool:
         return self._filled >= self._wanted - self._slack
 
-    def _take(self, row: int) -> bool:
-        """Add a track, unless it would break a limit or repeat a recording."""
+    def _is_calm(self, point: Point) -> bool:
+        return self._search.has_moods and point["arousal"] <= -DOUBTFUL_AROUSAL
+
+    def _is_loud(self, row: int) -> bool:
+        """Whether a passage of a track is energetic, or far livelier than the whole."""
+        limit = min(DOUBTFUL_AROUSAL, self.library.table["arousal"][row] + self._search.reach)
+        return self.library.unshown["peak"][row] > limit or self._search.unheard_peak(self.library.tracks[row]) > limit
+
+    def _take(self, row: int, is_calm: bool) -> bool:
+        """Add a track, unless it would break a limit, repeat a recording, or be loud where the list `is_calm`."""
         if self._filled + self._sizes[row] > self._wanted + self._slack:
             return False
-        artists = self._artists.get(self._library.tracks[row].tags.artist, ())
-        if any(self._tracks_by_artist[name] == self._limits.per_artist for name in artists):
+        artists = self._artists.get(self.library.tracks[row].tags.artist, ())
+        if any(self._tracks_by_artist[name] >= (self._limits.per_artist or 0) for name in artists):
             return False
-        if not self._recordings.add(row):
+        if (is_calm and self._is_loud(row)) or not self._recordings.add(row):
             return False
         self.rows.append(row)
-        self._tracks_by_artist.update(artists)
-        self._filled += self._sizes[row]
+        self._count(row)
         return True
+
+    def _count(self, row: int) -> None:
+        self._tracks_by_artist.update(self._artists.get(self.library.tracks[row].tags.artist, ()))
+        self._filled += self._sizes[row]

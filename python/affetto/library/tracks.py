@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +13,24 @@ from .._types import Array, Excerpt
 from ..files.table import Table
 
 _TO_THE_END = 1e8  # seconds
+_SHOWN = ("artist", "title", "album", "duration")  # the tags that a table has
 
 
 class Tags(NamedTuple):
-    """What a track says about itself. A tag that it lacks is empty, and an unknown duration is NaN."""
+    """What a track says about itself. A tag that it lacks is empty or None, and an unknown duration is NaN."""
 
     artist: str = ""
     title: str = ""
     album: str = ""
     duration: float = math.nan
+    genre: str = ""
+    """As in the file, where one field may hold several."""
+    year: int | None = None
+    bpm: float | None = None
+
+    def filled(self, other: "Tags") -> "Tags":
+        """With the `other` tags in place of those that are missing, but for the duration."""
+        return Tags._make(own or given for own, given in zip(self, other, strict=True))._replace(duration=self.duration)
 
     def label(self, name: str) -> str:
         """The artist and the title, with `name` for a title that is missing."""
@@ -68,10 +78,9 @@ class Track(NamedTuple):
     def part(self, cue: Cue) -> "Track":
         """The track that `cue` marks in this file. If that is the whole file, it only fills in missing tags."""
         if not (cue.start or cue.end):
-            artist, title, album = (own or given for own, given in zip(self.tags[:3], cue.tags[:3], strict=True))
-            return self._replace(tags=Tags(artist, title, album, self.tags.duration))
-        artist, album = cue.tags.artist or self.tags.artist, cue.tags.album or self.tags.album
-        tags = Tags(artist, cue.tags.title, album, round((cue.end or self.tags.duration) - cue.start, 3))
+            return self._replace(tags=self.tags.filled(cue.tags))
+        duration = round((cue.end or self.tags.duration) - cue.start, 3)
+        tags = cue.tags._replace(duration=duration).filled(self.tags._replace(title="", bpm=None))
         return self._replace(tags=tags, key=f"{self.key} {cue.start:.3f} {cue.end or 0:.3f}", cue=cue)
 
 
@@ -81,13 +90,22 @@ class Library:
 
     tracks: list[Track]
     table: Table
+    unshown: dict[str, Array] = field(default_factory=dict)
+    """What a scan finds besides, with a row for each track: its `style`, and with mood words its `peak` of arousal."""
 
     def take(self, rows: Sequence[int] | Array, **added: Array) -> "Library":
         """Only these rows, in this order. The `added` columns go before the tags."""
         rows = np.asarray(rows, int)
         columns = {name: column[rows] for name, column in self.table.items()}
-        tags = {name: columns.pop(name) for name in Tags._fields}
-        return Library([self.tracks[row] for row in rows], Table(columns | added | tags, self.table.skipped))
+        tags = {name: columns.pop(name) for name in _SHOWN}
+        unshown = {name: values[rows] for name, values in self.unshown.items()}
+        return Library([self.tracks[row] for row in rows], Table(columns | added | tags, self.table.skipped), unshown)
+
+    def __add__(self, other: "Library") -> "Library":
+        """Followed by the tracks of another scan with the same model."""
+        columns = {name: np.concatenate([column, other.table[name]]) for name, column in self.table.items()}
+        unshown = {name: np.concatenate([values, other.unshown[name]]) for name, values in self.unshown.items()}
+        return Library(self.tracks + other.tracks, Table(columns, self.table.skipped), unshown)
 
 
 def track_table(tracks: Sequence[Track], columns: dict[str, Array]) -> dict[str, Array]:
@@ -106,5 +124,5 @@ def file_columns(files: Sequence[Path], dtype: type = str) -> dict[str, Array]:
 
 def tag_columns(tags: Sequence[Tags]) -> dict[str, Array]:
     """The text is held as objects, since an array of strings gives every row the room of the longest."""
-    columns = dict(zip(Tags._fields, np.array(tags, object).reshape(-1, len(Tags._fields)).T, strict=True))
+    columns = {name: np.array(list(map(attrgetter(name), tags)), object) for name in _SHOWN}
     return columns | {"duration": columns["duration"].astype(float)}

@@ -21,6 +21,8 @@ from .detector import Detector
 from .heads import BIPOLAR, Head
 
 _IS_MUSIC = "(is music)"  # 1 or 0: remembered with the scores, and shown only through the mood
+PEAK = "(peak arousal)"
+"""The arousal of a track's liveliest window: remembered with the scores, and not shown."""
 
 
 def check_names(dimensions: Sequence[str]) -> None:
@@ -85,10 +87,16 @@ class ScoreModel(Model):
 
         A track's score and variance are the means over its windows.
         """
+        return self._predict(tracks)[:2]
+
+    def _predict(self, tracks: TrackDensities) -> tuple[Array, Array, Array]:
+        """As `predict`, and each track's highest scores in any window."""
         heads = list(self.heads.values())
         scores, kernels = self.window_scores(tracks, [head.weights for head in heads])
         variances = np.column_stack([head.variance(kernel) for head, kernel in zip(heads, kernels, strict=True)])
-        return tracks.track_means(scores).clip(-self.bounds, self.bounds), np.sqrt(tracks.track_means(variances))
+        means = tracks.track_means(scores).clip(-self.bounds, self.bounds)
+        peaks = np.maximum.reduceat(scores, tracks.counts.cumsum() - tracks.counts)
+        return means, np.sqrt(tracks.track_means(variances)), peaks
 
     def columns(self, tracks: TrackDensities) -> dict[str, Array]:
         """Give the scores, standard errors and moods of described tracks, as the columns of `score` have them."""
@@ -134,16 +142,21 @@ class ScoreModel(Model):
     @property
     def value_names(self) -> list[str]:
         """The names of the numbers that it computes for a track."""
-        return [*self.heads, *(f"{name}_se" for name in self.heads), *([_IS_MUSIC] if self.detector else [])]
+        unshown = ([_IS_MUSIC] if self.detector else []) + ([PEAK] if self.has_moods else [])
+        return [*self.heads, *(f"{name}_se" for name in self.heads), *unshown]
 
     def with_words(self, columns: dict[str, Array]) -> dict[str, Array]:
         """The columns of those numbers as a table shows them, with the mood."""
         is_music = columns.pop(_IS_MUSIC, True)
         if self.has_moods:
+            del columns[PEAK]
             words = mood_words(columns["valence"], columns["arousal"])
             columns.setdefault("mood", np.where(is_music, words, NOT_MUSIC))
         return columns
 
     def values(self, tracks: TrackDensities) -> Array:
         """A row for each track, with the columns `value_names`."""
-        return np.column_stack([*self.predict(tracks), *([self.detector.is_music(tracks)] if self.detector else [])])
+        scores, errors, peaks = self._predict(tracks)
+        is_music = [self.detector.is_music(tracks)] if self.detector else []
+        peak = [peaks[:, self.dimensions.index("arousal")]] if self.has_moods else []
+        return np.column_stack([scores, errors, *is_music, *peak])
