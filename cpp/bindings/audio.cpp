@@ -3,7 +3,14 @@
 
 #include "affetto/dsp/descriptors.hpp"
 #include "affetto/dsp/levels.hpp"
+#include "affetto/dsp/moments.hpp"
+#include "affetto/dsp/ogg.hpp"
 #include "bindings.hpp"
+
+namespace affetto::dsp {
+// The streams use this one too.
+template std::pair<Table<float>, Table<float>> spectra(const Frames<float, float>&, Index, const TableView<float>&);
+}  // namespace affetto::dsp
 
 namespace affetto::bindings {
 namespace {
@@ -65,20 +72,22 @@ Column<Index> prominent_peaks(const ColumnView<double>& curve, double prominence
     return Column<double>::Map(peaks.places.data(), std::ssize(peaks.places)).cast<Index>();
 }
 
-void require_block(Floats block) {
+auto checked_mix(Mixer& mixer, Floats block) {
     require(block.size() > 0 && (block.cols() == 1 || block.outerStride() == block.rows()), "need contiguous frames");
+    return mixer(block);
 }
 
-auto checked_mix(Floats block, const ColumnView<float>& weights) {
-    require_block(block);
-    require(weights.size() == block.rows(), "need a weight for each channel");
-    return mix(block, weights);
+auto checked_onset(const ColumnView<float>& samples, Index hop, double threshold, bool from_end) {
+    require(samples.size() > 0 && hop > 0, "need samples, and a positive hop");
+    return onset(samples, hop, threshold, from_end);
 }
 
-auto checked_energies(Floats block, Index step) {
-    require_block(block);
-    require(step > 0, "the step must be positive");
-    return energies(block, step);
+auto checked_range_moments(const TableView<double>& x, Starts first, Starts last) {
+    require(first.size() == last.size(), "need an end for each start");
+    for (Index i = 0; i < first.size(); ++i)
+        require(std::min(first[i], last[i]) >= 0 && std::max(first[i], last[i]) <= x.cols(),
+                "a range lies outside the series");
+    return range_moments(x, first, last);
 }
 
 auto checked_hop_powers(const ColumnView<float>& samples, Index hop) {
@@ -95,8 +104,13 @@ void bind_audio(py::module_& module) {
     bind_descriptors<float>(module);
     bind_descriptors<double>(module);
     module.def("prominent_peaks", &prominent_peaks, Unlocked());
-    module.def("mix", &checked_mix, Unlocked());
-    module.def("energies", &checked_energies, Unlocked());
+    module.def("range_moments", &checked_range_moments, Unlocked());
+    py::class_<Mixer>(module, "Mixer", py::module_local()).def(py::init()).def("mix", &checked_mix, Unlocked());
+    module.def("momentary_powers", &momentary_powers, Unlocked());
+    module.def("gated_power", &gated_power, Unlocked());
+    module.def("ogg_pages", &ogg_pages, Unlocked());
+    module.def("onset", &checked_onset, Unlocked());
+    module.def("levelled", &levelled, Unlocked());
     module.def("hop_powers", &checked_hop_powers, Unlocked());
 }
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 import affetto
 from affetto.audio.decode import RATE
 from affetto.audio.mfcc import mel_bank as mfcc_bank
-from affetto.audio.streams import bands, extract
-from affetto.audio.streams.analysis import Analysis, long_spectrum, short_spectrum
+from affetto.audio.streams import extract
+from affetto.audio.streams.constants import constants
 from audio_files import music
 
 librosa = pytest.importorskip("librosa")
@@ -27,17 +27,15 @@ def htk_bank(size, count, low, high, norm):
     return librosa.filters.mel(sr=RATE, n_fft=size, n_mels=count, fmin=low, fmax=high, htk=True, norm=norm)
 
 
-@pytest.mark.parametrize(("step", "size"), [(short_spectrum, 1024), (long_spectrum, 4096)])
-def test_the_spectra_of_the_streams(y, step, size):
-    ours, theirs = step(Analysis(y)).magnitudes, stft(y, bands.hann(size), size // 4).T
-    assert_allclose(ours, theirs[:, : ours.shape[1]], atol=1e-6 * theirs.max())
-
-
-def test_the_mel_bank_and_cepstrum_of_the_streams(y):
-    bank = htk_bank(1024, 48, 30, 9000, None)[:, :417]
-    assert_allclose(bands.mel_bank(), bank.T, atol=1e-6)
-    mel = bank @ stft(y, bands.hann(1024), 256)[:417] ** 2 * short_spectrum(Analysis(y)).scale ** 2
-    assert_allclose(extract(y, ["cepstrum"])["cepstrum"], librosa.feature.mfcc(S=np.log(mel + 1e-6)).T, atol=1e-3)
+def test_the_cepstrum_and_levels_of_the_streams(y):
+    power, hertz = stft(y, np.hanning(1026)[1:-1], 256)[:417] ** 2, np.arange(417) * RATE / 1024
+    mel = htk_bank(1024, 48, 30, 9000, None)[:, :417] @ power / np.mean(hertz**2 / (hertz**2 + 100**2) @ power) + 1e-6
+    ours = extract(y, ["cepstrum", "levels"])
+    assert_allclose(ours["cepstrum"], librosa.feature.mfcc(S=np.log(mel)).T, atol=1e-3)
+    bands = mel.T @ constants()["16_groups"]
+    ranked = np.sort(np.log(bands), axis=0)[(np.array([0.1, 0.5, 0.9, 0.98]) * len(bands)).astype(int)]
+    expected = [np.log(bands.mean(axis=0)), np.log(bands).mean(axis=0), *np.diff(ranked, axis=0)]
+    assert_allclose(ours["levels"].reshape(5, 16), expected, atol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore:Empty filters")

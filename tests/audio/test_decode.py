@@ -10,6 +10,7 @@ import soundfile
 import soxr
 
 import affetto
+from affetto.audio import ffmpeg
 from affetto.audio.decode import RATE, AudioError, load, load_excerpt, stream
 from audio_files import encode, music, relative_error, write
 
@@ -64,8 +65,26 @@ def test_a_sample_rate_that_changes_midway(tmp_path):
 def test_blocks_join_without_a_seam(tmp_path):
     path = write(tmp_path / "a.mp3", stereo(music(10, 44100)), 44100)
     whole = soxr.resample(soundfile.read(path, dtype="float32")[0].mean(axis=1), 44100, RATE)
-    assert len(list(stream(path))) > 3
-    np.testing.assert_allclose(load(path), whole, atol=1e-5)
+    blocks = list(stream(path, to_end=False))
+    assert len(blocks) > 3
+    np.testing.assert_allclose(np.concatenate(blocks), whole, atol=1e-5)
+    np.testing.assert_array_equal(np.concatenate(blocks), load(path))
+
+
+@pytest.mark.parametrize(("bit_rate", "is_damaged", "by_ffmpeg"), [(96_000, 0, 1), (96_000, 1, 0), (24_000, 0, 0)])
+def test_only_whole_rich_opus_goes_to_ffmpeg_and_it_has_the_same_samples(
+    tmp_path, monkeypatch, bit_rate, is_damaged, by_ffmpeg
+):
+    path, used = encode(tmp_path / "a.opus", music(5.01, 48000), 48000, "libopus", bit_rate=bit_rate), []
+    expected = soxr.resample(soundfile.read(path, dtype="float32")[0], 48000, RATE)
+    if is_damaged:
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes(data)
+    monkeypatch.setattr(ffmpeg, "graph_blocks", lambda *of, real=ffmpeg.graph_blocks: used.append(of[1]) or real(*of))
+    samples, count = load(path), RATE if is_damaged else None
+    assert used.count("ogg") == by_ffmpeg
+    np.testing.assert_allclose(samples[:count], expected[:count], atol=1e-4)
 
 
 @pytest.mark.parametrize("channels", [2, 6])

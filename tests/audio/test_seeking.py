@@ -58,18 +58,19 @@ def assert_alike(sought, whole):
         ("no-length.mp3", 44100, {"compression_level": 0.9, "bitrate_mode": "CONSTANT"}),
         ("a.m4a", 32000, {}),
         ("alac.m4a", 44100, {}),
+        ("a.webm", 48000, {}),
     ],
 )
 def test_any_part_of_any_format_is_what_load_gives(tmp_path, capfd, both, name, rate, options):
     path, y = tmp_path / name, stereo(10, rate)
-    encode(path, y, rate, "alac") if name == "alac.m4a" else write(path, y, rate, **options)
+    codec = {"alac.m4a": "alac", "a.webm": "libopus"}.get(name)
+    encode(path, y, rate, codec) if codec else write(path, y, rate, **options)
     if name.startswith("tagged"):
         path.write_bytes(ID3 + path.read_bytes())
     whole = load(path)
     with seekable(path, 5) as track:
         assert track.samples == pytest.approx(len(whole), abs=1)
-        end = track.samples - 500 * (name == "ffmpeg.opus")  # the two decoders differ a little in the last packet
-        for start in 140_001, 0, end - 3000, 70_000:
+        for start in 140_001, 0, track.samples - 3000, 70_000:
             assert relative_error(track.read(start, start + 3000), whole[start:]) < 0.01
     sought, expected, was_read_through = both(path)
     assert not was_read_through
@@ -86,6 +87,22 @@ def test_opus_in_its_speech_mode_keeps_its_decoder(tmp_path):
         container.mux(stream.encode(frame) + stream.encode(None))
     with seekable(path, 5) as track:
         assert relative_error(track.read(0, 50_000), load(path)) < 1e-4
+
+
+@pytest.mark.parametrize("fault", ["cut off", "joined", "written live", "vorbis"])
+def test_a_webm_is_read_through_unless_it_is_whole_opus(tmp_path, both, fault):
+    path, options = tmp_path / "a.webm", {"live": "1"} if fault == "written live" else {}
+    with av.open(str(path), "w", container_options=options) as container:
+        codec = "vorbis" if fault == "vorbis" else "libopus"
+        stream = container.add_stream(codec, 48000, options={"strict": "experimental", "compression_level": "0"})
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(stereo(14, 48000).T, np.float32), "fltp", "stereo")
+        frame.sample_rate, frame.pts = 48000, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
+    data = path.read_bytes()
+    path.write_bytes({"cut off": data[: len(data) * 4 // 5], "joined": 2 * data}.get(fault, data))
+    sought, whole, was_read_through = both(path)
+    assert was_read_through
+    assert_array_equal(sought, whole)
 
 
 def test_vorbis_is_exact_after_short_seeks_and_in_its_last_page(tmp_path, rng):

@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from affetto.audio.decode import RATE
+from affetto.audio.decode import RATE, load
 from affetto.audio.mfcc import mfcc
-from affetto.audio.streams import STREAMS, bands, column_names, extract, harmony, pitch, rhythm, tonality
-from affetto.audio.streams.analysis import FRAME_RATE, Analysis
+from affetto.audio.streams import STREAMS, SUMMARIES, column_names, extract
+from affetto.audio.streams.constants import BEAT_MULTIPLES, FRAME_RATE, GAPS, STEPS, TRICHORDS, constants
 
 TIME = np.arange(10 * RATE) / RATE
 MAJOR_CADENCE = [(48, 60, 64, 67), (41, 60, 65, 69), (43, 59, 62, 67), (48, 60, 64, 67)]
@@ -63,6 +65,24 @@ def test_any_window_gives_finite_frames_of_the_usual_width(rng, seconds, kind):
     for name, frames in streams.items():
         assert (frames.dtype, frames.shape[1]) == (np.float32, usual[name].shape[1]), name
         assert np.isfinite(frames).all(), name
+        assert (len(frames) == 1) == (name in SUMMARIES), name
+
+
+@pytest.mark.parametrize(("window", "part"), [("long", slice(None)), ("short", slice(50_000, 83_333))])
+def test_the_streams_keep_the_values_that_stored_models_were_trained_on(window, part):
+    """The stored values are every 37th frame, from an earlier implementation in NumPy."""
+    tests = Path(__file__).parents[1]
+    with np.load(tests / "audio/stored_streams.npz") as stored:
+        for name, frames in extract(load(tests / "models/stored/audio/long.flac")[part], STREAMS).items():
+            np.testing.assert_allclose(frames[::37], stored[f"{window}/{name}"], rtol=1e-3, atol=1e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("steps", [3, 10_000])
+def test_the_quantiles_of_crest_are_numpys_even_among_many_ties(rng, steps):
+    peaks = rng.integers(1, steps, 101) / steps
+    samples = np.outer(peaks, (-1.0) ** np.arange(512)).ravel()
+    expected = np.quantile(peaks / np.sqrt(np.mean(peaks**2)) + 0.02, [0.5, 0.75, 0.9, 0.97, 0.995])
+    np.testing.assert_allclose(np.exp(stream(samples, "crest")[:5]), expected, rtol=1e-5)
 
 
 def test_a_stream_is_the_same_alone_and_the_window_is_only_read(music):
@@ -155,7 +175,7 @@ def test_tempo_is_found(rng, tempo):
 def test_metre_tells_triplets_from_quavers(rng):
     def correlations(division):
         metre = stream(divided_beat(rng, 110, division), "metre")
-        return dict(zip(rhythm.BEAT_MULTIPLES, metre[11:22], strict=True))
+        return dict(zip(BEAT_MULTIPLES, metre[11:22], strict=True))
 
     quavers, triplets = correlations(2), correlations(3)
     assert quavers[1 / 2] > 0.2 > 0 > quavers[1 / 3]
@@ -179,10 +199,9 @@ def test_repetition_hears_a_loop_of_noise(rng):
 
 
 @pytest.mark.parametrize("offset", [0, 0.3, -0.4])
-def test_notes_and_tuning_are_found(offset):
-    analysis = Analysis(tones(57 + offset, 76 + offset).astype(np.float32))
-    np.testing.assert_allclose(pitch.pitches(analysis).tuning, [offset, 1], atol=0.04)
-    assert set(pitch.NOTES[pitch.salience(analysis).mean(axis=0).argsort()[-2:]]) == {57, 76}
+def test_the_tuning_is_found(offset):
+    agreement, with_concert_pitch = stream(tones(57 + offset, 76 + offset), "melody")[-2:]
+    np.testing.assert_allclose([agreement, with_concert_pitch], [1, np.cos(2 * np.pi * offset)], atol=0.1)
 
 
 def test_register_rises_with_pitch():
@@ -199,7 +218,7 @@ def test_melody_hears_the_interval_of_a_trill(step):
 def test_chords_are_the_autocorrelations_of_the_notes_played(notes):
     played = np.isin(np.arange(12), notes) - 1 / 4
     played /= np.linalg.norm(played)
-    shapes = [(0, interval) for interval in range(1, 7)] + list(harmony.TRICHORDS)
+    shapes = [(0, interval) for interval in range(1, 7)] + TRICHORDS
     expected = [sum(played[np.add(shape, root) % 12].prod() for root in range(12)) for shape in shapes]
     found = stream(tones(*np.add(notes, 70)), "chords").reshape(3, 25)
     np.testing.assert_allclose(found, np.tile(expected, (3, 1)), atol=0.05)
@@ -221,7 +240,7 @@ def test_harmony_survives_transposition(shift):
 
 
 def test_bands_share_each_inner_bin_out_exactly():
-    np.testing.assert_allclose(bands.mel_bank()[5:-25].sum(axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(constants()["short_bank"][5:-25, 1:].sum(axis=1), 1, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["degrees", "fundamentals"])
@@ -237,8 +256,8 @@ def test_degrees_count_from_the_major_tonic_in_any_key(name, shift):
 
 @pytest.mark.parametrize("gap", [3, 7, 12])
 def test_intervals_peak_at_the_gap_between_two_tones(gap):
-    together = stream(tones(69, 69 + gap), "intervals").reshape(len(tonality.GAPS), 4)[:, 1]
-    assert tonality.GAPS[3 + together[3:].argmax()] == gap * pitch.STEPS
+    together = stream(tones(69, 69 + gap), "intervals").reshape(len(GAPS), 4)[:, 1]
+    assert GAPS[3 + together[3:].argmax()] == gap * STEPS
 
 
 def test_intonation_hears_a_sharp_note_among_true_ones():

@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import affetto
-from affetto.audio.streams.bands import triangular_means
 from affetto.models.views.corpus import Corpus
 from audio_files import write
 
@@ -39,15 +38,6 @@ def test_a_whole_window_gives_the_kernel_of_all_frames(long_tracks, tmp_path, co
     frames = [affetto.mfcc(0.1 * samples / samples.std()) for samples in audio]
     expected = affetto.log_gram(affetto.Gaussian(covariance="diag").fit_transform(frames))
     assert_allclose(np.load(tmp_path / "g.npz")["log_gram"], expected, rtol=0.03, atol=1e-6)
-
-
-@pytest.mark.parametrize("count", [7, 2000])
-def test_the_streams_of_a_long_window_pool_their_frames_without_a_square_matrix(count):
-    centres, reach = np.linspace(0, count - 1, 40), np.tile([4, 400], 20)
-    expected = (1 - abs(np.arange(count) - centres[:, None]) / reach[:, None]).clip(0)
-    means = triangular_means(count, centres, reach)
-    assert_allclose(means @ np.eye(count), expected / expected.sum(axis=1, keepdims=True), atol=1e-7)
-    assert means.size <= 2 * reach.sum()
 
 
 @pytest.mark.parametrize("options", ["0.5", "601", "nan", "half", "5 --start-from bundled"])

@@ -29,9 +29,14 @@ def unwrapped(path: StrPath, blocks: Iterator[Block]) -> Iterator[Block]:
             yield from _decoded(path, chain([(block, rate)], blocks), container)
             return
         yield block, rate
-        if block.shape[1] != 2 or block.any():
+        if block.shape[1] != 2 or has_sound(block):
             break
     yield from blocks
+
+
+def has_sound(block: Array) -> bool:
+    """As `block.any()`, which would not stop at the first sample that is not zero."""
+    return bool(block[-1:].any() or block.any())
 
 
 def bitstream_format(samples: Array) -> str | None:

@@ -1,10 +1,10 @@
 """A file's samples as stored. libsndfile is the fast decoder; FFmpeg reads what it cannot."""
 
+import io
 import os
 import stat
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Self
 
 import numpy as np
@@ -14,40 +14,45 @@ from .._types import Array, StrPath
 from .bitstreams import Block, unwrapped
 from .errors import AudioError, system_cause
 from .headers import Part
+from .layouts import whole_ogg_streams
 
 Decoder = Generator[Block, None, bool]
 """Yields blocks from a file's start, and returns whether they were all that it holds."""
 
-_BLOCK_SAMPLES = 1 << 18
+BLOCK, LONG_BLOCK = 1 << 18, 1 << 20
+"""Samples in a block: 3 or 12 s of a CD. Each block costs the same time with the GIL held."""
+
+_OPUS_RATE = 48000  # the only one at which FFmpeg decodes Opus
+_LEAST_OPUS_BYTE_RATE = 5000  # 40 kbit/s. Far below it Opus uses its speech mode, which FFmpeg decodes differently
 
 
-def read_blocks(path: StrPath) -> Iterator[Block]:
+def read_blocks(path: StrPath, size: int = BLOCK) -> Iterator[Block]:
     """Yield all that can be decoded of a file, whatever its name and the length its header claims.
 
     A block is valid until the next one is asked for.
     """
     with opened(path) as file:
-        yield from unwrapped(path, _stored_blocks(path, file))
+        yield from unwrapped(path, _stored_blocks(path, file, size))
 
 
 @contextmanager
 def opened(path: StrPath) -> Iterator[Part]:
     """A file's bytes after its ID3 tags. The system's errors become `AudioError`s."""
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116, since a Path takes longer to make than the call
         if not stat.S_ISREG(status.st_mode):
             raise AudioError(path, "is a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file")
         if not status.st_size:
             raise AudioError(path, "the file is empty")
-        with Path(path).open("rb", buffering=0) as file:
+        with io.FileIO(path) as file:
             yield Part(file.fileno(), 0, status.st_size).untagged()
     except OSError as error:
         raise AudioError(path, system_cause(error)) from error
 
 
-def _stored_blocks(path: StrPath, file: Part) -> Iterator[Block]:
+def _stored_blocks(path: StrPath, file: Part, size: int) -> Iterator[Block]:
     """Where one decoder stops short, the next goes on from the same frame."""
-    frames, finished = yield from _from_frame(0, file, _libsndfile_blocks(file, direct=True))
+    frames, finished = yield from _from_frame(0, file, _first_decoder(path, file, size))
     if finished and not file.is_before_another():
         return
     from .ffmpeg import graph_blocks, packet_blocks, why_no_audio
@@ -55,14 +60,32 @@ def _stored_blocks(path: StrPath, file: Part) -> Iterator[Block]:
     total = 0
     for part in file.joined_files():
         if part is not file:
-            frames, finished = yield from _from_frame(frames, part, _libsndfile_blocks(part, direct=False))
+            frames, finished = yield from _from_frame(frames, part, _libsndfile_blocks(part, size, direct=False))
         elif not finished and not file.start:
-            frames, finished = yield from _from_frame(frames, part, graph_blocks(path))
+            frames, finished = yield from _from_frame(frames, part, graph_blocks(path, "mov,matroska"))
         if not finished:
             frames, _ = yield from _from_frame(frames, part, packet_blocks(part, past_length=frames > 0))
         total, frames = total + frames, 0
     if not total:
         raise AudioError(path, why_no_audio(file))
+
+
+def _first_decoder(path: StrPath, file: Part, size: int) -> Decoder:
+    """libsndfile, unless the file is one whole stream of Opus that FFmpeg can take."""
+    if file.read_at(28, 8) == b"OpusHead":
+        file.seek(0)
+        with suppress(soundfile.LibsndfileError), ForwardSound.of(file) as sound:
+            if is_rich_opus(file, sound, file.size - file.tell()) and whole_ogg_streams(file) == 1:
+                from .ffmpeg import graph_blocks
+
+                return graph_blocks(path, "ogg")
+    return _libsndfile_blocks(file, size, direct=True)
+
+
+def is_rich_opus(file: Part, sound: "ForwardSound", audio_bytes: int) -> bool:
+    """Whether it is Opus of which FFmpeg gives all but the same samples as libsndfile, three times as fast."""
+    is_rich = sound.samplerate == _OPUS_RATE and audio_bytes * _OPUS_RATE > _LEAST_OPUS_BYTE_RATE * sound.frames
+    return is_rich and sound.subtype == "OPUS" and not file.start
 
 
 def _from_frame(first: int, file: Part, decoder: Decoder) -> Generator[Block, None, tuple[int, bool]]:
@@ -97,9 +120,9 @@ class ForwardSound(soundfile.SoundFile):
         return False
 
 
-def sound_blocks(sound: ForwardSound, frames: int) -> Iterator[Array]:
+def sound_blocks(sound: ForwardSound, frames: int, size: int = LONG_BLOCK) -> Iterator[Array]:
     """At most `frames` more frames, in blocks that are each valid until the next is asked for."""
-    buffer = np.empty((_BLOCK_SAMPLES // sound.channels, sound.channels), np.float32)
+    buffer = np.empty((min(frames, size // sound.channels), sound.channels), np.float32)
     # Stored integers are read in one call, where libsndfile would convert them 8 KB at a time.
     is_plain = sound.subtype == "PCM_16" and sound.format != "FLAC"
     target = np.empty(buffer.shape, np.int16) if is_plain else buffer
@@ -117,12 +140,12 @@ def is_finished(file: Part, sound: ForwardSound) -> bool:
     return is_at_tags or file.size - file.tell() <= 2048 + file.size // 4096
 
 
-def _libsndfile_blocks(file: Part, *, direct: bool) -> Decoder:
+def _libsndfile_blocks(file: Part, size: int, *, direct: bool) -> Decoder:
     if file.is_mp3_of_wrong_size():  # its decoder would complain on standard error
         return False
     try:
         with ForwardSound.of(file, direct=direct) as sound:
-            for block in sound_blocks(sound, sound.frames):
+            for block in sound_blocks(sound, sound.frames, size):
                 yield block, sound.samplerate
             return is_finished(file, sound)
     except soundfile.LibsndfileError:

@@ -1,6 +1,5 @@
 """From an audio file to mono float32 samples at 22,050 Hz."""
 
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -11,7 +10,7 @@ import soxr
 
 from .._runtime.native import core
 from .._types import Array, StrPath
-from .codecs import read_blocks
+from .codecs import BLOCK, LONG_BLOCK, read_blocks
 from .errors import AudioError
 
 __all__ = ["RATE", "AudioError", "cut", "load", "load_excerpt", "stream"]
@@ -24,8 +23,6 @@ RATES = range(1000, 6_144_001)
 """The sample rates that a file may have."""
 
 _LONGEST = 1e9  # seconds
-_CANCELLING = 0.4  # of the energy that unrelated channels would mix to: a stereo correlation of −0.6
-_PROBE_STEP = 127  # frames between those that the correlation is measured on
 
 
 def load(path: StrPath) -> Array:
@@ -42,10 +39,13 @@ def load(path: StrPath) -> Array:
     return np.concatenate(list(stream(path)))
 
 
-def stream(path: StrPath) -> Iterator[Array]:
-    """Yield the samples of `load(path)` in blocks of a few seconds, in constant memory."""
+def stream(path: StrPath, *, to_end: bool = True) -> Iterator[Array]:
+    """Yield the samples of `load(path)` in blocks of some seconds, in constant memory.
+
+    Unless the caller reads `to_end`, the blocks are shorter, so that less is decoded in vain.
+    """
     mix = Mixer(path)
-    for rate, blocks in groupby(read_blocks(path), itemgetter(1)):
+    for rate, blocks in groupby(read_blocks(path, LONG_BLOCK if to_end else BLOCK), itemgetter(1)):
         if rate not in RATES:
             raise AudioError(path, f"the header is damaged: it gives a sample rate of {rate} Hz")
         if rate == RATE:
@@ -89,7 +89,7 @@ class ExcerptReader:
         return samples
 
     def _rewind(self) -> None:
-        self._blocks = stream(self._path)
+        self._blocks = stream(self._path, to_end=False)
         self._held: deque[Array] = deque()
         self._start = self._stop = 0  # of the held samples
         self._failure = ""
@@ -112,14 +112,15 @@ class ExcerptReader:
 def cut(blocks: Iterable[Array], spans: Sequence[tuple[int, int]]) -> list[Array]:
     """A copy of each (start, stop) span of a stream, which is read no further than they reach."""
     pieces: list[list[Array]] = [[np.empty(0, np.float32)] for _ in spans]
-    starts, stops = np.array(spans).T
-    position, last = 0, stops.max()
+    position, last = 0, max(stop for _, stop in spans)
     for block in blocks:
-        for i in np.flatnonzero((starts < position + len(block)) & (stops > position)):
-            pieces[i].append(block[max(0, starts[i] - position) : stops[i] - position])
-            if stops[i] <= position + len(block):  # copied now, to let go of the blocks
-                pieces[i] = [np.concatenate(pieces[i])]
-        position += len(block)
+        end = position + len(block)
+        for parts, (start, stop) in zip(pieces, spans, strict=True):
+            if start < end and stop > position:
+                parts.append(block[max(0, start - position) : stop - position])
+                if stop <= end:  # copied now, to let go of the blocks
+                    parts[:] = [np.concatenate(parts)]
+        position = end
         if position >= last:
             break
     return [parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in pieces]
@@ -129,21 +130,9 @@ class Mixer:
     """Averages the channels of a file's blocks, and turns inverted ones back while the blocks so far cancel."""
 
     def __init__(self, path: StrPath) -> None:
-        self._path = path
-        self._mixed_energy = self._channel_energy = 0.0
+        self._path, self._mixer = path, core.Mixer()
 
     def __call__(self, block: Array) -> Array:
-        channels = np.ascontiguousarray(block).T
-        energy, mixed_energy, channel_energy = core.energies(channels, _PROBE_STEP)
-        if not math.isfinite(energy):
+        if (mono := self._mixer.mix(np.ascontiguousarray(block).T)) is None:
             raise AudioError(self._path, "has samples that are not finite (NaN or infinite) or are absurdly large")
-        self._mixed_energy += mixed_energy
-        self._channel_energy += channel_energy
-        weights = np.full(len(channels), 1 / len(channels), np.float32)
-        if self._mixed_energy < _CANCELLING * self._channel_energy:
-            centred = channels.astype(np.float64, order="C")
-            centred -= centred.mean(axis=1, keepdims=True)
-            products = centred @ centred.T
-            power = products.diagonal()
-            weights[products[np.argmax(power >= power.max() / 4)] < 0] *= -1  # against the first strong one
-        return core.mix(channels, weights)
+        return mono

@@ -1,4 +1,4 @@
-"""Decoding with FFmpeg, through PyAV: M4A, parts of Opus, rare formats and damaged files. Its import is slow."""
+"""Decoding with FFmpeg, through PyAV: M4A, WebM, most Opus, rare formats and damaged files. Its import is slow."""
 
 import math
 import os
@@ -24,58 +24,65 @@ _CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,"
     "mpegts,ogg,oma,rm,shn,spdif,tak,truehd,tta,w64,wav,wv"
 )
+_OPUS_GRID = 120  # frames in its shortest packet
 _MP4 = "mov,mp4,m4a,3gp,3g2,mj2"
 _HEADER_ONLY = {"probesize": "32", "fflags": "noparse+nofillin"}
 # Before PyAV 19, a tag that is not UTF-8 fails the whole file unless this is passed; since then it is no option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-def graph_blocks(path: StrPath) -> Generator[tuple[Array, int], None, bool]:
-    """Yield the blocks of an undamaged M4A or WebM file, and return whether its end was reached."""
+def graph_blocks(path: StrPath, containers: str) -> Generator[tuple[Array, int], None, bool]:
+    """Yield the blocks of an undamaged file in one of the `containers`, and return whether its end was reached."""
     try:
-        for _, block, rate in _timed_blocks(path, "mov,matroska", 0, _BLOCK_FRAMES):
+        for _, block, rate in _timed_blocks(path, containers, 0, _BLOCK_FRAMES):
             yield block, rate
     except (av.FFmpegError, ValueError):
         return False
     return True
 
 
-def mp4_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Decode, int, int]:
-    """What decodes the frames from a first to a last of an M4A file, how many it has, and their rate.
+def indexed_decoder(path: StrPath, file: Part, shortest: float) -> tuple[Decode, int, int]:
+    """What decodes the frames from a first to a last of an M4A or WebM file, how many it has, and their rate.
 
-    Raises `CannotSeek` unless it is one whole file of at least `shortest` seconds, timed to the frame.
+    Raises `CannotSeek` unless it is one whole file of at least `shortest` seconds, timed to the frame. WebM
+    counts whole milliseconds, which tell the frame only for Opus, whose packets last a multiple of 2.5 ms.
     """
     if file.start or next(file.joined_files()) is not file:
         raise CannotSeek
-    file.seek(0)
+    container = "mov" if file.is_mp4() else "matroska"
     with suppress(av.FFmpegError, ValueError, IndexError), open_container(file) as opened:
         stream = opened.streams.audio[0]
-        seconds = (stream.duration or 0) * stream.time_base
+        seconds = _seconds(opened) if container == "matroska" else (stream.duration or 0) * stream.time_base
         if seconds >= shortest and len(opened.streams.audio) == 1:
-            decode, rate = part_decoder(path, "mov")
-            claimed = round(seconds * rate)
-            if (stream.time_base * rate).denominator == 1:
+            decode, rate = part_decoder(path, container, 1 if container == "mov" else _OPUS_GRID)
+            claimed, tick = round(seconds * rate), stream.time_base * rate
+            if tick.denominator == 1 if container == "mov" else tick <= 48 and stream.codec_context.name == "opus":
                 found = sum(map(len, decode(claimed - rate // 10, claimed + rate)))
                 if 0 < found < rate:
                     return decode, claimed - rate // 10 + found, rate
     raise CannotSeek
 
 
-def part_decoder(path: StrPath, container: str) -> tuple[Decode, int]:
-    """What decodes the frames of a file from a first to a last, and their rate. Raises `CannotSeek` if it has none."""
+def part_decoder(path: StrPath, container: str, grid: int = 1) -> tuple[Decode, int]:
+    """What decodes the frames of a file from a first to a last, and their rate. Raises `CannotSeek` if it has none.
+
+    Decoding is known to start at a multiple of `grid` frames.
+    """
     with suppress(av.FFmpegError, ValueError, StopIteration):
         origin, _, rate = next(_timed_blocks(path, container, 0, _SEEKING_FRAMES))
-        return partial(_part_blocks, path, container, origin, rate), rate
+        return partial(_part_blocks, path, container, origin, rate, grid), rate
     raise CannotSeek
 
 
-def _part_blocks(path: StrPath, container: str, origin: float, rate: int, first: int, last: int) -> Iterator[Array]:
+def _part_blocks(
+    path: StrPath, container: str, origin: float, rate: int, grid: int, first: int, last: int
+) -> Iterator[Array]:
     """The frames from `first` up to `last`, counted from the time `origin`."""
     position = None
     with suppress(av.FFmpegError):  # the caller finds that frames are missing
         for time, block, _ in _timed_blocks(path, container, first / rate, _SEEKING_FRAMES):
             if position is None:
-                position = round((time - origin) * rate)
+                position = round((time - origin) * rate / grid) * grid
             if position + len(block) > first:
                 yield block[max(0, first - position) : last - position]
             position += len(block)

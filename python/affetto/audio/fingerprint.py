@@ -10,7 +10,7 @@ from .._types import StrPath
 from .codecs import opened
 from .errors import AudioError
 from .headers import Part
-from .layouts import OGG_HEADER_BYTES, chunk_spans, flac_spans, has_time, is_intact, mp4_boxes, ogg_pages, stream_span
+from .layouts import OGG_HEADER_BYTES, chunk_spans, flac_spans, has_time, mp4_boxes, ogg_pages, stream_span
 from .old_fingerprints import is_old, old_fingerprints
 
 __all__ = ["LENGTH", "fingerprint", "is_fingerprint_of", "is_old", "old_fingerprints"]
@@ -87,17 +87,17 @@ def _counted_from(origin: int, places: bytes, width: int) -> bytes:
 
 def _ogg_audio(file: Part) -> Iterator[bytes]:
     """The opening packets but for the tags, and then the pages. A longer tag renumbers those and changes their sums."""
-    opening = list(takewhile(lambda page: not has_time(page), ogg_pages(file)))
-    packets = _packets(opening)
+    opening = list(takewhile(lambda each: not has_time(each[0]), ogg_pages(file)))
+    packets = _packets([page for page, _ in opening])
     if len(packets) > 1 and _OGG_TAGS.match(packets[1]):
         del packets[1]
-    yield from chain(packets, [bytes([all(map(is_intact, opening))])])
+    yield from chain(packets, [bytes([all(is_intact for _, is_intact in opening)])])
     position = 0
-    for index, page in enumerate(ogg_pages(file)):
+    for index, (page, is_intact) in enumerate(ogg_pages(file)):
         position += len(page)
         if index >= len(opening):
             skipped = int.from_bytes(page[18:22], "little") - index
-            yield page[:18] + b"%d %d" % (skipped, is_intact(page)) + page[26:]
+            yield page[:18] + b"%d %d" % (skipped, is_intact) + page[26:]
     yield from file.pieces(position, file.size)
 
 

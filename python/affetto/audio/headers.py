@@ -51,7 +51,7 @@ class Part(io.FileIO):
     def __init__(self, descriptor: int, start: int, stop: int) -> None:
         super().__init__(descriptor, closefd=False)
         self.start, self.size = start, stop - start
-        self.seek(0)
+        super().seek(start)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         """Stops at the ends, since a damaged header may point anywhere."""
@@ -69,8 +69,10 @@ class Part(io.FileIO):
         return super().readinto(memoryview(buffer)[: max(0, self.size - self.tell())])
 
     def read_at(self, position: int, count: int) -> bytes:
-        self.seek(position)
-        return self.read(count)
+        """As `seek` and then `read`."""
+        position = max(0, min(position, self.size))
+        super().seek(self.start + position)
+        return super().read(self.size - position if count < 0 else min(count, self.size - position))
 
     def pieces(self, start: int, stop: int) -> Iterator[bytes]:
         """The bytes from `start` to `stop`, in pieces that fit the processor's cache."""
@@ -111,6 +113,10 @@ class Part(io.FileIO):
         """Whether this is an MP4 or M4A file. It is left at its start."""
         self.seek(0)
         return self._peek(8)[4:] == b"ftyp"
+
+    def is_webm(self) -> bool:
+        """Whether this is a WebM or Matroska file."""
+        return self.read_at(0, 4) == b"\x1a\x45\xdf\xa3"
 
     def mp3_seconds(self) -> float:
         """The length that an MP3's own header gives, or 0 if it has no such header."""

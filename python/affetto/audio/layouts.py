@@ -1,10 +1,10 @@
 """Where the audio lies among the tags, in each kind of file. A span is a first byte and the byte after the last."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from typing import Literal
 
+from .._runtime.native import core
 from .headers import Part
 
 Span = tuple[int, int]
@@ -14,7 +14,8 @@ OGG_HEADER_BYTES = 27
 _TAG_CHUNKS = re.compile(rb"LIST|(?i:id3 )|JUNK|PAD |bext|iXML|_PMX|NAME|AUTH|ANNO|COMT|\(c\) ")
 _NAME = re.compile(rb"[ -~\xa9]{4}")
 _FLAC_SEEK_TABLE = 3
-_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+_OGG_PIECE_BYTES = 1 << 17  # more than the longest page
+_FIRST_OGG_PAGE, _LAST_OGG_PAGE = 2, 4  # flags
 
 
 def stream_span(file: Part, start: int = 0) -> Span:
@@ -88,22 +89,28 @@ def mp4_boxes(file: Part, entered: tuple[bytes, ...]) -> Iterator[tuple[bytes, S
     yield b"", (position, file.size)
 
 
-def ogg_pages(file: Part) -> Iterator[bytes]:
-    """The pages from the file's start, up to any damage."""
+def ogg_pages(file: Part) -> Iterator[tuple[bytes, bool]]:
+    """The pages from the file's start, up to any gap. With each, whether it has the checksum that lets it be played."""
     position = 0
-    while len(head := file.read_at(position, OGG_HEADER_BYTES + 255)) > OGG_HEADER_BYTES and head.startswith(b"OggS"):
-        length = OGG_HEADER_BYTES + head[26] + sum(head[OGG_HEADER_BYTES:][: head[26]])
-        yield file.read_at(position, length)
-        position += length
+    while pages := core.ogg_pages(piece := file.read_at(position, _OGG_PIECE_BYTES)):
+        start = 0
+        for length, is_intact in pages:
+            yield piece[start : start + length], is_intact
+            start += length
+        position += start
+
+
+def whole_ogg_streams(file: Part) -> int:
+    """How many streams an Ogg file has; or 0, unless its pages are intact up to one that is marked as the last."""
+    size = flags = streams = 0
+    for page, is_intact in ogg_pages(file):
+        if not is_intact:
+            return 0
+        size, flags = size + len(page), page[5]
+        streams += bool(flags & _FIRST_OGG_PAGE)
+    return max(streams, 1) if size >= stream_span(file)[1] and flags & _LAST_OGG_PAGE else 0
 
 
 def has_time(page: bytes) -> bool:
     """Whether an Ogg page says at which frame it ends. The pages with the format and the tags do not."""
     return int.from_bytes(page[6:14], "little", signed=True) not in (0, -1)
-
-
-def is_intact(page: bytes) -> bool:
-    """Whether an Ogg page has the right checksum, without which it is not played. zlib's has its bits reversed."""
-    content = (page[:22] + bytes(4) + page[26:]).translate(_REVERSED_BITS)
-    checksum = zlib.crc32(content, 0xFFFFFFFF) ^ 0xFFFFFFFF
-    return checksum.to_bytes(4).translate(_REVERSED_BITS) == page[22:26]

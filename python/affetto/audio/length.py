@@ -13,14 +13,13 @@ import soundfile
 from .._types import StrPath
 from .codecs import ForwardSound, opened, read_blocks
 from .headers import Part
-from .layouts import chunk_spans, flac_spans, is_intact, mp4_boxes, ogg_pages, stream_span
+from .layouts import chunk_spans, flac_spans, mp4_boxes, stream_span, whole_ogg_streams
 from .state import file_state
 
 _TOLERANCE = 0.2  # seconds: more than any encoder's delay and padding
 _HOLE = bytes(2048)  # compressed audio has no such run of zeros, but an unfinished download has
 _UNKNOWN_WAV_BYTES = 0x7F000000  # a program that writes to a pipe states about 2 or 4 GB
 _FLAC_TAIL_FRAMES = 1 << 14  # libFLAC can take as long to seek into the last block as to decode the whole file
-_LAST_OGG_PAGE = 4  # a flag
 
 
 class Length(NamedTuple):
@@ -86,7 +85,7 @@ def _breaks_off(file: Part) -> bool:
 
     head = file.read_at(0, 4)
     if head == b"OggS":
-        return not _is_whole_ogg(file)
+        return not whole_ogg_streams(file)
     if head == b"RIFF":
         *_, (rest, _) = chunk_spans(file)
         chunk = file.read_at(rest, 8)
@@ -108,7 +107,7 @@ def _evident_seconds(path: StrPath, file: Part) -> float | None:
     if is_joined(path):
         return None
     if head.startswith(b"OggS"):
-        return _sound_seconds(file) if _is_whole_ogg(file) else None
+        return _sound_seconds(file) if whole_ogg_streams(file) else None
     file.seek(0)
     if file.is_mp3_of_wrong_size() or _has_hole(file):
         return None
@@ -135,16 +134,6 @@ def _is_whole_wav_or_aiff(file: Part) -> bool:
     *_, (rest, _) = chunk_spans(file)
     stated = 8 + int.from_bytes(head[4:], "little" if head.startswith(b"RIFF") else "big")
     return rest == file.size and math.isclose(stated, file.size, rel_tol=0.01)
-
-
-def _is_whole_ogg(file: Part) -> bool:
-    """Whether its pages are intact, up to one that is marked as the last."""
-    size = flags = 0
-    for page in ogg_pages(file):
-        if not is_intact(page):
-            return False
-        size, flags = size + len(page), page[5]
-    return size >= stream_span(file)[1] and bool(flags & _LAST_OGG_PAGE)
 
 
 def _has_hole(file: Part) -> bool:

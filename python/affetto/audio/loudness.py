@@ -11,8 +11,6 @@ STANDARD_LEVEL = 0.1
 HOP = 1024
 """Samples whose power is measured together."""
 
-_MOMENT = 8  # hops, about 0.4 s
-_GATE = 0.01  # −20 dB from the power of the loud moments
 _DITHER = 10 ** (-85 / 10)
 _EDGE = 3  # hops at each end in which resampling or a codec turns a constant offset into a click
 
@@ -34,21 +32,22 @@ class Loudness:
         self.samples += len(block)
         pending = np.concatenate([self._rest, block], dtype=np.float32)
         self._rest = pending[len(pending) // HOP * HOP :].copy()
-        self._powers.append(core.hop_powers(pending, HOP))
+        self._powers.append(core.hop_powers(pending, HOP)[: len(pending) // HOP])
 
     def powers(self) -> Array:
         """The variance in each run of `HOP` samples; the last run is filled up with silence."""
-        last = self._rest.var() * len(self._rest) / HOP if len(self._rest) else 0.0
-        return np.concatenate([*self._powers, [last]], dtype=np.float64)
+        last = core.hop_powers(self._rest, HOP) if len(self._rest) else [0.0]
+        return np.concatenate([*self._powers, last], dtype=np.float64)
 
     def is_silent(self) -> bool:
         """Whether there is nothing but zeros, a constant offset or dither: under −85 dB throughout."""
         powers = self.powers()
-        return bool(momentary_powers(powers[_EDGE:-_EDGE] if len(powers) > 2 * _EDGE else powers).max() < _DITHER)
+        inner = powers[_EDGE:-_EDGE] if len(powers) > 2 * _EDGE else powers
+        return bool(core.momentary_powers(inner).max() < _DITHER)
 
     def gain(self) -> float:
         """The factor that brings the track to the standard level; 1 for silence."""
-        return 1.0 if self.is_silent() else STANDARD_LEVEL / gated_power(self.powers()) ** 0.5
+        return 1.0 if self.is_silent() else STANDARD_LEVEL / core.gated_power(self.powers()) ** 0.5
 
 
 def loudness_gain(samples: Array) -> float:
@@ -56,15 +55,3 @@ def loudness_gain(samples: Array) -> float:
     loudness = Loudness()
     loudness.add(samples)
     return loudness.gain()
-
-
-def gated_power(powers: Array) -> float:
-    """The square of the level that `Loudness` describes, from hops' powers that are not all zero."""
-    power = momentary_powers(powers)
-    gate = _GATE * np.average(power, weights=power)
-    return float(np.average(power, weights=power**2 / (power**2 + gate**2)))
-
-
-def momentary_powers(powers: Array) -> Array:
-    """The mean power of the 0.4 s that end with each hop, until they have slid off the track."""
-    return np.convolve(powers, np.full(_MOMENT, 1 / _MOMENT))

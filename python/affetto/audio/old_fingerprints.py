@@ -62,7 +62,7 @@ def _digits(read: Callable[[int, int], bytes], spans: list[Span], count: int) ->
 def _ogg_spans(file: Part) -> list[Span]:
     """The first page, and all from the first page that has a time."""
     lengths = []
-    for page in ogg_pages(file):
+    for page, _ in ogg_pages(file):
         if has_time(page):
             break
         lengths.append(len(page))

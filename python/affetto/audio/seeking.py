@@ -11,8 +11,8 @@ import soxr
 
 from .._runtime.native import core
 from .._types import Array, Decode, Excerpt, StrPath
-from .bitstreams import bitstream_format
-from .codecs import ForwardSound, is_finished, opened, sound_blocks
+from .bitstreams import bitstream_format, has_sound
+from .codecs import ForwardSound, is_finished, is_rich_opus, opened, sound_blocks
 from .decode import RATE, RATES, Mixer, load_excerpt
 from .errors import AudioError, CannotSeek
 from .headers import Part
@@ -26,8 +26,6 @@ _LONGEST = 48 * 3600  # seconds; a file that claims more is not believed
 _NEAR_START = 20  # seconds that are decoded sooner than a file's header is checked
 _LEAST_BYTE_RATE = 1000  # bytes a second; a smaller file is taken to be short without the cost of opening it
 _LEAST_MP3_RATE = 32000  # under this an MP3's frames are short, and its decoder complains after a seek
-_OPUS_RATE = 48000  # the only one at which FFmpeg decodes Opus, nearly four times as fast as libsndfile
-_LEAST_OPUS_BYTE_RATE = 5000  # 40 kbit/s. Far below it Opus uses its speech mode, which FFmpeg decodes differently
 _VORBIS_NEAR = 3  # seconds. libsndfile misses by a packet when it seeks less than 2 s forward in Vorbis
 _VORBIS_PACKET = 8192  # frames at most
 _EXACT = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "VORBIS", "OPUS", "MPEG")  # how libsndfile's subtypes begin
@@ -65,7 +63,8 @@ class SeekableTrack:
             low, high = max(0, int(missing[0]) - _SPARE), int(missing[-1]) + 1 + _SPARE
             part = self._resampled(self._offset + low * HOP, self._offset + min(high * HOP, self.samples))
             self._parts.append((low * HOP, part))
-            self._powers[low:high] = np.pad(core.hop_powers(part, HOP), (0, 1))[: high - low]
+            self._powers[low:high] = 0
+            self._powers[low : low + len(part) // HOP] = core.hop_powers(part, HOP)[: len(part) // HOP]
         return self._powers[first:last]
 
     def _resampled(self, start: int, stop: int) -> Array:
@@ -78,7 +77,7 @@ class SeekableTrack:
         return (mono if self._rate == RATE else soxr.resample(mono, self._rate, RATE))[start - origin : stop - origin]
 
     def _mono(self, block: Array) -> Array:
-        if not self._is_checked and block.any():
+        if not self._is_checked and has_sound(block):
             self._is_checked = True
             if block.shape[1] == 2 and bitstream_format(block.ravel()):
                 raise CannotSeek
@@ -94,10 +93,10 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
     with opened(path) as file:
         if file.size < _LEAST_BYTE_RATE * shortest:
             raise CannotSeek
-        if file.is_mp4():
-            from .ffmpeg import mp4_decoder
+        if file.is_webm() or file.is_mp4():
+            from .ffmpeg import indexed_decoder
 
-            yield SeekableTrack(path, excerpt, *mp4_decoder(path, file, shortest))
+            yield SeekableTrack(path, excerpt, *indexed_decoder(path, file, shortest))
             return
         if file.is_mp3_of_wrong_size():
             raise CannotSeek
@@ -109,8 +108,7 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
                     raise CannotSeek
                 decode = _vorbis_decoder(file, sound) if sound.subtype == "VORBIS" else partial(_sound_part, sound)
                 frames = _true_length(path, file, sound, decode)
-                is_rich = rate == _OPUS_RATE and audio_bytes * rate > _LEAST_OPUS_BYTE_RATE * frames
-                if sound.subtype == "OPUS" and is_rich and not file.start:
+                if is_rich_opus(file, sound, audio_bytes):
                     from .ffmpeg import part_decoder
 
                     decode, rate = part_decoder(path, "ogg")

@@ -7,11 +7,12 @@ from contextlib import suppress
 import numpy as np
 
 from .._checks import positive_number, whole_number
+from .._runtime.native import core
 from .._types import Array, Excerpt, StrPath
 from .decode import RATE, AudioError, ExcerptReader, cut, load_excerpt, stream
 from .errors import CannotSeek
 from .hiss import SEGMENT, hiss_hops, is_faint_noise, silenced, touches_hiss
-from .loudness import HOP, STANDARD_LEVEL, Loudness, gated_power, momentary_powers
+from .loudness import HOP, STANDARD_LEVEL, Loudness
 from .seeking import SeekableTrack, seekable, sought_excerpt
 from .track import Reader, measured
 
@@ -70,21 +71,20 @@ def track_windows(
 
 def _cut_windows(read: Reader, loudness: Loudness, width: int, limit: int) -> list[Array]:
     """Place the windows roughly from the hops' powers, read them with margins, then cut them exactly."""
-    gain = loudness.gain()
+    gain, powers = loudness.gain(), loudness.powers()
     level = (STANDARD_LEVEL / gain) ** 2
-    powers = loudness.powers()
     hiss = hiss_hops(np.where(_between_loud(powers > _TRIM * level), powers, 0), level, read)
     powers[hiss] = 0
     loud = np.flatnonzero(powers > _TRIM * level)
     first, last = HOP * int(loud[0]), min(HOP * int(loud[-1] + 1), loudness.samples)
-    centres = _centres(momentary_powers(powers) > _GAP * level, first, last, width, limit)
+    centres = _centres(core.momentary_powers(powers) > _GAP * level, first, last, width, limit)
 
     spans = _around_ends(first, last)
     spans += [(max(0, s - _SEARCH), s + width + _SEARCH) for s in _starts(centres, first, last, width)]
-    head, tail, *pieces = cut(silenced(read(), hiss), spans)
+    head, tail, *pieces = cut(silenced(read(), hiss) if hiss.any() else read(), spans)
     first, last = _exact_ends(spans, head, tail, _TRIM * level)
     return [
-        _levelled(piece[start - origin : min(start + width, max(last, first + 1)) - origin], gain)
+        core.levelled(piece[start - origin : min(start + width, max(last, first + 1)) - origin], gain)
         for start, (origin, _), piece in zip(_starts(centres, first, last, width), spans[2:], pieces, strict=True)
     ]
 
@@ -104,7 +104,7 @@ def _sought_windows(track: SeekableTrack, width: int, limit: int) -> list[Array]
     starts = _starts(_midpoints(limit), first, last, width)
     hops, (whole,) = _hops(starts, width), _hops([first], last - first)
     level, powers = _level(track, hops), [track.powers(each.start, each.stop) for each in hops]
-    if any(np.mean(momentary_powers(each) > _GAP * level) < 0.5 for each in powers):
+    if any(np.mean(core.momentary_powers(each) > _GAP * level) < 0.5 for each in powers):
         raise CannotSeek
     if any(touches_hiss(track, each, whole, level) for each in [whole[:SEGMENT], *hops, whole[-SEGMENT:]]):
         raise CannotSeek
@@ -112,7 +112,7 @@ def _sought_windows(track: SeekableTrack, width: int, limit: int) -> list[Array]
     typical = starts[np.argsort([each.mean() for each in powers])[limit // 2]] + width // 2
     if is_faint_noise(track.read(typical, typical + SEGMENT * HOP)):
         raise CannotSeek
-    return [_levelled(track.read(start, start + width), STANDARD_LEVEL / level**0.5) for start in starts]
+    return [core.levelled(track.read(start, start + width), STANDARD_LEVEL / level**0.5) for start in starts]
 
 
 def _hops(starts: Iterable[int], width: int) -> list[range]:
@@ -124,7 +124,7 @@ def _level(track: SeekableTrack, hops: list[range]) -> float:
     powers = np.concatenate([track.powers(each.start, each.stop) for each in hops])
     if powers.mean() < _GAP:
         raise CannotSeek
-    return gated_power(powers)
+    return core.gated_power(powers)
 
 
 def _ends(track: SeekableTrack, threshold: float) -> tuple[int, int]:
@@ -148,13 +148,8 @@ def _around_ends(first: int, last: int) -> list[tuple[int, int]]:
 
 
 def _exact_ends(spans: list[tuple[int, int]], head: Array, tail: Array, threshold: float) -> tuple[int, int]:
-    return spans[0][0] + _onset(head, threshold), spans[1][0] + len(tail) - _onset(tail[::-1], threshold)
-
-
-def _levelled(window: Array, gain: float) -> Array:
-    window -= np.einsum("i->", window) / len(window)
-    window *= gain
-    return window
+    before, after = core.onset(head, HOP, threshold, False), core.onset(tail, HOP, threshold, True)
+    return spans[0][0] + before, spans[1][0] + len(tail) - after
 
 
 def _between_loud(loud: Array) -> Array:
@@ -162,38 +157,26 @@ def _between_loud(loud: Array) -> Array:
     return np.logical_or.accumulate(loud) & np.logical_or.accumulate(loud[::-1])[::-1]
 
 
-def _centres(sounding: Array, first: int, last: int, width: int, limit: int) -> Array:
+def _centres(sounding: Array, first: int, last: int, width: int, limit: int) -> list[float]:
     """The middles of the windows, as shares of the trimmed track. `sounding` marks its hops."""
-    total = np.cumsum(sounding)
 
-    def audible(centres: Array) -> Array:
+    def audible(centres: list[float]) -> list[float]:
         starts = _starts(centres, first, last, width)
-        sound = total[np.minimum((starts + width) // HOP, len(total) - 1)] - total[starts // HOP]
-        return centres[sound >= min(sound.max(), width / HOP) / 4] if sound.any() else centres[:0]
+        sounds = [np.count_nonzero(sounding[start // HOP + 1 : (start + width) // HOP + 1]) for start in starts]
+        least = min(max(sounds), width / HOP) / 4
+        return [centre for centre, sound in zip(centres, sounds, strict=True) if sound and sound >= least]
 
     needed = max(1, math.ceil((last - first) / width - _LEFT_OVER))
     centres = _midpoints(min(needed, limit))
-    if len(audible(centres)) == len(centres):
+    if audible(centres) == centres or not (choices := audible(_midpoints(needed))):
         return centres
-    choices = audible(_midpoints(needed))
-    if not len(choices):
-        return centres
-    return choices[(_midpoints(min(len(choices), limit)) * len(choices)).astype(int)]
+    return [choices[int(share * len(choices))] for share in _midpoints(min(len(choices), limit))]
 
 
-def _midpoints(count: int) -> Array:
-    return (np.arange(count) + 0.5) / count
+def _midpoints(count: int) -> list[float]:
+    return [(index + 0.5) / count for index in range(count)]
 
 
-def _starts(centres: Array, first: int, last: int, width: int) -> Array:
+def _starts(centres: list[float], first: int, last: int, width: int) -> list[int]:
     length = last - first
-    return first + np.clip(np.round(centres * length - width / 2), 0, max(0, length - width)).astype(int)
-
-
-def _onset(samples: Array, threshold: float) -> int:
-    """The first sample at which the variance of the `HOP` samples up to it passes `threshold`."""
-    offset = samples[0] if samples[:HOP].var() < threshold else 0
-    padded = np.concatenate([np.zeros(HOP), samples - offset])
-    sums, squares = np.cumsum(padded), np.cumsum(padded**2)
-    variance = (squares[HOP:] - squares[:-HOP]) / HOP - ((sums[HOP:] - sums[:-HOP]) / HOP) ** 2
-    return int(np.argmax(variance > threshold))
+    return [first + max(0, min(round(centre * length - width / 2), length - width)) for centre in centres]

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._types import Array, StrPath
 from ..audio.streams import column_names
-from ..models.views.blends import blend
+from ..models.views.blends import stream_weights
 from ..models.views.front_end import FrontEnd, TrackDensities
 from ..models.views.specs import View
 from .properties import Formula, formulas_for
@@ -50,6 +50,6 @@ def _standardised(front_end: FrontEnd, view: View, means: Array) -> dict[str, Ar
     if view in front_end.axes:
         axes = front_end.axes[view].astype(float)
         means = means @ np.linalg.solve(axes @ axes.T, axes)
-    ones = {stream: np.ones((1, len(column_names(stream)))) for stream in view.streams}
-    ends = np.cumsum([columns.size for columns in ones.values()])
-    return dict(zip(ones, np.hsplit(means / blend(view, ones, None).arrays[0], ends[:-1]), strict=True))
+    widths = {stream: len(column_names(stream)) for stream in view.streams}
+    parts, weights = np.hsplit(means, np.cumsum(list(widths.values()))[:-1]), stream_weights(view, widths)
+    return {stream: part / weights[stream] for stream, part in zip(widths, parts, strict=True)}

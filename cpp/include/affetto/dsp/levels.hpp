@@ -1,43 +1,137 @@
-// The two passes that every decoded sample goes through: mixing to mono, and measuring its power.
+// The passes that every decoded sample goes through: mixing to mono, measuring its level, and finding its ends.
 #pragma once
 
-#include <tuple>
+#include <numeric>
+#include <optional>
 
 #include "affetto/dsp/spectra.hpp"
 
 namespace affetto::dsp {
 
-// A block's frames follow one another in memory, with no space between them.
+/// Averages the channels of a file's blocks, and turns inverted ones back while the blocks so far cancel.
+class Mixer {
+public:
+    /// From `block` (channels, frames), whose frames have no space between them. Nothing if a sample is absurd.
+    std::optional<Column<float>> operator()(const TableView<float>& block) {
+        const Index channels = block.rows(), piece = std::max<Index>(1, kJudged / channels);
+        Column<float> mono(block.cols());
+        for (Index first = 0; first < mono.size(); first += piece) {
+            const Index count = std::min(piece, mono.size() - first);
+            const float* const in = block.data() + first * channels;
+            if (!std::isfinite(Column<float>::Map(in, count * channels).square().sum())) return std::nullopt;
+            mix(in, count, weights(in, channels, count), mono.data() + first);
+        }
+        return mono;
+    }
 
-/// The weighted sum of the rows of `block` (channels, frames).
-inline Column<float> mix(const TableView<float>& block, const ColumnView<float>& weights) {
-    if (block.rows() == 1) return Column<float>::Map(block.data(), block.cols()) * weights[0];
-    if (block.rows() != 2) return block.matrix().transpose() * weights.matrix();
-    Column<float> mono(block.cols());
-    const float *const in = block.data(), left = weights[0], right = weights[1];
-    for (Index t = 0; t < mono.size(); ++t) mono[t] = in[2 * t] * left + in[2 * t + 1] * right;
-    return mono;
-}
+private:
+    static constexpr Index kJudged = 1 << 18;  ///< samples, at most, that are mixed with the same weights
+    static constexpr Index kProbeStep = 127;   ///< frames between those that the correlation is measured on
+    /// Of the energy that unrelated channels would mix to: a stereo correlation of −0.6.
+    static constexpr double kCancelling = 0.4;
 
-/// Sums of squares: of all of `block` (channels, frames), which overflows if a sample is absurd; then, in every
-/// `step`-th frame and with each channel less its mean, of the channels' sum and of the channels.
-inline std::tuple<float, double, double> energies(const TableView<float>& block, Index step) {
-    Table<double> probe = Table<float>::Map(block.data(), block.rows(), (block.cols() + step - 1) / step,
-                                            Eigen::OuterStride<>(step * block.rows()))
-                              .cast<double>();
-    probe.colwise() -= probe.rowwise().mean().eval();
-    const float all = Column<float>::Map(block.data(), block.size()).square().sum();
-    return {all, probe.colwise().sum().square().sum(), probe.square().sum()};
-}
+    /// Every `step`-th frame, (channels, frames), with each channel less its mean.
+    static Table<double> centred(const float* in, Index channels, Index count, Index step) {
+        Table<double> x(channels, (count + step - 1) / step);
+        for (Index c = 0; c < channels; ++c) {
+            double sum = 0;
+            for (Index t = 0; t < x.cols(); ++t) sum += x(c, t) = in[t * step * channels + c];
+            for (Index t = 0; t < x.cols(); ++t) x(c, t) -= sum / static_cast<double>(x.cols());
+        }
+        return x;
+    }
 
-/// The variance in each whole run of `hop` samples.
+    std::vector<float> weights(const float* in, Index channels, Index count) {
+        std::vector<float> weights(channels, 1 / static_cast<float>(channels));
+        if (channels == 1) return weights;
+        const Table<double> probe = centred(in, channels, count, kProbeStep);
+        for (Index t = 0; t < probe.cols(); ++t) {
+            double sum = 0;
+            for (Index c = 0; c < channels; ++c) sum += probe(c, t), channel_energy_ += probe(c, t) * probe(c, t);
+            mixed_energy_ += sum * sum;
+        }
+        if (!(mixed_energy_ < kCancelling * channel_energy_)) return weights;
+
+        const Table<double> x = centred(in, channels, count, 1);
+        const auto product = [&](Index a, Index b) { return (x.row(a) * x.row(b)).sum(); };
+        double strongest = 0;
+        for (Index c = 0; c < channels; ++c) strongest = std::max(strongest, product(c, c));
+        Index leading = 0;  // the first strong channel
+        while (product(leading, leading) < strongest / 4) ++leading;
+        for (Index c = 0; c < channels; ++c)
+            if (product(leading, c) < 0) weights[c] = -weights[c];
+        return weights;
+    }
+
+    static void mix(const float* in, Index count, const std::vector<float>& weights, float* mono) {
+        const Index channels = std::ssize(weights);
+        if (channels == 1) {
+            for (Index t = 0; t < count; ++t) mono[t] = in[t] * weights[0];
+        } else if (channels == 2) {
+            const float left = weights[0], right = weights[1];
+            for (Index t = 0; t < count; ++t) mono[t] = in[2 * t] * left + in[2 * t + 1] * right;
+        } else {
+            for (Index t = 0; t < count; ++t)
+                mono[t] = std::inner_product(weights.begin(), weights.end(), in + t * channels, 0.f);
+        }
+    }
+
+    double mixed_energy_ = 0, channel_energy_ = 0;
+};
+
+/// The variance in each run of `hop` samples. A last, partial run counts as filled up with silence.
 inline Column<float> hop_powers(const ColumnView<float>& samples, Index hop) {
-    Column<float> powers(samples.size() / hop);
+    Column<float> powers((samples.size() + hop - 1) / hop);
     for (Index i = 0; i < powers.size(); ++i) {
-        const auto run = samples.segment(i * hop, hop);
-        powers[i] = (run - mean_of(run)).square().mean();
+        const auto run = samples.segment(i * hop, std::min(hop, samples.size() - i * hop));
+        powers[i] = (run - mean_of(run)).square().sum() / static_cast<float>(hop);
     }
     return powers;
+}
+
+/// The mean power of the 8 hops (0.4 s) that end with each hop, until they have slid off the track.
+inline Column<double> momentary_powers(const ColumnView<double>& powers) {
+    constexpr Index kMoment = 8;
+    Column<double> moments = Column<double>::Zero(powers.size() + kMoment - 1);
+    for (Index shift = 0; shift < kMoment; ++shift) moments.segment(shift, powers.size()) += powers / kMoment;
+    return moments;
+}
+
+/// The mean of the `momentary_powers`, with those 20 dB under the loud ones faded out. They must not all be zero.
+inline double gated_power(const ColumnView<double>& powers) {
+    double sum = 0, squares = 0, weights = 0, weighted = 0;
+    const Column<double> moments = momentary_powers(powers);
+    for (const double power : moments) sum += power, squares += power * power;
+    const double gate = 0.01 * squares / sum;
+    for (const double power : moments) {
+        const double weight = power * power / (power * power + gate * gate);
+        weights += weight, weighted += weight * power;
+    }
+    return weighted / weights;
+}
+
+/// How many samples lie before, or `from_end` after, the first at which the variance of the `hop` samples up to it
+/// passes `threshold`; 0 if none does. Silence lies before them, at their own offset if they begin quietly.
+inline Index onset(const ColumnView<float>& samples, Index hop, double threshold, bool from_end) {
+    const Index count = samples.size(), opening = std::min(hop, count);
+    const auto at = [&](Index t) { return samples[from_end ? count - 1 - t : t]; };
+    const bool is_quiet = hop_powers(samples.segment(from_end ? count - opening : 0, opening), opening)[0] < threshold;
+    const float offset = is_quiet ? at(0) : 0;
+    double sum = 0, squares = 0;
+    for (Index t = 0; t < count; ++t) {
+        const double entering = at(t) - offset, leaving = t < hop ? 0 : at(t - hop) - offset;
+        sum += entering - leaving, squares += entering * entering - leaving * leaving;
+        if (squares - sum * sum / static_cast<double>(hop) > threshold * static_cast<double>(hop)) return t;
+    }
+    return 0;
+}
+
+/// The `samples` less their constant offset, and multiplied by `gain`.
+inline Column<float> levelled(const ColumnView<float>& samples, float gain) {
+    if (!samples.size()) return {};
+    // The second mean is of small values, which leaves no rounding that grows with the first sample.
+    const float rough = mean_of(samples), mean = rough + (samples - rough).mean();
+    return (samples - mean) * gain;
 }
 
 }  // namespace affetto::dsp

@@ -1,11 +1,13 @@
 """A descriptor over time, and its mean and deviation over windows."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._runtime.native import core
 from ..._types import Array
 
 
@@ -52,13 +54,6 @@ def window_statistics(series: Mapping[str, Series], starts: ArrayLike, lengths: 
 
 def range_moments(values: Array, first: Array, last: Array) -> tuple[Array, Array]:
     """Mean and deviation of each `values[first[i]:last[i]]`, from running sums."""
-    offset = values.sum(axis=0, dtype=float) / max(len(values), 1)  # keeps the squares from cancelling
-    sums = np.zeros((2, len(values) + 1, *values.shape[1:]))
-    np.subtract(values, offset, out=sums[0, 1:])
-    np.square(sums[0], out=sums[1])
-    np.cumsum(sums, axis=1, out=sums)
-    total, squares = sums[:, last] - sums[:, first]
-    count = (last - first).reshape(-1, *[1] * (values.ndim - 1))
-    mean = total / np.maximum(count, 1)
-    variance = np.maximum(squares - total * mean, 0) / np.maximum(count - 1, 1)
-    return np.where(count > 0, mean + offset, 0), np.where(count > 1, np.sqrt(variance), 0)
+    columns = values.reshape(len(values), math.prod(values.shape[1:])).T
+    mean, deviation = core.range_moments(columns, first, last)
+    return mean.T.reshape(len(first), *values.shape[1:]), deviation.T.reshape(len(first), *values.shape[1:])

@@ -1,46 +1,25 @@
-"""Feature streams: the named sets of frames that a window of audio is turned into."""
+"""Feature streams: the named sets of frames that a window of audio is turned into.
 
-from collections.abc import Iterable
+Their formulas are in the core's dsp/streams/.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
+from ..._runtime.native import core
 from ..._types import Array
 from ..decode import RATE
 from ..mfcc import mfcc
-from . import dynamics, harmony, pitch, rhythm, timbre, tonality, voice
-from .analysis import Analysis, Step
 from .columns import column_names as column_names
+from .constants import constants
 
-_STEPS: dict[str, Step] = {
-    "mfcc": lambda analysis: mfcc(analysis.samples),
-    "cepstrum": timbre.cepstrum,
-    "chroma": harmony.chroma,
-    "onsets": dynamics.onsets,
-    "levels": timbre.levels,
-    "contrast": timbre.contrast,
-    "partials": timbre.partials,
-    "crest": dynamics.crest,
-    "attacks": dynamics.attacks,
-    "swings": dynamics.swings,
-    "modulation": dynamics.modulation,
-    "ripples": dynamics.ripples,
-    "synchrony": dynamics.synchrony,
-    "pulse": rhythm.pulse,
-    "tempo": rhythm.tempo,
-    "metre": rhythm.metre,
-    "repetition": rhythm.repetition,
-    "register": pitch.register,
-    "melody": pitch.melody,
-    "chords": harmony.chords,
-    "key": harmony.key,
-    "degrees": tonality.degrees,
-    "fundamentals": tonality.fundamentals,
-    "intervals": tonality.intervals,
-    "intonation": tonality.intonation,
-    "voice": voice.voice,
-}
+STREAMS = ("mfcc", *core.stream_names)
+SUMMARIES = frozenset(STREAMS) - {"mfcc", "cepstrum", "chroma", "onsets"}
+"""The streams that have one frame for a window."""
 
-STREAMS = tuple(_STEPS)
+_NUMBERS = {name: number for number, name in enumerate(core.stream_names)}
 
 
 def extract(window: Array, names: Iterable[str]) -> dict[str, Array]:
@@ -52,7 +31,19 @@ def extract(window: Array, names: Iterable[str]) -> dict[str, Array]:
     if samples.ndim != 1 or not np.isfinite(np.vdot(samples, samples)):
         raise ValueError(f"a window must be finite mono samples; this one has shape {samples.shape}")
     names = list(names)
-    if unknown := [name for name in names if name not in _STEPS]:
+    if unknown := [name for name in names if name not in STREAMS]:
         raise ValueError(f"no stream named {unknown[0]!r}; choose from {', '.join(STREAMS)}")
-    analysis = Analysis(np.pad(samples, (0, RATE - len(samples))) if len(samples) < RATE else samples)
-    return {name: np.ascontiguousarray(_STEPS[name](analysis), np.float32) for name in names}
+    return {name: frames for name, (frames,) in extract_each([samples], names).items()}
+
+
+def extract_each(windows: Sequence[Array], names: Sequence[str]) -> dict[str, list[Array]]:
+    """For each of the named streams, what `extract` gives for each of some float32 windows."""
+    windows = [np.pad(window, (0, RATE - len(window))) if len(window) < RATE else window for window in windows]
+    numbers = [_NUMBERS[name] for name in names if name != "mfcc"]
+    frames = iter(_streams().extract(windows, numbers) if numbers else ())
+    return {name: list(map(mfcc, windows)) if name == "mfcc" else next(frames) for name in names}
+
+
+@cache
+def _streams() -> "core.Streams":
+    return core.Streams(constants())

@@ -12,10 +12,22 @@ import numpy as np
 
 from ..._types import Array
 from ..decode import RATE
-from . import dynamics, harmony, rhythm, tonality
-from .analysis import FRAME_RATE
-from .bands import MEL_BANDS, OCTAVE_EDGES, TOP, group_edges
-from .pitch import MOVES, NOTES, STEPS
+from .constants import (
+    BEAT_MULTIPLES,
+    FRAME_RATE,
+    GAPS,
+    LAG_EDGES,
+    LAGS,
+    MEL_BANDS,
+    MOVES,
+    NOTES,
+    OCTAVE_EDGES,
+    STEPS,
+    TEMPI,
+    TOP,
+    TRICHORDS,
+    group_edges,
+)
 
 _NOTE_NAMES = ["C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B"]
 _DEGREES = [f"degree {name}" for name in ["1", "b2", "2", "b3", "3", "4", "#4", "5", "b6", "6", "b7", "7"]]
@@ -72,8 +84,8 @@ def _dynamics() -> dict[str, list[str]]:
         "crest": _grid("peak", [f"{share}%" for share in shares])
         + _grid("peak range", [f"{low}-{high}%" for low, high in pairwise(shares)])
         + [*_grid("local peak", ["10%", "50%", "90%"]), "fourth moment of peaks"],
-        "attacks": changes(dynamics.LAGS),
-        "swings": changes(dynamics.LAGS[::2]),
+        "attacks": changes(LAGS),
+        "swings": changes(LAGS[::2]),
         "modulation": _grid("modulation", rates, bands) + _grid("modulation depth", bands),
         "ripples": _grid("ripple", rates, [f"cepstral coefficient {n}" for n in (0, 1, 2, 4, 7, 12, 20, 32)]),
         "synchrony": _grid(["onset synchrony", "loudness synchrony"], map(" with ".join, combinations(bands, 2))),
@@ -81,10 +93,10 @@ def _dynamics() -> dict[str, list[str]]:
 
 
 def _rhythm() -> dict[str, list[str]]:
-    edges = rhythm.LAG_EDGES
+    edges = LAG_EDGES
     lags = [f"{_time(low)} to {_time(high)}" for low, high in pairwise(edges)]
-    beats = [f"after {multiple:.2g} beats" for multiple in rhythm.BEAT_MULTIPLES]
-    tempi = rhythm.TEMPI[0] * (rhythm.TEMPI[1] / rhythm.TEMPI[0]) ** np.linspace(-20, 220, 9)[1:-1]
+    beats = [f"after {multiple:.2g} beats" for multiple in BEAT_MULTIPLES]
+    tempi = TEMPI[0] * (TEMPI[1] / TEMPI[0]) ** np.linspace(-20, 220, 9)[1:-1]
     recurring = [f"{what} recurrence {how}" for what in ("change", "detail", "level") for how in ("peak", "spread")]
     return {
         "pulse": _grid(["pulse peak", "pulse spread", "pulse trough"], lags, _ONSETS)
@@ -117,7 +129,7 @@ def _pitch() -> dict[str, list[str]]:
         "melody": _grid("move", lags, steps)
         + _grid("in tune", _notes(np.linspace(0, len(NOTES), 7)[1:-1]))
         + ["tuning agreement", "agreement with concert pitch"],
-        "intervals": _grid("gap", map(_semitones, tonality.GAPS), _notes(np.array([70, 120, 165, 210]) / STEPS)),
+        "intervals": _grid("gap", map(_semitones, GAPS), _notes(np.array([70, 120, 165, 210]) / STEPS)),
         "intonation": _grid(tuned, ranges) + fewness,
         "voice": _grid("pitch clarity", ["10%", "50%", "75%", "95%"])
         + _grid("leading pitch", map(_hertz, RATE / np.geomspace(18, 330, 8)[1:-1]))
@@ -128,7 +140,7 @@ def _pitch() -> dict[str, list[str]]:
 
 
 def _harmony() -> dict[str, list[str]]:
-    chords = [*_INTERVALS, *("chord " + "-".join(map(str, notes)) for notes in harmony.TRICHORDS)]
+    chords = [*_INTERVALS, *("chord " + "-".join(map(str, notes)) for notes in TRICHORDS)]
     key = "mode by key", "mode by triad", "key clarity", "triad clarity", "diatonic clarity"
     parts = "major root", "minor root", "bass", "middle", "top", "strongest in bass", "strongest in top"
     return {
@@ -146,7 +158,7 @@ def _grid(*axes: str | Iterable[str]) -> list[str]:
 
 
 def _bands(count: int) -> list[str]:
-    """The centres of `bands.mel_groups`."""
+    """The centres of the groups of mel bands."""
     centres = group_edges(count)[1:-1]
     return list(map(_hertz, 730 * ((700 + TOP) / 730) ** ((centres + 1) / (MEL_BANDS + 1)) - 700))
 

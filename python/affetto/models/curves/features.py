@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from ..._runtime.native import core
 from ..._runtime.threads import parallel_map
 from ..._types import STEP, Array, StrPath
 from ...audio.decode import RATE, stream
@@ -159,7 +160,7 @@ def _steps(loudness: Loudness, read: Reader, sets: list[FeatureSet], front_end: 
         inside = range(steps.start - origin, steps.stop - origin)
         features = step_features(y[: (inside.stop + _CONTEXT_STEPS) * _STEP_SAMPLES], inside, sets)
         own = spans[(steps.start <= spans[:, 0]) & (spans[:, 0] < steps.stop)]
-        windows = [y[start:stop] - y[start:stop].mean() for start, stop in (own - origin) * _STEP_SAMPLES]
+        windows = [core.levelled(y[start:stop], 1) for start, stop in ((own - origin) * _STEP_SAMPLES).tolist()]
         return features, front_end.describe(front_end.frames(windows)) if front_end and windows else None
 
     chunks = _chunks(read(), sounding, history, max(_CONTEXT_STEPS, width))

@@ -10,12 +10,13 @@ import numpy as np
 
 from ..._types import Array, Excerpt, StrPath
 from ...audio.decode import RATE, ExcerptReader
-from ...audio.streams import extract
+from ...audio.streams import SUMMARIES, extract_each
 from ...audio.windows import track_windows
 from ...densities import Batch, concatenate
 from ...files.codec import from_content, to_content
 from ...representations.codebook import fit_codebook
-from .blends import blend, principal_axes, projected
+from ...representations.frames import lagged_moments
+from .blends import JoinedMeans, principal_axes, projected
 from .fits import QUANTIZED, fit_view
 from .recipe import KernelRecipe
 from .specs import View
@@ -121,8 +122,7 @@ class FrontEnd:
         return self.frames(windows)
 
     def frames(self, windows: Sequence[Array]) -> Frames:
-        extracted = [extract(window, self.streams) for window in windows]
-        frames = {stream: [streams[stream] for streams in extracted] for stream in self.streams}
+        frames = extract_each(windows, self.streams)
         return {stream: [np.concatenate(parts)] for stream, parts in frames.items()} if self.pooled else frames
 
     def fitted(self, sample: Sequence[Frames]) -> Self:
@@ -153,25 +153,28 @@ class FrontEnd:
 
     def describe(self, frames: Frames) -> TrackDensities:
         """One track's densities."""
-
-        def standard(stream: str, values: Array) -> Array:
-            mean, deviation = self.standardization[stream]
-            return (values - mean) / deviation
-
-        blended = {stream for view in self.views if view.is_blend for stream in view.streams}
-        means = {stream: standard(stream, _window_means(frames[stream])) for stream in blended}
-        plain = {view.stream for view in self.views if not view.is_blend}
-        windows = {stream: [standard(stream, window) for window in frames[stream]] for stream in plain}
+        count = len(frames[self.streams[0]])
+        joined = self._means.join(frames)
         densities: dict[View, Batch] = {}
         seconds = {}
+        windows: Frames = {}
         for view in self.views:
             started = perf_counter()
-            if view.is_blend:
-                densities[view] = blend(view, means, self.axes.get(view))
+            if view in self._means.columns:
+                densities[view] = projected(self._means.of(view, joined), self.axes.get(view))
             else:
+                if view.stream not in windows:
+                    mean, deviation = self.standardization[view.stream]
+                    windows[view.stream] = [(window - mean) / deviation for window in frames[view.stream]]
                 densities[view] = fit_view(view, windows[view.stream], self.codebooks.get(view))
             seconds[view] = perf_counter() - started
-        return TrackDensities(densities, np.array([len(frames[self.streams[0]])]), seconds)
+        return TrackDensities(densities, np.array([count]), seconds)
+
+    @cached_property
+    def _means(self) -> JoinedMeans:
+        """For blends, and for the means of streams that have one frame and so need no fit."""
+        single = [view for view in self.views if view.family == "mean" and view.stream in SUMMARIES and not self.pooled]
+        return JoinedMeans([*single, *(view for view in self.views if view.is_blend)], self.standardization)
 
     def analyse(self, path: StrPath, excerpt: Excerpt | None = None) -> TrackDensities:
         return self.describe(self.read(path, excerpt))
@@ -220,12 +223,8 @@ class FrontEnd:
         return front_end
 
 
-def _window_means(windows: Sequence[Array]) -> Array:
-    return np.array([window[0] if len(window) == 1 else window.mean(axis=0) for window in windows])
-
-
 def _mean_and_deviation(windows: Sequence[Array]) -> Array:
     """Of each column, with every window counting alike. A constant column gets the deviation 1."""
-    moments = np.array([(window.mean(0, np.float64), window.var(0, np.float64)) for window in windows])
-    mean, deviation = moments[:, 0].mean(0), np.sqrt(moments[:, 1].mean(0) + moments[:, 0].var(0))
+    means, variances = lagged_moments(windows, windows[0].shape[1])
+    mean, deviation = means.mean(0), np.sqrt(variances[:, 0].mean(0) + means.var(0))
     return np.array([mean, np.where(deviation > 1e-5 * abs(mean) + 1e-12, deviation, 1)], np.float32)

@@ -141,11 +141,15 @@ inline std::array<float, 2> tuning(const Table<float>& pitches, const Table<floa
             std::hypot(across.total(), up.total()) / (total.total() + 1e-3f)};
 }
 
-/// The `spectral_peaks` on a scale (T, `width`) of `steps` in a semitone, and the `tuning` by which it is shifted.
-/// Its first column is at the pitch `lowest`. Each height is shared between the two columns around it.
-inline std::pair<Table<float>, std::array<float, 2>> fine_pitch(const TableView<float>& magnitudes, float scale,
-                                                                float floor, Index first, Index last, float spacing,
-                                                                float lowest, float steps, Index width) {
+struct Pitches {
+    Table<float> fine;            ///< (T, steps): the heights of the peaks on a tuned scale
+    std::array<float, 2> tuning;  ///< by which the scale is shifted from A = 440 Hz
+};
+
+/// The `spectral_peaks` on a scale (T, `width`) of `steps` in a semitone, whose first column is at the pitch `lowest`.
+/// Each height is shared between the two columns around it. A peak that noise makes or hides weighs next to nothing.
+inline Pitches fine_pitch(const TableView<float>& magnitudes, float scale, float floor, Index first, Index last,
+                          float spacing, float lowest, float steps, Index width) {
     const auto [pitches, heights] = spectral_peaks(magnitudes, scale, floor, first, last, spacing);
     const auto tuned = tuning(pitches, heights);
     Table<float> fine = Table<float>::Zero(pitches.rows(), width);
