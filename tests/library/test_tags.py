@@ -106,7 +106,7 @@ def test_a_disc_that_is_read_through_is_decoded_once(tmp_path, monkeypatch):
     (tmp_path / "disc.cue").write_text('FILE "disc.wv" WAVE\n' + "".join(tracks))
     model, decoded = affetto.load_model(), []
     alone = [model.predict(model.front_end.analyse(disc, (start, 3)))[0][0, 0] for start in (0, 6, 9)]
-    monkeypatch.setattr(decode, "read_blocks", lambda path, real=decode.read_blocks: decoded.append(path) or real(path))
+    monkeypatch.setattr(decode, "read_blocks", lambda *of, real=decode.read_blocks: decoded.append(of[0]) or real(*of))
     table = model.score(tmp_path)
     assert decoded == [disc]
     assert [error.cause for error in table.skipped] == ["the track at 0:03: silent"]
