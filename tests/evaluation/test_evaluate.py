@@ -73,7 +73,7 @@ def test_leave_out_uses_one_gamma_and_counts_each_comparison_once(rng):
     margins = affetto.leave_one_excerpt_out(K, pairs, gamma=choice["gamma"])
     assert result.study()["model"].error == pytest.approx((margins < 0).mean())
     assert result.study().tested == 300
-    assert "one cross-validated gamma" in str(result).replace("\n", " ")
+    assert "One cross-validated gamma" in str(result).replace("\n", " ")
 
 
 @pytest.mark.parametrize("n_tracks", [15, 200])

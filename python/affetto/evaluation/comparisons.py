@@ -1,6 +1,7 @@
 """Cross-validation on one dimension's comparisons, pooled and with the participants' own models."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,8 @@ from ..learners.personal import PersonalProblem
 from ..models.participants import participant_names
 from ..models.participants.agreement import ceiling_bounds, choices_alpha, pair_loss
 from ..models.scores.learning import ComparisonLabels
+from .bradley_terry import bradley_terry
+from .estimates import MOST_RETUNED, Estimates, bootstrapped
 from .figures import PER_PARTICIPANT, POOLED, SHARED, Calibration, Ceiling
 from .protocols import baseline_margins, fit_scores, leave_out_margins, refitted_margins
 from .settings import LEAVE_OUT, UNSEEN, EvaluationSettings
@@ -27,11 +30,16 @@ _FEW_TESTED = 50
 _MOST_REFITS = 2_000_000  # tracks × comparisons, for the shared model under leave-one-excerpt-out
 
 _Losses = Callable[[Array, Array], Array]
-"""From (known rows, B) training weights and the rows asked, to those rows' (T, B) losses."""
+"""From (known rows, B) training weights and the rows asked, to those rows' (T, S, B) losses.
+
+S is 2 when each of a pair's tracks is held out in turn, or else 1.
+"""
 
 
 class ComparisonTask(Task):
     """The pairs are the comparisons. A fold trains on a mask of them."""
+
+    participant: Array
 
     def __init__(self, labels: Comparisons, dimension: str, groups: Array, settings: EvaluationSettings) -> None:
         super().__init__(np.full(len(groups), np.nan), groups, settings)
@@ -117,9 +125,10 @@ class ComparisonTask(Task):
     def run_fold(self, model: Kernels | None, number: int) -> list[FoldResult]:
         fold, results = self.folds[number], []
         tested = np.bincount(fold.test, minlength=len(self.pairs)) > 0
-        K, gamma, choice = (None, 0.0, {}) if model is None else self._tune(model, ~fold.held, fold.train)
+        K, gamma, choice = (None, 0.0, {}) if model is None else self._tune(model, ~fold.held, self._labels(fold.train))
         for scope, test in enumerate(self.tests):
-            loss, curve = np.zeros(len(self.pairs)), np.zeros((len(test.fractions), self.settings.repetitions))
+            loss = np.zeros((len(self.pairs), 2 if self.leave_out else 1))
+            curve = np.zeros((len(test.fractions), self.settings.repetitions))
             scores, tuned = np.full(len(self.groups), np.nan), {}
             margins: list[Array] = []
             if K is not None and test.scope == POOLED:
@@ -133,15 +142,15 @@ class ComparisonTask(Task):
                     losses_of, tuned = self._shared_model(K, gamma, fold.train)
                 elif K is not None and test.scope == PER_PARTICIPANT and len(known):
                     losses_of = partial(self._losses, K, self._labels(known).tune(K)[0], known)
-                losses = pair_loss(margins[0]) if margins else losses_of(self.weight[known, None], asked)
-                loss[asked] = losses.mean(axis=1)
+                loss[asked] = pair_loss(margins[0]) if margins else losses_of(self.weight[known, None], asked)[..., 0]
                 for point, fraction in enumerate(test.fractions):
-                    losses = loss[asked]
+                    losses = loss[asked, :, None]
                     if fraction < 1 and len(known):
                         rng = np.random.default_rng([self.settings.seed, number, scope, member, int(fraction * 1e6)])
                         losses = losses_of(self._draw(known, fraction, rng), asked)
-                    curve[point] += test.share[asked] @ losses
-            results.append(FoldResult(loss[fold.test], curve, tuned, scores, margins))
+                    curve[point] += test.share[asked] @ losses.mean(axis=1)
+            sides = loss if self.leave_out else None
+            results.append(FoldResult(loss[fold.test].mean(axis=1), curve, tuned, scores, margins, sides))
         return results
 
     def _figures(self, results: Sequence[FoldResult], predicted: Array) -> dict[str, Any]:
@@ -172,13 +181,32 @@ class ComparisonTask(Task):
     def alpha(self) -> float:
         return choices_alpha(self.labels)
 
-    def fit_all(self, model: Kernels) -> tuple[Array, Array]:
-        K, gamma, _ = self._tune(model, np.ones(len(self.groups), bool), np.arange(len(self.pairs)))
-        scores = fit_scores(K, self.pairs, self.weight[:, None], gamma)[:, 0]
-        return scores - scores.mean(), standard_errors(K, self.pairs, self.weight, scores, gamma)
+    def fit_all(self, model: Kernels) -> Estimates:
+        def tune(times: Array, number: int = 0) -> tuple[Kernel, float]:
+            labels = self._labels(times > 0)
+            labels = replace(labels, weight=labels.weight * times[times > 0], seed=labels.seed + number)
+            return self._tune(model, np.ones(len(self.groups), bool), labels)[:2]
 
-    def _tune(self, model: Kernels, seen: Array, rows: Array) -> tuple[Kernel, float, dict[str, Any]]:
-        learned, choice = learn_fold(model, seen, self._labels(rows))
+        def fit(times: Array, K: Kernel, gamma: float) -> Array:
+            scores = fit_scores(K, self.pairs, self.weight[:, None] * times, gamma)
+            return scores - scores.mean(axis=0)
+
+        def refit(times: Array) -> Array:
+            if len(self.groups) > MOST_RETUNED:
+                return np.hstack([fit(some, K, gamma) for some in np.array_split(times, 5, axis=1)])
+            return np.hstack([fit(each[:, None], *tune(each, number)) for number, each in enumerate(times.T, 1)])
+
+        K, gamma = tune(once := np.ones(len(self.pairs)))
+        scores = fit(once[:, None], K, gamma)[:, 0]
+        if np.ptp(self.participant):
+            return bootstrapped(scores, refit, self.participant, self.settings.seed)
+        return Estimates(scores, standard_errors(K, self.pairs, self.weight, scores, gamma))
+
+    def without_audio(self) -> tuple[str, Estimates, list[str]]:
+        return "Bradley-Terry", *bradley_terry(self.pairs, self.weight, self.participant, len(self.groups))
+
+    def _tune(self, model: Kernels, seen: Array, labels: ComparisonLabels) -> tuple[Kernel, float, dict[str, Any]]:
+        learned, choice = learn_fold(model, seen, labels)
         return for_refitting(model, learned.kernel), learned.tuned, {"gamma": learned.tuned, **choice}
 
     def _labels(self, rows: Array) -> ComparisonLabels:
@@ -207,16 +235,16 @@ class ComparisonTask(Task):
         return held_out, margin, moderate(margin, variance)
 
     def _losses(self, K: Kernel | None, gamma: float, known: Array, weights: Array, asked: Array) -> Array:
-        """The (T, B) losses on the rows `asked`, after training on the rows `known` with (·, B) `weights`."""
+        """The (T, S, B) losses on the rows `asked`, after training on the rows `known` with (·, B) `weights`."""
         pairs = self.pairs[known]
         if self.leave_out:
             margins = baseline_margins(pairs, weights) if K is None else leave_out_margins(K, pairs, weights, gamma)
-            return pair_loss(margins).mean(axis=1)
+            return pair_loss(margins)
         if K is None:
-            return np.full((len(asked), weights.shape[1]), 0.5)
+            return np.full((len(asked), 1, weights.shape[1]), 0.5)
         tracks, ends = renumber(np.vstack([self.pairs[asked], pairs]))
         scores = fit_scores(restrict(K, tracks), ends[len(asked) :], weights, gamma)
-        return pair_loss(scores[ends[: len(asked), 0]] - scores[ends[: len(asked), 1]])
+        return pair_loss(scores[ends[: len(asked), 0]] - scores[ends[: len(asked), 1]])[:, None]
 
     def _shared_model(self, K: Kernel, gamma: float, train: Array) -> tuple[_Losses, dict[str, Any]]:
         """The shared function keeps the pooled model's γ, and the size of the participants' own ones is tuned."""
@@ -228,8 +256,8 @@ class ComparisonTask(Task):
             weights = np.zeros((len(train), known_weights.shape[1]))
             weights[train] = known_weights
             if self.leave_out:
-                return pair_loss(refitted_margins(solver, self.pairs, weights, gamma)).mean(axis=1)
-            return pair_loss(solver.margins(solver.solve(weights, gamma, tolerance=1e-3)[1])[asked])
+                return pair_loss(refitted_margins(solver, self.pairs, weights, gamma))
+            return pair_loss(solver.margins(solver.solve(weights, gamma, tolerance=1e-3)[1])[asked, None])
 
         return losses, {"gamma": gamma, "own": own}
 

@@ -71,6 +71,12 @@ class Figures:
     """Participants' models only: the pooled model's error on the same answers, weighted in the same way."""
     p_pooled: float | None = None
     """McNemar's test against that, Holm-adjusted for the number of models."""
+    gain: float | None = None
+    """The baseline's error less this one."""
+    gain_interval: tuple[float, float] | None = None
+    """Its 95% interval, which comes from the test of `p_baseline`, before Holm's adjustment."""
+    p_paper: float | None = None
+    """Comparisons only: McNemar's plain test against the baseline, as in the paper. It is adjusted for nothing."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,7 @@ class Study:
     tested: int
     """Distinct decided comparisons, or pairs of ratings, that were tested."""
     resampled: str
-    """What the intervals resample: "tracks" or "groups"."""
+    """What the intervals take for independent, besides listeners: "tracks" or "groups"."""
     models: list[Figures]
     baseline: Figures
     contrasts: list[Contrast]
@@ -161,6 +167,7 @@ class Study:
         for row in [*self.models, self.baseline]:
             (low, high), plain = row.interval, row.calibration.get("plain")
             more = {"log_loss": plain.log_loss if plain else None, "ceiling": ceiling}
+            more |= dict(zip(("gain_low", "gain_high"), row.gain_interval or (), strict=False))
             results.append(about | vars(row) | {"low": low, "high": high} | more)
             curves += [about | vars(point) | {"model": row.model} for point in row.curve]
         contrasts = [about | vars(contrast) | {"significant": contrast.significant} for contrast in self.contrasts]

@@ -10,6 +10,7 @@ from .._types import Array
 from ..datasets.kinds import Ratings
 from ..models.participants.agreement import krippendorff_alpha, pair_loss, reliability
 from ..models.scores.learning import RatingLabels
+from .estimates import MOST_RETUNED, Estimates, bootstrapped, mean_ratings
 from .figures import POOLED, Ceiling
 from .settings import NO_TRAINING, EvaluationSettings
 from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, learn_fold
@@ -84,10 +85,33 @@ class RatingTask(Task):
     def alpha(self) -> float:
         return krippendorff_alpha(self.singles.track, self.singles.value)
 
-    def fit_all(self, model: Kernels) -> tuple[Array, Array]:
-        (_, K, (features, fit), _), _ = learn_fold(model, np.ones(len(self.groups), bool), self._labels(self.rated))
-        variance = replace(fit, noise=0).variance(features, K.diagonal())
-        return features @ fit.weights + fit.intercept, np.sqrt(variance)
+    def fit_all(self, model: Kernels) -> Estimates:
+        everything, (rater, track, _, value) = np.ones(len(self.groups), bool), self.singles
+        (_, K, (features, fit), _), _ = learn_fold(model, everything, self._labels(self.rated))
+        scores = features @ fit.weights + fit.intercept
+        if not (len(rater) and np.ptp(rater)):
+            return Estimates(scores, np.sqrt(replace(fit, noise=0).variance(features, K.diagonal())))
+
+        def retuned(means: Array) -> Array:
+            features, fit = learn_fold(model, everything, RatingLabels(means, self.groups))[0].tuned
+            return features @ fit.weights + fit.intercept
+
+        def refit(times: Array) -> Array:
+            # To first order in the weights, so that a track keeps a mean when none of its raters is drawn.
+            plain = mean_ratings(track, value, len(scores)).value
+            shares = (value - plain[track]) / np.bincount(track)[track]
+            shifts = np.column_stack([np.bincount(track, shares * each, len(scores)) for each in times.T])
+            if len(scores) <= MOST_RETUNED:
+                return np.column_stack([retuned(self.observed + shift) for shift in shifts.T])
+            level, known = shifts[self.rated].mean(axis=0), features[self.rated]
+            inverse = fit.covariance / (fit.prior_variance * fit.penalty or 1)  # of the ridge's normal equations
+            return features @ (inverse @ (known.T @ (shifts[self.rated] - level))) + level
+
+        return bootstrapped(scores, refit, rater, self.settings.seed)
+
+    def without_audio(self) -> tuple[str, Estimates, list[str]]:
+        means = mean_ratings(self.singles.track, self.singles.value, len(self.groups))
+        return "mean rating", means if len(self.singles.track) else means._replace(value=self.observed), []
 
     def _labels(self, tracks: Array) -> RatingLabels:
         values = np.full(len(self.groups), np.nan)

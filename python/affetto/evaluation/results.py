@@ -10,19 +10,34 @@ from ..explanations.results import Explanation
 from ..reports.plane import map_axes
 from ..reports.report import Report
 from ..reports.tables import COLUMNS, Tidy
+from .estimates import RESAMPLES, Estimates
 from .figures import POOLED, Study
 from .panels import Panel
 from .settings import EvaluationSettings
-from .significance import RESAMPLES
 
 
 @dataclass(frozen=True)
 class Scores:
-    """The best model refitted on all labels of a dimension: a score and a standard error for each track."""
+    """Each track's score in a dimension, with its standard error and 95% interval. None is an unknown number."""
 
     model: str
-    score: list[float]
-    standard_error: list[float]
+    score: list[Any]
+    standard_error: list[Any]
+    low: list[Any]
+    high: list[Any]
+    part: list[Any] | None = None
+    """Of Bradley-Terry values: only tracks with the same number can be compared."""
+
+    @staticmethod
+    def of(model: str, estimates: Estimates) -> "Scores":
+        columns = estimates.value, estimates.error, *estimates.interval()
+        part = None if estimates.part is None else [None if np.isnan(p) else int(p) for p in estimates.part]
+        score, error, low, high = (np.where(np.isnan(x), None, x).tolist() for x in columns)  # type: ignore[call-overload]
+        return Scores(model, score, error, low, high, part)
+
+    def columns(self) -> dict[str, Any]:
+        """Return its columns of the table "scores"."""
+        return {name: np.array(x, float) if isinstance(x, list) else x for name, x in vars(self).items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +64,7 @@ class Evaluation(Report):
     studies: list[Study]
     tracks: list[str]
     scores: dict[str, Scores]
+    """By dimension: the best model, refitted on all labels."""
     seconds: dict[str, dict[str, float]]
     """Each model's time for "densities" (summed over threads), "kernels", and "learning" all dimensions."""
     notes: list[str]
@@ -61,6 +77,8 @@ class Evaluation(Report):
     """For each dimension, its participants, if the labels name them."""
     explanation: Explanation | None = None
     """From audio: which musical properties move the scores of each dimension's best model."""
+    without_audio: dict[str, Scores] = field(default_factory=dict)
+    """By dimension: the Bradley-Terry values, or the mean ratings."""
     held_out: dict[str, HeldOut] = field(default_factory=dict, repr=False, compare=False)
     """By dimension. The table "predictions" has these, and the JSON does not."""
 
@@ -90,6 +108,8 @@ class Evaluation(Report):
         for panel in self.panels:
             tables["participants"] += panel.rows()
         for dimension, held in self.held_out.items():
+            about = {"dimension": dimension, "track": np.array(self.tracks, object), "start": held.start}
+            tables["scores"] += [about | each[dimension].columns() for each in (self.without_audio, self.scores)]
             for model, scores in held.predicted.items():
                 split, track = np.nonzero(~np.isnan(scores))
                 tables["predictions"].append(

@@ -13,6 +13,7 @@ from ..datasets.kinds import Comparisons, Ratings
 from ..models.participants import FLAGGED, Participant
 from ..models.views.kernel_set import LandmarkKernels
 from .comparisons import ComparisonTask
+from .estimates import Estimates
 from .figures import BASELINE
 from .panels import Panel
 from .ratings import RatingTask
@@ -88,9 +89,14 @@ class Experiment:
 
         def refit(dimension: str) -> Scores:
             (_, name, model), task = best[dimension], tasks[dimension]
-            scores, errors = model.scores[dimension] if isinstance(model, StoredScores) else task.fit_all(model)
-            return Scores(name, scores.tolist(), errors.tolist())
+            found = Estimates(*model.scores[dimension]) if isinstance(model, StoredScores) else task.fit_all(model)
+            return Scores.of(name, found)
 
+        without_audio = {}
+        for dimension, task in tasks.items():
+            name, values, doubts = task.without_audio()
+            without_audio[dimension] = Scores.of(name, values)
+            notes += [f"{dimension}: {note}" for note in doubts]
         baseline = self._cross_validate(None, len(models), len(models), progress)
         compared = [studies(d, task, outcomes[d] | {BASELINE: baseline[d]}, trained) for d, task in tasks.items()]
         return Evaluation(
@@ -104,6 +110,7 @@ class Experiment:
             skipped=skipped,
             source={"affetto": version("affetto")},
             panels=[self._panel(dimension, participants) for dimension in tasks if participants],
+            without_audio=without_audio,
             held_out={dimension: self._held_out(task, outcomes[dimension]) for dimension, task in tasks.items()},
         )
 

@@ -14,6 +14,7 @@ from ..models.participants.agreement import pair_loss
 from ..models.scores.learning import ComparisonLabels, Learned, RatingLabels, learn
 from ..models.views.kernel_set import LandmarkKernels
 from .candidates import Candidates
+from .estimates import Estimates
 from .figures import Ceiling
 from .settings import NO_TRAINING, EvaluationSettings
 
@@ -55,6 +56,8 @@ class FoldResult(NamedTuple):
     """(N,), NaN but for the held-out tracks."""
     margins: Sequence[Array] = ()
     """Of pooled comparisons: the log odds of the fold's pairs, plain and moderated."""
+    sides: Array | None = None
+    """(M, 2), when each track is held out in turn: the two losses of which `loss` is the mean."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Outcome:
     """(splits, N): each track's held-out score, or NaN."""
     figures: dict[str, Any] = field(default_factory=dict)
     """Further fields of its `Figures`."""
+    sides: Array | None = None
+    """As in `FoldResult`."""
 
 
 class Task(ABC):
@@ -74,6 +79,8 @@ class Task(ABC):
 
     pairs: Array
     """(M, 2): the higher and the lower track."""
+    participant: Array | None = None
+    """(M,): who judged each pair. Pairs of ratings have nobody."""
     times_tested: Array
     folds: list[Fold]
     fold_of: Array
@@ -97,8 +104,12 @@ class Task(ABC):
         """Krippendorff's α among the participants, or NaN."""
 
     @abstractmethod
-    def fit_all(self, model: Kernels) -> tuple[Array, Array]:
-        """Each track's score and standard error, after learning from all labels."""
+    def fit_all(self, model: Kernels) -> Estimates:
+        """Each track's score from all labels. Its error is the posterior's, unless several listeners are named."""
+
+    @abstractmethod
+    def without_audio(self) -> tuple[str, Estimates, list[str]]:
+        """The name of what the labels alone say of each track, those values, and notes on them."""
 
     @abstractmethod
     def _figures(self, results: Sequence[FoldResult], predicted: Array) -> dict[str, Any]:
@@ -113,7 +124,7 @@ class Task(ABC):
         for fold, result in zip(self.folds, results, strict=True):
             predicted[fold.split] = np.fmax(predicted[fold.split], result.scores)
         figures = self._figures(results, predicted) | {"choices": [each.choice for each in results if each.choice]}
-        return Outcome(loss / np.maximum(self.times_tested, 1), curve, predicted, figures)
+        return Outcome(loss / np.maximum(self.times_tested, 1), curve, predicted, figures, results[0].sides)
 
     def test_scores(self, scores: Array) -> list[Outcome]:
         """Test (N,) scores that owe nothing to the labels. Their scale may be another one, so they get no R²."""

@@ -17,6 +17,7 @@ _ERRORS = {
     "R2": "{r_squared:.3f}",
     "r": "{correlation:.3f}",
     "p baseline": "{p_baseline:p}",
+    "p paper": "{p_paper:p}",
     "p best": "{p_best}",
     "log loss": "{log_loss:.3f}",
     "pooled": "{pooled_error:.3f}",
@@ -24,18 +25,21 @@ _ERRORS = {
 }
 _TEMPORAL = re.compile(r"(\w+/)?(dar|var|markov|hmm)(:\w+)?(\+raw|\+\w+=[\d.]+)*")
 _ORDERLESS = re.compile(r"(\w+/)?(mean|(gaussian|gmm)-(diag|full)|vq)(:\w+)?(\+raw|\+\w+=[\d.]+)*")
+_PAPERS_PROTOCOL = "leave-one-excerpt-out"
 _EXTREME_TRACKS = 3  # a page lists this many tracks at each end of a dimension
 
 
-def legend(tables: Tidy, repetitions: int) -> str:
+def legend(tables: Tidy, protocol: str, repetitions: int) -> str:
     """What the columns of an evaluation's tables mean."""
     rows = tables["results"] + tables["participant_models"]
     units = " or ".join(sorted({row["resampled"] for row in rows}))
     text = (
         "Error is the share of held-out pairs put in the wrong order; ties are not scored. "
-        f"Intervals resample {units}. p is McNemar's test against the baseline or the best model, "
-        f"clustered by {units} and Holm-adjusted."
+        f"Intervals are Wilson's, and p is McNemar's test against the baseline or the best model, Holm-adjusted. "
+        f"Both allow for answers that share {units} or listeners."
     )
+    if protocol == _PAPERS_PROTOCOL:
+        text += " p paper is the paper's plain test against the baseline, which allows for nothing and claims too much."
     if any(row["ceiling"] is not None for row in rows):
         text += " The noise ceiling is the error that a perfect model would still make, since the answers disagree."
     if tables["participant_models"]:
@@ -49,14 +53,28 @@ def legend(tables: Tidy, repetitions: int) -> str:
     return text
 
 
-def errors(study: Tidy, ceiling: object) -> Cells:
+def headline(study: Any) -> str:
+    """The best model of a `Study` against the baseline: the verdict, and the interval that it comes from."""
+    (low, high), against = study.best.gain_interval, f"than the baseline's {study.baseline.error:.3f}"
+    # Three decimals could round a bound to 0, which would hide its side.
+    bounds = " to ".join(f"{bound:.3f}" if not 0 < abs(bound) < 5e-4 else f"{bound:.1g}" for bound in (low, high))
+    gain = f"The gain is {study.best.gain:.3f} (95% interval {bounds})."
+    if study.beats_baseline:
+        return f"Significantly better {against}. {gain}"
+    if low > 0:
+        return f"Better {against}, but not significantly so as the best of {len(study.models)} models. Alone: {gain}"
+    return f"{'Worse' if high < 0 else 'Not significantly better'} {against}. {gain}"
+
+
+def errors(study: Tidy, ceiling: object, protocol: str) -> Cells:
     *models, baseline = study["results"]
     best = ranked(study)[0]["model"]
     p_best = {row["worse"]: p_text(row["p_adjusted"]) for row in study["contrasts"] if row["better"] == best}
     if p_best:
         p_best[best] = "best"
     footer = [baseline, vars(ceiling) | {"model": "noise ceiling", "low": None}] if ceiling else [baseline]
-    return tabulate(_ERRORS, [row | {"p_best": p_best.get(row["model"])} for row in models], footer)
+    columns = {name: cell for name, cell in _ERRORS.items() if name != "p paper" or protocol == _PAPERS_PROTOCOL}
+    return tabulate(columns, [row | {"p_best": p_best.get(row["model"])} for row in models], footer)
 
 
 def ceiling_text(ceiling: Any) -> str:
@@ -116,11 +134,16 @@ def time_caption(analysis: float | None) -> str:
     return f"Seconds (densities summed over threads; with decoding, all took {analysis:.1f})"
 
 
-def extremes(dimension: str, tracks: Sequence[str], scores: Sequence[float], errors: Sequence[float]) -> Cells:
-    """The table of the highest and lowest tracks."""
-    shown = np.delete(np.argsort(scores)[::-1], slice(_EXTREME_TRACKS, -_EXTREME_TRACKS))
-    rows = [[tracks[i], f"{scores[i]:.2f}", f"{errors[i]:.2f}"] for i in shown.tolist()]
-    return [["track", dimension, "standard error"], *rows]
+def extremes(tracks: Sequence[str], model: Any, plain: Any) -> Cells:
+    """The table of the highest and lowest tracks by the `model`'s `Scores`, beside the `plain` ones without audio."""
+
+    def cell(scores: Any, i: int) -> str:
+        if (score := scores.score[i]) is None:
+            return ""
+        return f"{score:.2f}" + ("" if scores.high[i] is None else f" ± {scores.high[i] - score:.2f}")
+
+    shown = np.delete(np.argsort(model.score)[::-1], slice(_EXTREME_TRACKS, -_EXTREME_TRACKS))
+    return [["track", plain.model, "model"], *([tracks[i], cell(plain, i), cell(model, i)] for i in shown.tolist())]
 
 
 def settings(values: Mapping[str, Any]) -> Cells:

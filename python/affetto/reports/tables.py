@@ -12,16 +12,20 @@ from ..files.guard import OutputKind, check_output
 from ..files.table import Table
 
 COLUMNS = {
-    "results": "dimension,model,error,low,high,tested,p_baseline,r_squared,correlation,log_loss,ceiling",
+    "results": "dimension,model,error,low,high,tested,p_baseline,r_squared,correlation,log_loss,ceiling,"
+    "gain,gain_low,gain_high,p_paper",
     "predictions": "track,dimension,model,fold,predicted,observed,split,start",
+    "scores": "track,dimension,model,score,standard_error,low,high,part,start",
     "participants": "participant,dimension,answers,agreement,flag,excluded,repeats,self_agreement,"
     "triads,circular_triads,side_a,side_p",
-    "participant_models": "dimension,model,scope,error,low,high,tested,pooled_error,p_pooled,ceiling",
+    "participant_models": "dimension,model,scope,error,low,high,tested,pooled_error,p_pooled,ceiling,"
+    "p_baseline,gain,gain_low,gain_high,p_paper",
     "contrasts": "dimension,scope,better,worse,difference,p,p_adjusted",
     "learning_curves": "dimension,scope,model,fraction,error,deviation",
     "properties": "dimension,model,property,slope,share,coverage",
 }
 """Each file's header. Every run writes every file, so that none is left over from an earlier one."""
+_FIRST_COLUMNS = 10
 
 Rows = list[dict[str, Any]]
 """Each dict is one row, or several if it holds arrays. A column that it lacks is empty."""
@@ -56,4 +60,6 @@ def check_folder(folder: StrPath | None, force: bool, inputs: Iterable[StrPath |
 
 def _has_header(header: str, path: Path) -> bool:
     with path.open(encoding="utf-8") as file:
-        return file.readline(len(header) + 1) == header + "\n"
+        found = file.readline(len(header) + 1).removesuffix("\n").split(",")
+    # The widest tables have gained columns at their ends, and an older one may be replaced too.
+    return found == header.split(",")[: max(len(found), _FIRST_COLUMNS)]
