@@ -6,11 +6,9 @@ python -m benchmarks.accuracy.intervals tracks|errors [DESIGN...]
 import sys
 from pathlib import Path
 
-
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
-from replications import DESIGNS, error_figures, track_figures
-
 from affetto.evaluation.settings import UNSEEN
+from replications import DESIGNS, error_figures, track_figures
 
 
 def main(what, *names):
