@@ -150,7 +150,10 @@ def test_an_adjusted_model_and_a_search_by_sound_decode_nothing(music, library, 
     decoded.clear()
     kept = adjusted.score(library, cache=tmp_path)
     assert_array_equal(affetto.similar(library, **options, cache=tmp_path)["distance"], neighbours["distance"])
+    styled = [affetto.similar(library, like=long, model=each, cache=tmp_path)["distance"] for each in (adjusted, None)]
     assert not decoded
+    assert styled[0].min() == pytest.approx(styled[1].min(), abs=0.2)
+    assert styled[0].min() > 2 * affetto.similar(library, to=long, model=adjusted, cache=tmp_path)["distance"][0]
     for name in "valence", "arousal", "valence_se":
         assert_array_equal(kept[name], fresh[name])
     assert adjusted.score(library, cache=tmp_path).rows() == kept.rows()

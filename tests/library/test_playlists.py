@@ -172,7 +172,7 @@ def kept(copies, distance, step=0.0, kilobits=None, **limits):
     states = [f"1 {kilobits[path] * 125 * 200} 0" if kilobits else "" for path, *_ in copies]
     tracks = [Track(Path(each[0]), tags[i], str(i), states[i]) for i, each in enumerate(copies)]
     columns = {"valence": step * np.arange(len(tracks)), "valence_se": np.full(len(tracks), 0.2)}
-    library = Library(tracks, Table(track_table(tracks, columns)))
+    library = Library(tracks, Table(track_table(tracks, columns)), {"style": np.zeros((len(tracks), 0))})
     search = Search(lambda paths: library, ["valence"], False, Timbres(distance), None)
     playlist, _ = chosen(search, "", None, (None, None), None, "mood", Limits(**limits))
     return [track.path.as_posix() for track in playlist.tracks]

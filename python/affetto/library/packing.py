@@ -7,7 +7,7 @@ from ..densities import Autoregressions, Batch, Gaussians
 from ..models.views.front_end import FrontEnd, TrackDensities
 from ..models.views.specs import View
 
-_MOST_BYTES = 15_600  # which leaves the whole catalogue under 18 KB a track
+_MOST_BYTES = 15_600  # which leaves the catalogue of one model under 18 KB a track
 
 
 def pack(track: TrackDensities) -> bytes | None:

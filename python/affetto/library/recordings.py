@@ -1,6 +1,7 @@
 """Telling which tracks hold the same recording, and which copy is the best."""
 
 import re
+from itertools import compress
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from .._types import Array
 from ..audio.names import loose_name
 from .artists import credited
 from .neighbours import Search
+from .styles import directions, squared_gaps
 from .tracks import Library, Track
 
 _SAME_SECONDS = 3.0
@@ -16,6 +18,8 @@ _SAME_SECONDS = 3.0
 _SAME_SCORES = 0.5
 _SAME_SCORES_AT_ANY_LENGTH = 0.01
 _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE = 0.1
+
+_SAME_STYLE = 1.0  # a squared gap, which only spares comparing the sounds of tracks that are plainly unlike
 
 # Other encodings of one recording are mostly under 0.3 from it in sound, and other recordings seldom under 0.6.
 _SAME_SOUND = 0.3
@@ -43,6 +47,7 @@ class Recordings:
         self._sounds, self._tracks = search.sounds, library.tracks + taken
         self._seconds = np.concatenate([part.table["duration"] for part in parts])
         self._scores = np.hstack([[part.table[name] for name in search.dimensions] for part in parts])
+        self._styles = np.concatenate([part.unshown["style"] for part in parts])
         self._errors = np.array([library.table[f"{name}_se"] for name in search.dimensions])
         self._keys = {song.key for song in taken}
         self._ranks = np.append(_ranks(library), np.full(len(taken), _TAKEN))
@@ -61,7 +66,7 @@ class Recordings:
         return True
 
     def _rivals(self, row: int) -> list[Track]:
-        """The tracks of a higher rank whose scores are near enough for a copy."""
+        """The tracks of a higher rank whose scores and style are near enough for a copy."""
         reach = _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE * self._errors[0, row]
         as_long = self._above(row, self._by_length.near(self._seconds[row], _SAME_SECONDS))
         close = self._above(row, self._by_score.near(self._scores[0, row], reach))
@@ -69,7 +74,10 @@ class Recordings:
         if self._tracks[row].tags.title:
             namesakes = close[self._titles[close] == self._titles[row]]
             rivals += self._within(row, namesakes, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE)
-        return rivals
+        if not rivals:
+            return []
+        styles = directions(self._styles[[row, *rivals]])
+        return [self._tracks[i] for i in compress(rivals, squared_gaps(styles[:1], styles[1:])[0] < _SAME_STYLE)]
 
     def _above(self, row: int, rows: Array) -> Array:
         """Those of a higher rank. Comparing sounds is slow, so a lossy one that is not taken must share the title."""
@@ -77,12 +85,12 @@ class Recordings:
         is_suspect = (ranks > _MOST_IF_LOSSY) | (self._titles[rows] == self._titles[row])
         return rows[is_suspect & (ranks > _CLEARLY_HIGHER * self._ranks[row])]
 
-    def _within(self, row: int, rows: Array, share: float) -> list[Track]:
-        """The tracks in `rows` whose scores are within a share of a standard error of those in `row`."""
+    def _within(self, row: int, rows: Array, share: float) -> list[int]:
+        """Those of `rows` whose scores are within a share of a standard error of those in `row`."""
         if not len(rows):
             return []
         gaps = abs(self._scores.take(rows, axis=1) - self._scores[:, row, None])
-        return [self._tracks[i] for i in rows[(gaps <= share * self._errors[:, row, None]).all(axis=0)].tolist()]
+        return rows[(gaps <= share * self._errors[:, row, None]).all(axis=0)].tolist()
 
     def _is_copy(self, track: Track, others: list[Track]) -> bool:
         if not others:

@@ -19,6 +19,7 @@ from .ways import Plan, Way, distances_from_legs
 USUAL_COUNT = 20
 
 _INTERLUDE_SECONDS = 30
+_MOST_STEPS = 500  # on a path. A longer playlist has several tracks at each.
 _WHIM = 1.0  # the most that shuffling adds to a track's cost on a path
 
 
@@ -112,7 +113,7 @@ class Selection:
         if len(rows) or songs:
             typical = self._set_slack(np.array([*rows, *songs.values()]))
             length = min(self._wanted, self._filled + self._sizes[rows].sum())
-            way = Way(corners, round(length / typical), scores, styles, whims, songs)
+            way = Way(corners, min(round(length / typical), _MOST_STEPS), scores, styles, whims, songs)
             steps = list(self._walk(Plan(way, rows, self._search.reach), names, length, typical))
             self.rows = way.in_order(np.array(self.rows, int), np.array(steps, int))
 
@@ -130,8 +131,11 @@ class Selection:
         """Take tracks until they and the songs have this length, and yield the step of each."""
         way, gone, last = plan.way, 0.0, None
         songs = [(way.stops[point], row) for point, row in way.songs.items()]
-        while gone < length - self._slack or not gone:
-            step = round(min(1.0, gone / max(length - typical, typical)) * (len(way.places) - 1))
+        end, final = length, len(way.places) - 1
+        if songs and songs[-1][0] == final:  # the closing song waits until the rest is full
+            end, final = length - self._sizes[songs.pop()[1]], final - 1
+        while gone < end - self._slack or not gone:
+            step = min(final, round(gone / max(length - typical, typical) * (len(way.places) - 1)))
             is_calm = self._is_calm(dict(zip(names, way.places[step], strict=True)))
             if songs and songs[0][0] <= step:
                 row: int | None = songs.pop(0)[1]

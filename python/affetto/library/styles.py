@@ -20,7 +20,7 @@ def style_maker(model: ScoreModel) -> Callable[[TrackDensities], Array]:
         return lambda tracks: np.empty((len(tracks), 0), np.int8)
     known = model.landmarks.as_tracks().summaries
     centre, deviation = known.mean(axis=0), known.std(axis=0)
-    columns = np.argsort(-deviation, kind="stable")[:_MOST_COLUMNS]
+    columns = np.sort(np.argsort(-deviation, kind="stable")[:_MOST_COLUMNS])
 
     def styles(tracks: TrackDensities) -> Array:
         # Unscaled, a few axes would decide alone; with equal deviations, the noise in the others would.

@@ -48,10 +48,11 @@ class Way:
     def with_all(self, rows: Array) -> list[int]:
         """Give each row a step, so that together they are nearest to their places. A large crate is dealt in blocks."""
         from scipy.optimize import linear_sum_assignment
+        from scipy.spatial.distance import cdist
 
         steps, blocks = np.empty(len(rows), int), -(-len(rows) // _BLOCK)
         for first in range(blocks):
-            gaps = np.square(self.scores[rows[first::blocks], None] - self.places[first::blocks]).sum(axis=2)
+            gaps = cdist(self.scores[rows[first::blocks]], self.places[first::blocks], "sqeuclidean")
             steps[first::blocks] = first + blocks * linear_sum_assignment(gaps)[1]
         return self.in_order(rows, steps, _LEEWAY)
 
@@ -75,6 +76,7 @@ class Plan:
         self.way, self._rows, self._reach = way, rows, reach
         self._scores, self._untried = way.scores[rows].T.copy(), np.zeros(len(way.scores), bool)
         self._untried[rows] = True
+        self._others: dict[int, Iterator[int]] = {}
         self._pools = [self._near(step, _POOL) for step in range(len(way.places))]
         self._costs = [
             _MOOD_WEIGHT * np.square(way.scores[pool] - place).sum(axis=1) + way.whims[pool]
@@ -90,13 +92,15 @@ class Plan:
     def choices(self, step: int, last: int | None) -> Iterator[int]:
         """The rows that may follow the row `last` at a step, the best first. None is offered twice."""
         costs = self._costs[step] + (0 if last is None else self._moves(np.array([last]), step)[0])
-        yield from self._offer(self._pools[step][np.argsort(costs, kind="stable")])
-        yield from self._offer(self._near(step, len(self._rows)))
+        yield from filter(self._try, self._pools[step][np.argsort(costs, kind="stable")].tolist())
+        if step not in self._others:
+            rows = self._near(step, len(self._rows))
+            self._others = {step: filter(self._try, rows[self._untried[rows]].tolist())}
+        yield from self._others[step]
 
-    def _offer(self, rows: Array) -> Iterator[int]:
-        for row in rows[self._untried[rows]].tolist():
-            self._untried[row] = False
-            yield row
+    def _try(self, row: int) -> bool:
+        is_untried, self._untried[row] = self._untried[row], False
+        return is_untried
 
     def _near(self, step: int, count: int) -> Array:
         """At most `count` rows within reach of a place, the nearest first."""
