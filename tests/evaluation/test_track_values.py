@@ -71,6 +71,13 @@ def test_mean_ratings_have_students_interval(rng):
     assert '"mean rating"' in unnamed.to_json()
 
 
+def test_raters_who_share_no_track_do_not_make_the_scores_certain(rng):
+    X = rng.normal(size=(60, 2))
+    table = {"track": np.arange(60), "valence": X[:, 0] + rng.normal(size=60), "participant": np.arange(60) % 20}
+    errors = affetto.evaluate({"linear": affetto.LowRank(X)}, table).scores["valence"].standard_error
+    assert np.median(errors) == pytest.approx(np.sqrt(2.4 / 60), rel=0.4)  # as for least squares with unit noise
+
+
 @pytest.mark.parametrize(("design", "module"), [("13, all 190 pairs", comparisons), ("13, all 40 ratings", ratings)])
 def test_resampling_with_the_tuning_fixed_gives_much_the_same_where_that_is_steady(monkeypatch, design, module):
     world = World(np.random.default_rng(0), DESIGNS[design], 0.8)

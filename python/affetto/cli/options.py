@@ -80,10 +80,10 @@ def add_densities(parser: argparse.ArgumentParser) -> None:
 def add_exclude(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exclude",
-        metavar="NAME|flagged",
+        metavar="NAME|flagged|dropped-out",
         action="append",
         default=[],
-        help="leave out a participant, or those who are flagged as guessing or one-sided; repeat it for several",
+        help="leave out a participant, those who are flagged, or those who did not finish; repeat it for several",
     )
 
 

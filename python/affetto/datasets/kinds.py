@@ -12,6 +12,28 @@ from .._types import Array, Excerpt
 Item = TypeVar("Item")
 
 
+@dataclass(frozen=True)
+class DoubtfulAnswer:
+    """An answer that was too quick, or wrong in a catch trial. `trial` counts the participant's answers."""
+
+    trial: int | None
+    response_time: float | None
+    flag: str
+
+
+class Conduct(NamedTuple):
+    """What the listening page's log says of a participant. Only `timed` and `doubtful` depend on the dimension."""
+
+    participant: str
+    dimension: str
+    dropped_out: bool | None
+    catch_trials: int
+    catch_failed: int
+    timed: int
+    """How many of their answers that count have a response time."""
+    doubtful: list[DoubtfulAnswer]
+
+
 @dataclass(frozen=True, eq=False)
 class _Labels:
     tracks: list[str]
@@ -20,6 +42,8 @@ class _Labels:
     """For each track, the file and row that first name it. Empty if the labels come from no table."""
     reading: str = field(default="", kw_only=True, repr=False)
     """A line for each table that says how it was read."""
+    conduct: list[Conduct] = field(default_factory=list, kw_only=True, repr=False)
+    """For each participant and dimension, if the listening page wrote the tables."""
 
     def place(self, track: int) -> str:
         """Where a track is first named, to begin a message with."""

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pandas as pd
 from .._types import StrPath
 from ..audio.names import index_folder
 from .comparisons import as_comparisons, read_judgements
+from .conduct import conduct_of
 from .data_frames import DataFrame, is_frame
 from .header import find_body
 from .headings import compares
@@ -84,11 +86,12 @@ def read_labels(paths: Tables, *, columns: Columns | None = None, audio: StrPath
             raise ValueError(f"{sheets[0].path} and {sheets[i].path} hold different kinds of labels; give one kind")
     dimensions = [name for part in parts for name in part["dimension"].drop_duplicates().sort_values()]
     long = pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0].reset_index(drop=True)
+    about: dict[str, Any] = {"reading": "\n".join(lines), "conduct": conduct_of([sheet.log for sheet in sheets])}
     if kinds[0] != "comparisons":
-        return replace(as_values(long, sheets, list(dict.fromkeys(dimensions)), files), reading="\n".join(lines))
+        return replace(as_values(long, sheets, list(dict.fromkeys(dimensions)), files), **about)
     if len(unnamed := [str(sheet.path) for sheet in sheets if "dimension" not in sheet]) > 1:
         warnings.warn(f"{', '.join(unnamed)} have no dimension column, so they count as one dimension", stacklevel=2)
-    return replace(as_comparisons(long, sheets), reading="\n".join(lines))
+    return replace(as_comparisons(long, sheets), **about)
 
 
 def as_labels(labels: Tables | Labels, columns: Columns, audio: StrPath | None) -> Labels:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from .conduct import read_log
 from .sheet import Sheet, mapped
-from .trials import FINGERPRINT, LOG, PHASES, PRACTICE
+from .trials import CATCH, DESIGN, FINGERPRINT, LOG, PHASES, PRACTICE
 
 HEARD = {"Start": "start", "Duration": "duration", "Fingerprint": FINGERPRINT}
 """The roles of the columns that say what audio was rated. No dimension has these names, since those are lower case."""
@@ -16,9 +17,9 @@ _PART = re.compile(r"(.*) @(\d+:\d\d)", re.DOTALL)  # the name of a track that a
 
 
 def without_own_columns(sheet: Sheet, named: Collection[str]) -> Sheet:
-    """Drop practice trials, the log and the tags, and rename the columns in `HEARD`. The `named` columns stay.
+    """Drop practice and catch trials, the log and the tags, and rename the columns in `HEARD`.
 
-    A table that Affetto did not write is returned as it is.
+    The `named` columns stay. A table that Affetto did not write is returned as it is.
     """
     free = set(sheet.names) - set(named)
     heard, dropped = [], set()
@@ -27,9 +28,9 @@ def without_own_columns(sheet: Sheet, named: Collection[str]) -> Sheet:
     if "phase" in free and not free.isdisjoint((*_PLAYED, "answered_at")):
         phase = mapped(sheet["phase"], str.lower)
         if set(phase) <= {*PHASES, ""}:
-            if (phase == PRACTICE).all():
-                raise ValueError(f"{sheet.path}: holds only practice trials, which do not count")
-            sheet, dropped = sheet.take(phase != PRACTICE), free & {*LOG, *_PLAYED}
+            if not (counts := (phase != PRACTICE) & (phase != CATCH)).any():
+                raise ValueError(f"{sheet.path}: holds only practice trials or catch trials, which do not count")
+            sheet, dropped = replace(sheet, log=read_log(sheet)).take(counts), free & {*DESIGN, *LOG, *_PLAYED}
             heard += ["start", "duration"] if free >= {"start", "duration"} and "track" in sheet else []
     if "track" in sheet and "path" in sheet:
         dropped |= free.intersection(_TAGS)  # an album may be called 1989

@@ -42,6 +42,8 @@ class Sheet:
     separator: str
     questions: dict[str, str] = field(default_factory=dict)
     """For each column, the wording that a survey tool has put in a second row of the header."""
+    log: pd.DataFrame | None = None
+    """Of the listening page's tables: what `read_log` made of all their rows."""
 
     def __getitem__(self, name: str) -> Array:
         return self._columns[name]

@@ -65,7 +65,7 @@ def evaluate(
         "group" is for the table of groups.
     representations
         With audio: SPECs such as "dar:10", "combined" (the default), "all" for the paper's eighteen, or
-        "all+raw" for those with the paper's unshaped kernel.
+        "all+raw" for those with the paper's unshaped kernel. "+q=1" and "+steps=50" set the kernel's options.
     window
         With audio: the seconds that each density describes, or "whole", as in `train`.
     model
@@ -75,7 +75,7 @@ def evaluate(
         A table of track and columns of numbers, such as embeddings. It gives the model "features", and with audio
         a weighted sum with each representation, such as "combined+features".
     exclude
-        The participants whose answers to leave out. "flagged" stands for all who are flagged.
+        The participants whose answers to leave out. "flagged" and "dropped-out" stand for all who are.
     groups
         A table of track and group, or a group for each of the labels' tracks. A group stays in one fold.
     protocol

@@ -98,9 +98,8 @@ class RatingTask(Task):
 
         def refit(times: Array) -> Array:
             # To first order in the weights, so that a track keeps a mean when none of its raters is drawn.
-            plain = mean_ratings(track, value, len(scores)).value
-            shares = (value - plain[track]) / np.bincount(track)[track]
-            shifts = np.column_stack([np.bincount(track, shares * each, len(scores)) for each in times.T])
+            pulls = self._pulls(scores, fit.noise)
+            shifts = np.column_stack([np.bincount(track, pulls * (each - 1), len(scores)) for each in times.T])
             if len(scores) <= MOST_RETUNED:
                 return np.column_stack([retuned(self.observed + shift) for shift in shifts.T])
             level, known = shifts[self.rated].mean(axis=0), features[self.rated]
@@ -112,6 +111,16 @@ class RatingTask(Task):
     def without_audio(self) -> tuple[str, Estimates, list[str]]:
         means = mean_ratings(self.singles.track, self.singles.value, len(self.groups))
         return "mean rating", means if len(self.singles.track) else means._replace(value=self.observed), []
+
+    def _pulls(self, scores: Array, noise: float) -> Array:
+        """How far each single rating moves its track's mean, scaled so that resampling gives that mean's variance.
+
+        A lone rating shows no spread, so it is taken to be as noisy as the model finds ratings to be.
+        """
+        rater, track, _, value = self.singles
+        raters, everyone = np.bincount(track)[track], len(np.unique(rater))
+        spread = (value - mean_ratings(track, value, len(scores)).value[track]) / np.sqrt(raters * (raters - 1).clip(1))
+        return np.where(raters > 1, spread, np.copysign(noise**0.5, value - scores[track])) * np.sqrt(1 - 1 / everyone)
 
     def _labels(self, tracks: Array) -> RatingLabels:
         values = np.full(len(self.groups), np.nan)

@@ -107,6 +107,7 @@ class Evaluation(Report):
                 tables["participant_models" if name == "results" and study.scope != POOLED else name] += rows
         for panel in self.panels:
             tables["participants"] += panel.rows()
+            tables["flagged_answers"] += [vars(p) | vars(answer) for p in panel.participants for answer in p.doubtful]
         for dimension, held in self.held_out.items():
             about = {"dimension": dimension, "track": np.array(self.tracks, object), "start": held.start}
             tables["scores"] += [about | each[dimension].columns() for each in (self.without_audio, self.scores)]

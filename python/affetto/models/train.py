@@ -18,7 +18,7 @@ from ..datasets.labels import Tables
 from ..datasets.roles import Columns
 from ..datasets.sources import Source, Sources, join_sources
 from .loading import load_score_model
-from .participants import FLAGGED, Participant, listed_names, participant_names, screen
+from .participants import KEYWORDS, Participant, listed_names, participant_names, screen
 from .scores.adapting import GAMMA, adapt, check_adaptable
 from .scores.correcting import check_ratings, correct, unrated_sample
 from .scores.fitting import check_labels, fit_score_model
@@ -71,7 +71,8 @@ def train(
     groups
         A table of track and group, such as artist. Tuning never splits a group.
     exclude
-        The participants whose answers to leave out. "flagged" stands for those whom `evaluate` would flag.
+        The participants whose answers to leave out. "flagged" stands for those whom `evaluate` would flag, and
+        "dropped-out" for those who did not finish.
     gamma
         The kGLM's penalty, for comparisons; by default it is cross-validated over tracks, or fixed with `start_from`.
     landmarks
@@ -159,7 +160,9 @@ def _screened(labels: Labels | Sources, exclude: list[str]) -> tuple[Labels | So
         return labels, []
     if not isinstance(labels, Sources):
         return screen(labels, exclude)
-    known = [{*map(loose_name, names), FLAGGED} if names else set() for names in map(participant_names, labels.labels)]
+    known = [
+        {*map(loose_name, names), *KEYWORDS} if names else set() for names in map(participant_names, labels.labels)
+    ]
     if unknown := [name for name in exclude if not any(loose_name(name) in names for names in known)]:
         raise ValueError(f'no source has a participant "{unknown[0]}" to exclude')
     screened = [

@@ -1,6 +1,7 @@
 """The table and words of one dimension's participants, from their tidy rows."""
 
 from statistics import median
+from typing import Any
 
 from .tables import Rows
 from .text import Cells, tabulate
@@ -20,30 +21,38 @@ _COLUMNS = {
     "circular triads": "{circular_triads:,} of {triads:,}",
     "side a": "{side_a:.2f}",
     "p side": "{side_p:p}",
+    "catches failed": "{catch_failed} of {catch_trials}",
+    "too quick": "{too_quick:,}",
     "flag": "{flag}",
 }
 _MOST_PRINTED = 30
 
 
 def summary(people: Rows, alpha: float | None) -> str:
-    flagged, excluded = (sum(bool(person[key]) for person in people) for key in ("flag", "excluded"))
+    flagged, left, excluded = (sum(bool(p[key]) for p in people) for key in ("flag", "dropped_out", "excluded"))
     text = f"{len(people)} participant{'s' if len(people) > 1 else ''}, {flagged} flagged"
+    text += f", {left} dropped out" if left else ""
     text += f", {excluded} excluded" if excluded else ""
     if known := [p["agreement"] for p in people if p["agreement"] is not None and not p["excluded"]]:
         text += f"; median agreement {median(known):.2f}"
     return text + ("" if alpha is None else f"; Krippendorff's alpha {alpha:.2f}")
 
 
+def remarks(person: dict[str, Any]) -> str:
+    """A participant's flags, and whether they dropped out or are excluded."""
+    marks = [word for key, word in (("dropped_out", "dropped out"), ("excluded", "excluded")) if person[key]]
+    return ", ".join(filter(None, [person["flag"], *marks]))
+
+
 def printed(people: Rows) -> Rows:
-    """Of a large panel, the terminal lists only those who are flagged or excluded."""
-    return [person for person in people if len(people) <= _MOST_PRINTED or person["flag"] or person["excluded"]]
+    """Of a large panel, the terminal lists only those with `remarks`."""
+    return [person for person in people if len(people) <= _MOST_PRINTED or remarks(person)]
 
 
 def cells(people: Rows) -> Cells:
     """The table of these people, the flagged first."""
     rows = []
     for person in sorted(people, key=lambda person: not person["flag"]):
-        flag = ", ".join(filter(None, [person["flag"], "excluded" if person["excluded"] else ""]))
         name = person["participant"] or "(no name)"
-        rows.append(person | {"participant": name, "flag": flag, "triads": person["triads"] or None})
+        rows.append(person | {"participant": name, "flag": remarks(person), "triads": person["triads"] or None})
     return tabulate(_COLUMNS, rows)

@@ -17,7 +17,8 @@ COLUMNS = {
     "predictions": "track,dimension,model,fold,predicted,observed,split,start",
     "scores": "track,dimension,model,score,standard_error,low,high,part,start",
     "participants": "participant,dimension,answers,agreement,flag,excluded,repeats,self_agreement,"
-    "triads,circular_triads,side_a,side_p",
+    "triads,circular_triads,side_a,side_p,dropped_out,catch_trials,catch_failed,too_quick",
+    "flagged_answers": "participant,dimension,trial,response_time,flag",
     "participant_models": "dimension,model,scope,error,low,high,tested,pooled_error,p_pooled,ceiling,"
     "p_baseline,gain,gain_low,gain_high,p_paper",
     "contrasts": "dimension,scope,better,worse,difference,p,p_adjusted",

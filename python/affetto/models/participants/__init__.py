@@ -1,18 +1,18 @@
 """The statistics of participants, and leaving participants out. `train` and `evaluate` both go through here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from ...audio.names import loose_name
-from ...datasets.kinds import Comparisons, Curves, Labels, Ratings
-from .flags import examine
+from ...datasets.kinds import Comparisons, Curves, DoubtfulAnswer, Labels, Ratings
+from .flags import examine, examine_conduct
 
 SameLabels = TypeVar("SameLabels", bound=Labels)
 
-FLAGGED = "flagged"
+FLAGGED, DROPPED_OUT = KEYWORDS = ("flagged", "dropped-out")
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,17 @@ class Participant:
     agreement
         The share of their choices that follow the others' ranking. For ratings, the correlation with the others' mean.
     flag
-        Why the answers are doubtful, or "".
+        Why the answers are doubtful, or "". Several reasons are joined by commas.
     repeats, self_agreement
         How many pairs or tracks they judged more than once, and how well those answers agree.
     triads, circular_triads
         How many sets of three tracks they decided fully, and in how many of those the choices run in a circle.
     side_a, side_p
         The share of their choices that were `a`, and the two-sided binomial p-value of that against a half.
+    dropped_out, catch_trials, catch_failed
+        Over the whole study, from the listening page's log.
+    too_quick, doubtful
+        How many of their answers were too quick, and those answers with the failed catch trials.
     """
 
     participant: str
@@ -45,6 +49,11 @@ class Participant:
     side_a: float | None = None
     side_p: float | None = None
     excluded: bool = False
+    dropped_out: bool | None = None
+    catch_trials: int | None = None
+    catch_failed: int | None = None
+    too_quick: int | None = None
+    doubtful: list[DoubtfulAnswer] = field(default_factory=list, repr=False, hash=False)
 
 
 def listed_names(names: str | Iterable[str] | None) -> list[str]:
@@ -55,7 +64,8 @@ def listed_names(names: str | Iterable[str] | None) -> list[str]:
 def screen(labels: SameLabels, exclude: list[str] | tuple[str, ...] = ()) -> tuple[SameLabels, list[Participant]]:
     """Return the labels without the participants in `exclude`, and the figures of everyone.
 
-    `FLAGGED` in `exclude` stands for those with a flag, each in the dimension where they have it.
+    `FLAGGED` in `exclude` stands for those with a flag, each in the dimension where they have it, and
+    `DROPPED_OUT` for those who did not finish.
     """
     names = participant_names(labels)
     if isinstance(labels, Curves) or not names:
@@ -64,27 +74,35 @@ def screen(labels: SameLabels, exclude: list[str] | tuple[str, ...] = ()) -> tup
             raise ValueError(f"no participant can be excluded, since {cause}")
         return labels, []
     assert isinstance(labels, Comparisons | Ratings)
-    number = {loose_name(name): i for i, name in enumerate(names)}
+    conduct = {(loose_name(each.participant), each.dimension): each for each in labels.conduct}
+    # Someone who left during practice is in the log alone.
+    everyone = {loose_name(name): name for name in [*(e.participant for e in labels.conduct if e.dropped_out), *names]}
+    number, named = {loose_name(name): i for i, name in enumerate(names)}, set(map(loose_name, exclude))
+    if unknown := [name for name in exclude if loose_name(name) not in everyone and name not in KEYWORDS]:
+        listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+        raise ValueError(f'there is no participant "{unknown[0]}" to exclude, only {listed}')
+    keywords = {word for word in exclude if loose_name(word) not in everyone}
     excluded = np.zeros((len(names), len(labels.dimensions)), bool)
-    for name in exclude:
-        if loose_name(name) in number:
-            excluded[number[loose_name(name)]] = True
-        elif name != FLAGGED:
-            listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-            raise ValueError(f'there is no participant "{name}" to exclude, only {listed}')
 
     rows = []
     for d, dimension in enumerate(labels.dimensions):
         figures, flags = examine(labels, dimension)
-        present = np.flatnonzero(figures["answers"])
-        excluded[:, d] |= (flags != "") & (FLAGGED in exclude)
-        if len(present) and excluded[present, d].all():
+        for key in dict.fromkeys([*number, *everyone]):
+            own: dict[str, Any] = {"answers": 0, "agreement": None, "repeats": 0, "self_agreement": None}
+            logged, earned = examine_conduct(conduct[key, dimension]) if (key, dimension) in conduct else ({}, [])
+            if (p := number.get(key)) is not None:
+                own = {name: None if np.isnan(column[p]) else column[p].item() for name, column in figures.items()}
+                earned = [flags[p], *earned] if flags[p] else earned
+            reasons = {FLAGGED: earned, DROPPED_OUT: logged.get("dropped_out")}
+            out = key in named or any(reasons[word] for word in keywords)
+            if p is not None:
+                excluded[p, d] = out
+            if own["answers"] or logged.get("dropped_out"):
+                rows.append(
+                    Participant(everyone[key], dimension, flag=", ".join(earned), excluded=out, **own, **logged)
+                )
+        if (present := figures["answers"] > 0).any() and excluded[present, d].all():
             raise ValueError(f'every participant who judged "{dimension}" is excluded')
-        for p in present:
-            own: dict[str, Any] = {
-                key: None if np.isnan(column[p]) else column[p].item() for key, column in figures.items()
-            }
-            rows.append(Participant(names[p], dimension, flag=flags[p], excluded=bool(excluded[p, d]), **own))
     return cast(SameLabels, labels.without(excluded) if excluded.any() else labels), rows
 
 

@@ -1,9 +1,12 @@
 """Each participant's figures, and the flags for doubtful answers."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._types import Array
-from ...datasets.kinds import Comparisons, Ratings
+from ...datasets.kinds import Comparisons, Conduct, Ratings
+from ...datasets.trials import TOO_QUICK
 from ...learners.pairs import renumber
 from .agreement import circular_triads, krippendorff_alpha, ranking_margins
 
@@ -11,12 +14,14 @@ GUESSES = "no better than guessing"
 OPPOSES = "opposite to the others"
 CONSTANT = "always the same answer"
 ONE_SIDED = {1: "nearly always side a", -1: "nearly always side b"}
+INATTENTIVE = "failed catch trials"
 
 _LEAST_ANSWERS = 10  # with fewer, nobody is flagged
 _LEAST_PANEL = 3  # of two who disagree, either may be right
 _CLEAR, _BEYOND_DOUBT = 2, 3  # standard errors
 _POOR, _SHORT = 0.6, 1.5  # a share of the median participant's correlation, and standard errors under it
 _ONE_SIDE, _SIDE_LEVEL = 0.8, 0.005  # a share of the answers, and the p-value that it must reach
+_FAILED, _HASTY = 0.25, 0.5  # the shares of failed catch trials, and of quick answers, above which one is flagged
 
 
 def examine(labels: Comparisons | Ratings, dimension: str) -> tuple[dict[str, Array], Array]:
@@ -24,6 +29,21 @@ def examine(labels: Comparisons | Ratings, dimension: str) -> tuple[dict[str, Ar
     if isinstance(labels, Comparisons):
         return _of_choices(labels.of(dimension))
     return _of_ratings(labels, labels.dimensions.index(dimension))
+
+
+def examine_conduct(conduct: Conduct) -> tuple[dict[str, Any], list[str]]:
+    """Return a participant's figures from the page's log, named as the fields of `Participant`, and their flags."""
+    quick = sum(answer.flag == TOO_QUICK for answer in conduct.doubtful)
+    figures: dict[str, Any] = {"dropped_out": conduct.dropped_out, "doubtful": conduct.doubtful}
+    if conduct.catch_trials:
+        figures |= {"catch_trials": conduct.catch_trials, "catch_failed": conduct.catch_failed}
+    if conduct.timed:
+        figures["too_quick"] = quick
+    flags = {
+        INATTENTIVE: conduct.catch_failed > _FAILED * conduct.catch_trials,
+        TOO_QUICK: conduct.timed >= _LEAST_ANSWERS and quick > _HASTY * conduct.timed,
+    }
+    return figures, [flag for flag, earned in flags.items() if earned]
 
 
 def _flags(count: Array, correlation: Array, consistency: Array, habit: Array) -> Array:
