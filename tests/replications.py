@@ -130,8 +130,10 @@ def track_figures(design, worlds, replications, fitted=0):
         if fitted:
             scores = [task.fit_all(world.model) for task in tasks[:fitted]]
             for task in tasks:  # only the scores of the others are needed, which is quicker with no listeners
-                task.participant = 0 * getattr(task, "participant", 0)
-                task.singles = design.ratings and task.singles.take([])
+                if design.ratings:
+                    task.singles = task.singles.take([])
+                else:
+                    task.participant = 0 * task.participant
             usual = np.mean([task.fit_all(world.model).value for task in tasks[fitted:]], axis=0)
             rows[-1] += [coverage(scores, usual), disagreement(scores), coverage(scores, truth)]
     return np.mean(rows, axis=0)

@@ -86,7 +86,7 @@ class RatingTask(Task):
         return krippendorff_alpha(self.singles.track, self.singles.value)
 
     def fit_all(self, model: Kernels) -> Estimates:
-        everything, (rater, track, _, value) = np.ones(len(self.groups), bool), self.singles
+        everything, (rater, track, _, _) = np.ones(len(self.groups), bool), self.singles
         (_, K, (features, fit), _), _ = learn_fold(model, everything, self._labels(self.rated))
         scores = features @ fit.weights + fit.intercept
         if not (len(rater) and np.ptp(rater)):

@@ -37,7 +37,9 @@ class Scores:
 
     def columns(self) -> dict[str, Any]:
         """Return its columns of the table "scores"."""
-        return {name: np.array(x, float) if isinstance(x, list) else x for name, x in vars(self).items()}
+        numbers = {name: np.array(x, float) for name, x in vars(self).items() if isinstance(x, list)}
+        part = self.part and np.array([np.nan if number is None else number for number in self.part], object)
+        return numbers | {"model": self.model, "part": part}
 
 
 @dataclass(frozen=True, eq=False)

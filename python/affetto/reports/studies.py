@@ -58,12 +58,12 @@ def headline(study: Any) -> str:
     (low, high), against = study.best.gain_interval, f"than the baseline's {study.baseline.error:.3f}"
     # Three decimals could round a bound to 0, which would hide its side.
     bounds = " to ".join(f"{bound:.3f}" if not 0 < abs(bound) < 5e-4 else f"{bound:.1g}" for bound in (low, high))
-    gain = f"The gain is {study.best.gain:.3f} (95% interval {bounds})."
+    gain = f"gain is {study.best.gain:.3f} (95% interval {bounds})."
     if study.beats_baseline:
-        return f"Significantly better {against}. {gain}"
+        return f"Significantly better {against}. The {gain}"
     if low > 0:
-        return f"Better {against}, but not significantly so as the best of {len(study.models)} models. Alone: {gain}"
-    return f"{'Worse' if high < 0 else 'Not significantly better'} {against}. {gain}"
+        return f"Better {against}, but not significantly so as the best of {len(study.models)} models. Its own {gain}"
+    return f"{'Worse' if high < 0 else 'Not significantly better'} {against}. The {gain}"
 
 
 def errors(study: Tidy, ceiling: object, protocol: str) -> Cells:
