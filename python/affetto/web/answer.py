@@ -10,7 +10,7 @@ from typing import Any
 
 from ..audio.names import loose_name
 from ..datasets.rows import clean, column_name
-from ..datasets.trials import FINGERPRINT, LOG, MAIN, OWN_DURATIONS
+from ..datasets.trials import DESIGN, FINGERPRINT, LOG, MAIN, OWN_DURATIONS
 from ..files.cells import csv_cell, escape_text
 
 COMPARISONS, RATINGS, CURVES = KINDS = ("comparisons", "ratings", "curves")
@@ -25,6 +25,8 @@ COLUMNS = {
     CURVES: ("track", "dimension", "time", "rating", "participant", "start", "duration", "played", *LOG),
     CORRECTIONS: (*_RATING, FINGERPRINT, "phase", "answered_at"),
 }
+STUDY_COLUMNS = {kind: (*COLUMNS[kind][: -len(LOG)], *DESIGN, *LOG) for kind in KINDS}
+"""Those of a table that is begun with a study file."""
 SAMPLE_RATE = 10
 """Of the slider, per second of audio."""
 

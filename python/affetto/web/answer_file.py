@@ -12,15 +12,21 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from ..audio.names import loose_name
 from ..datasets.numerals import parse_number
 from ..datasets.rows import clean, column_name
 from ..datasets.trials import CHOICES, FINGERPRINT
 from ..files.atomic import replacing
 from .answer import FIRST_COLUMNS, Answer, Value
 
-_TEXTS = ("a", "b", "track", "dimension", "participant", "phase", "answered_at", "consented_at", FINGERPRINT)
+_NAMES = ("a", "b", "track", "dimension", "participant", FINGERPRINT)
+_TEXTS = (*_NAMES, "sound", "expected", "phase", "answered_at", "consented_at")
 _LONGEST_HEADER = 400  # bytes
 _UNFINISHED_MOMENT = re.compile(r"\d[-\d:T.]*")  # a whole one ends in Z
+
+
+class TableError(ValueError):
+    """A file of answers cannot be read. The message may quote it."""
 
 
 @dataclass
@@ -59,8 +65,10 @@ class AnswerFile:
     def __init__(self, path: Path, columns: tuple[str, ...], duration: float) -> None:
         self.path, self._target, self._duration = path, path.resolve(), duration
         self._columns, self._header = columns, ",".join(columns)
-        self._data = b""
+        self._data = bytearray()
+        self._seen: tuple[int, ...] = ()  # the file's status when `_data` was all of it
         self._rows: list[_Rows] = []
+        self._own: dict[str, list[_Rows]] = {}  # by participant
         self._latest: dict[tuple[str, ...], _Rows] = {}  # by the cells that an answer's rows share
         if data := self._bytes():
             self._parse(data)
@@ -73,7 +81,7 @@ class AnswerFile:
         """
         if mend and not self._bytes():
             self._replace(f"{self._header}\n".encode())
-        data = self._bytes()
+        self._seen, status, data = (), self._status(), self._bytes()
         tail = self._parse(data) if data else b""
         if not data or (tail and self._is_cut_short(tail)):
             if not mend:
@@ -83,11 +91,25 @@ class AnswerFile:
                 )
             text = tail.decode(errors="replace")
             warnings.warn(f"{self.path}: removed a last line that was cut short: {text!r}", stacklevel=1)
-            self._replace(self._data)
+            self._replace(bytes(self._data))
         elif tail:
-            self._parse(self._data + tail + self._newline())
+            self._parse(data + self._newline())
             self._append(self._newline())
+        else:
+            self._seen = status
         return [rows.answer for rows in self._rows]
+
+    def is_known(self) -> bool:
+        """Whether nothing but this object's appending has changed the file since it was read, by its size and times."""
+        return bool(self._seen) and self._seen == self._status()
+
+    def of(self, who: str) -> list[Answer]:
+        """The known answers of the participant with this loose name."""
+        return [rows.answer for rows in self._own.get(who, ())]
+
+    def firsts(self) -> dict[str, Answer]:
+        """Each participant's first known answer, by their loose name."""
+        return {who: rows[0].answer for who, rows in self._own.items()}
 
     def change(self, old: Sequence[Answer], new: Sequence[Answer]) -> None:
         """Take out the `old` answers, which the last `read` gave, and add the `new` ones, in one step."""
@@ -99,6 +121,13 @@ class AnswerFile:
         elif added:
             self._append(added)
 
+    def _status(self) -> tuple[int, ...]:
+        try:
+            status = self._target.stat()
+        except FileNotFoundError:
+            return ()
+        return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
     def _bytes(self) -> bytes:
         return self._target.read_bytes() if self._target.exists() else b""
 
@@ -106,17 +135,23 @@ class AnswerFile:
         return b"\r\n" if self._data.endswith(b"\r\n") else b"\n"
 
     def _append(self, data: bytes) -> None:
+        was_known, self._seen, rest = self.is_known(), (), data
         with self._target.open("ab", buffering=0) as file:
             size = file.tell()
             try:
-                while data:
-                    data = data[file.write(data) :]
+                while rest:
+                    rest = rest[file.write(rest) :]
+                status = self._status()  # before the wait for the disk, in which an editor may save
                 os.fsync(file.fileno())
             except OSError:
                 file.truncate(size)
                 raise
+        if was_known and status[:1] == (len(self._data) + len(data),):
+            self._parse_more(data)
+            self._seen = status
 
     def _replace(self, data: bytes) -> None:
+        self._seen = ()
         with replacing(self._target, keep=False) as file:
             file.write(data)
         if os.name == "posix":  # the new name must outlast a power cut too
@@ -128,21 +163,26 @@ class AnswerFile:
 
     def _parse(self, data: bytes) -> bytes:
         """Parse the complete lines of `data` that are new since the last call, and return any incomplete last one."""
-        start = len(self._data) if data.startswith(self._data) else 0
-        self._data = b""  # after an error, the next call begins anew
-        if not start:
-            self._rows, self._latest = [], {}
+        if not self._data or not data.startswith(self._data):
+            self._data, self._rows, self._own, self._latest = bytearray(), [], {}, {}
             self._check_header(data[:_LONGEST_HEADER])
         end = data.rfind(b"\n") + 1
         end = max(end, data.rfind(b"\r", end) + 1)
-        for position, line in _lines(data[:end], start):
+        self._parse_more(data[len(self._data) : end])
+        return data[end:]
+
+    def _parse_more(self, lines: bytes) -> None:
+        """Parse the complete lines that follow the known ones."""
+        data, self._data = self._data, bytearray()  # after an error, the next reading begins anew
+        start = len(data)
+        data += lines
+        for position, line in _lines(lines, start):
             try:
                 if position:
                     self._parse_row(line, position)
             except (ValueError, csv.Error) as error:
-                raise ValueError(f"{self.path}, row {len(data[:position].splitlines()) + 1}: {error}") from None
-        self._data = data[:end]
-        return data[end:]
+                raise TableError(f"{self.path}, row {len(data[:position].splitlines()) + 1}: {error}") from None
+        self._data = data
 
     def _parse_row(self, line: bytes, position: int) -> None:
         """Add a row to the curve that it continues, wherever that is in the file, or else begin an answer with it."""
@@ -164,12 +204,13 @@ class AnswerFile:
                 raise ValueError(f'"{cells["a"]}" is compared with itself')
             rows = self._latest[shared] = _Rows(cells)
             self._rows.append(rows)
+            self._own.setdefault(loose_name(cells["participant"]), []).append(rows)
         rows.add(time, value, position)
 
     def _check_header(self, start: bytes) -> None:
         if _names(start) != self._columns:
             text = start.splitlines()[0][:80].decode(errors="replace")
-            raise ValueError(
+            raise TableError(
                 f"{self.path}: has another layout, and is left as it is: it begins {text!r}, not {self._header!r}. "
                 "Name another output, or if a spreadsheet changed this one, save it as CSV (UTF-8) with commas"
             )
@@ -187,9 +228,9 @@ class AnswerFile:
         return cells[-1] not in usual and any(text.startswith(cells[-1]) for text in usual)
 
 
-def _lines(data: bytes, start: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Each line from `start` on, with its position."""
-    lines = data[start:].splitlines(keepends=True)
+def _lines(data: bytes | bytearray, start: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Each line with its position in the file, where `data` is at `start`."""
+    lines = bytes(data).splitlines(keepends=True)
     return zip(accumulate(map(len, lines), initial=start), lines, strict=False)
 
 

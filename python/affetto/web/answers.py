@@ -13,8 +13,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from .._types import StrPath
+from ..audio.names import loose_name
 from ..files.atomic import check_writable
-from .answer import COLUMNS, COMPARISONS, FIRST_COLUMNS, Answer
+from .answer import COLUMNS, COMPARISONS, FIRST_COLUMNS, STUDY_COLUMNS, Answer
 from .answer_file import AnswerFile, read_header
 
 _LOCK_SECONDS = 10
@@ -27,18 +28,20 @@ def backup_path(table: StrPath) -> Path:
 class AnswerTable:
     """A CSV file for one `kind` of labels, made if need be. A change is on the disk when its method returns.
 
-    Every call reads the file again under a lock, so the files are the only state. `duration` is that of the
-    excerpts to come. With `restore`, answers that only the backup has are put back.
+    The files are the only state, and are read again under a lock. `of`, `firsts` and `add` skip that while nothing else
+    has changed them, so an answer's cost does not grow with the table. `duration` is that of the excerpts to come.
+    With `restore`, answers that only the backup has are put back. With `study`, a new table has a study's columns.
     """
 
-    def __init__(self, path: StrPath, kind: str, duration: float, restore: bool = False) -> None:
+    def __init__(self, path: StrPath, kind: str, duration: float, restore: bool = False, study: bool = False) -> None:
         check_writable(path)
         self.path, target = Path(path), Path(path).resolve()
         if self.path.exists() and not self.path.is_file():
             raise ValueError(f"{path}: not a regular file; answers need one, to undo and to resume")
         backup = backup_path(path)
-        older = kind == COMPARISONS and (read_header(target) or read_header(backup)) == FIRST_COLUMNS
-        self.columns = FIRST_COLUMNS if older else COLUMNS[kind]
+        header = read_header(target) or read_header(backup)
+        is_ours = header in (COLUMNS[kind], STUDY_COLUMNS.get(kind)) or (kind, header) == (COMPARISONS, FIRST_COLUMNS)
+        self.columns = header if is_ours else (STUDY_COLUMNS if study else COLUMNS)[kind]
         # Both are read before the lock is taken, so that a refusal leaves nothing behind.
         self._table = AnswerFile(self.path, self.columns, duration)
         self._backup = AnswerFile(backup, self.columns, duration)
@@ -46,6 +49,7 @@ class AnswerTable:
         self._processes = FileLock(target.with_name(f".{target.name}.lock"), _LOCK_SECONDS)
         self.notice = ""
         """What the user must be told about saved answers that the table has lost."""
+        self._lost: set[str] = set()  # the questions of those answers
         self.restored: list[Answer] = []
         with self._threads, self._processes:
             answers = self._table.read(mend=True)
@@ -58,14 +62,30 @@ class AnswerTable:
         with self._current() as (answers, _):
             return answers
 
+    def of(self, participant: str) -> list[Answer]:
+        """One participant's answers."""
+        with self._threads:
+            self._catch_up()
+            return self._table.of(loose_name(participant))
+
+    def firsts(self) -> dict[str, Answer]:
+        """The first answer of each participant, by their loose name, even if only the backup has it."""
+        with self._threads:
+            self._catch_up()
+            return self._backup.firsts() | self._table.firsts()
+
     def add(self, answer: Answer) -> bool:
         """Append `answer`, unless its question has an answer already. Tell whether the table then holds this one."""
-        with self._current() as (answers, kept):
-            earlier = _to_questions_of([answer], answers)
+        with self._threads, self._processes:
+            self._catch_up()
+            who = answer.asked_of[1]
+            earlier = _to_questions_of([answer], self._table.of(who))
             if any(other.complete for other in earlier):
                 return not _lacking([answer], earlier)
             self._table.change(earlier, [answer])  # that is a curve that was cut short; the backup keeps it
-            self._backup.change([], _lacking([answer], kept))
+            self._backup.change([], _lacking([answer], self._backup.of(who)))
+            self._lost.discard(answer.question)
+            self._tell()
             return True
 
     def undo(self, answer: Answer) -> bool:
@@ -101,10 +121,19 @@ class AnswerTable:
     def _current(self) -> Iterator[tuple[list[Answer], list[Answer]]]:
         """Take the lock, bring the backup up to date, and yield the answers of the table and of the backup."""
         with self._threads, self._processes:
-            answers = self._table.read(mend=False)
-            kept = self._backed_up(answers)
-            self._tell(len(_lost(kept, answers)))
-            yield answers, kept
+            yield self._reread()
+
+    def _catch_up(self) -> None:
+        if not (self._table.is_known() and self._backup.is_known()):
+            with self._processes:
+                self._reread()
+
+    def _reread(self) -> tuple[list[Answer], list[Answer]]:
+        answers = self._table.read(mend=False)
+        kept = self._backed_up(answers)
+        self._lost = {answer.question for answer in _lost(kept, answers)}
+        self._tell()
+        return answers, kept
 
     def _backed_up(self, answers: list[Answer]) -> list[Answer]:
         """Add the table's `answers` to the backup, and return all that the backup holds."""
@@ -114,9 +143,9 @@ class AnswerTable:
         self._backup.change([], new)
         return self._backup.read(mend=True)
 
-    def _tell(self, lost: int) -> None:
+    def _tell(self) -> None:
         notice = ""
-        if lost:
+        if lost := len(self._lost):
             notice = (
                 f"{self.path} no longer holds {lost:,} of the saved answers and changes. They are in "
                 f"{self._backup.path}. Run the same command with --restore to put them back, or delete the backup "

@@ -2,7 +2,6 @@
 
 from ..._runtime import LOCAL, Runtime
 from ..._types import StrPath
-from ...audio.names import loose_name
 from ...datasets.rows import column_name
 from ...datasets.trials import PRACTICE
 from ...files.cells import command_line, printable
@@ -103,8 +102,8 @@ class Session:
         return command_line(["affetto", "train", *paths, *start, "-o", "mine.affetto"])
 
     def _own(self, participant: str) -> list[Answer]:
-        asked = {(dimension, loose_name(participant)) for dimension in self.study.dimensions}
-        return [answer for answer in self.table.read() if answer.asked_of in asked and answer.complete]
+        asked = self.study.dimensions
+        return [answer for answer in self.table.of(participant) if answer.asked_of[0] in asked and answer.complete]
 
 
 def _if_renamed(participant: str, own: list[Answer]) -> str:
