@@ -16,6 +16,7 @@ class Browser(webdriver.Chrome):
         options.binary_location = shutil.which("chromium")
         for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "mute-audio", "window-size=1280,900"):
             options.add_argument(f"--{flag}")
+        options.accept_insecure_certs = True  # the tests' nginx signs its own
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         super().__init__(options, webdriver.ChromeService(shutil.which("chromedriver")))
 

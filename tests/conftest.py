@@ -11,6 +11,7 @@ import affetto
 from affetto.cli import main
 from affetto.datasets.synthetic import compare, write_music
 from music_server import serving
+from proxy import proxying
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -68,6 +69,14 @@ def mpd(tmp_path_factory):
     require_programs("mpd", "mpc")
     with ExitStack() as stack:
         yield lambda music: stack.enter_context(serving(music, tmp_path_factory.mktemp("mpd")))
+
+
+@pytest.fixture
+def nginx(tmp_path_factory):
+    """Starts nginx with TLS around a block of its settings, and gives its address and its folder."""
+    require_programs("nginx", "openssl")
+    with ExitStack() as stack:
+        yield lambda block: stack.enter_context(proxying(block, tmp_path_factory.mktemp("nginx")))
 
 
 @pytest.fixture

@@ -1,24 +1,34 @@
 """A stand-in for the listening page's script."""
 
+from affetto.web.annotate.gate import Gate
 from affetto.web.annotate.routes import create_app
 from affetto.web.annotate.session import Session
 from affetto.web.annotate.stimuli import Stimuli
 
 
 class Page:
+    """If the study is online, `close` must be called before another is opened on its table."""
+
     def __init__(self, folder, study, path):
         self.skipped = []
         self.stimuli = Stimuli(folder, study, self.skipped.append)
         session = Session(study, self.stimuli, path)
-        self.table, self.app = session.table, create_app(session)
+        self.gate = Gate(study, session.roster, path) if study.online else None
+        self.table, self.app = session.table, create_app(session, self.gate)
+        self.root = f"/music/{self.gate.secret}" if self.gate else ""
+
+    def close(self):
+        if self.gate:
+            self.gate.close()
 
     def client(self):
         client = self.app.test_client()
-        client.get(f"/?token={self.app.config['TOKEN']}").close()
+        if not self.gate:
+            client.get(f"/?token={self.app.config['TOKEN']}").close()
         return client
 
     def post(self, action, status=200, **body):
-        response = self.client().post(f"/api/{action}", json=body)
+        response = self.client().post(f"{self.root}/api/{action}", json=body)
         assert response.status_code == status, response.json
         return response.json
 

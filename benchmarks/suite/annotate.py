@@ -11,12 +11,14 @@ import affetto
 from affetto._runtime.threads import one_blas_thread
 from affetto.datasets.synthetic import compare, write_music
 from affetto.kernels.lowrank import LowRank
+from affetto.web.annotate.gate import Gate
 from affetto.web.annotate.guide import Guide
+from affetto.web.annotate.lists import TrialList
 from affetto.web.annotate.routes import create_app
 from affetto.web.annotate.session import Session
 from affetto.web.annotate.stimuli import Snapshot, Stimuli
 from affetto.web.annotate.study import StudyDesign
-from affetto.web.answer import COLUMNS
+from affetto.web.answer import COLUMNS, STUDY_COLUMNS
 from affetto.web.excerpts import excerpt_wav
 
 LOG = "1,main,2026-05-04T10:00:00.000Z,9,"
@@ -117,6 +119,43 @@ class StudyAnswer:
     def time_answer(self, *_):
         body = {name: self.state[name] for name in ("participant", "trial")}
         self.state = self.client.post("/api/answer", json=body | {"choice": self.choice, "played": self.played}).json
+
+
+class OnlineAnswer:
+    """One answer in a public study of 40 pairs each, whose table has this many rows. The cost must not grow."""
+
+    params = (0, 2000, 20_000)
+    param_names = ("rows",)
+    number, repeat, warmup_time = 20, 5, 0
+
+    def setup(self, rows):
+        self.folder = tempfile.TemporaryDirectory()
+        root = Path(self.folder.name)
+        for number in range(20):
+            (root / f"{number}.wav").touch()
+        study = StudyDesign(file="study.toml", trials=40, online=True)
+        stimuli, lines = Stimuli(root, study, print), [",".join(STUDY_COLUMNS["comparisons"])]
+        stimuli.start, stimuli.duration = lambda _: 30, lambda _: 10
+        lists = TrialList(study, stimuli)
+        for n in range(1, rows // 40 + 1):
+            heard = f"a,valence,p{n},30,30,10,10,10,4,4,levelled,{n},40,,,{LOG}"
+            lines += [f"{a.name},{b.name},{heard}" for a, b in lists.items(n)[0]]
+        (root / "answers.csv").write_text("\n".join(lines) + "\n")
+        session = Session(study, stimuli, root / "answers.csv")
+        self.gate, self.own = Gate(study, session.roster, root / "answers.csv"), {"code": "0" * 12}
+        self.client = create_app(session, self.gate).test_client()
+        self.post("join")
+        self.state = self.post("state")
+
+    def teardown(self, _):
+        self.gate.close()
+        self.folder.cleanup()
+
+    def post(self, action, **body):
+        return self.client.post(f"/{self.gate.secret}/api/{action}", json=self.own | body).json
+
+    def time_answer(self, _):
+        self.state = self.post("answer", trial=self.state["trial"], choice="a", played=[4, 4])
 
 
 class SmallLibrary:

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -75,6 +76,15 @@ def test_an_answer_is_synced_and_a_failed_one_leaves_nothing(path, monkeypatch):
         with pytest.raises(OSError, match="no space"):
             change()
         assert path.read_bytes() == synced[0]
+
+
+def test_the_files_are_read_again_only_when_something_else_has_changed_them(path, monkeypatch):
+    (table, answers), other, read = filled(path, 3), AnswerTable(path, "comparisons", 10), []
+    read_bytes = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda file: read.append(file) or read_bytes(file))
+    assert table.add(SECOND) and table.add(SECOND) and table.of(" Ann") == [*answers, SECOND] and not read
+    assert other.add(FIRST) and not table.add(changed(FIRST, "b"))
+    assert table.of("ann") == [*answers, SECOND, FIRST] and table.of("bob") == [] and read
 
 
 def test_undo_takes_only_the_participants_own_last_answer(path):

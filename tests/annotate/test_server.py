@@ -226,6 +226,9 @@ def test_the_command_refuses_what_it_cannot_do(folder, tmp_path, command):
             ((folder, "-o", out, "--study", ratings, "--seconds", 5), "--seconds cannot be given with --study"),
             ((folder, "-o", out, "--study", tmp_path / "absent.toml"), "absent.toml"),
             ((folder, "-o", ratings, "--study", ratings), "is an input"),
+            ((folder, "-o", out, "--public", "https://lab.example"), "needs --study"),
+            ((folder, "-o", out, "--public", "lab.example/music"), "begins with https"),
+            ((folder, "-o", out, "--public", "https://lab.example/?id=1"), "without ?"),
             ((folder, "-o", out, "--port", taken.getsockname()[1]), "--port"),
         ]:
             result = command("annotate", *arguments, *(() if "--port" in arguments else ("--port", 0)))
@@ -239,7 +242,7 @@ def test_the_command_refuses_what_it_cannot_do(folder, tmp_path, command):
 
 def test_without_a_port_a_busy_usual_one_gives_way(monkeypatch):
     with listen(0) as taken:
-        monkeypatch.setattr("affetto.web.server._USUAL_PORT", taken.getsockname()[1])
+        monkeypatch.setattr("affetto.web.server.USUAL_PORT", taken.getsockname()[1])
         with listen(None) as other:
             assert other.getsockname() != taken.getsockname()
 

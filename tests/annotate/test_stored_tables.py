@@ -1,13 +1,17 @@
 """A table that a released version wrote keeps its meaning, and can be continued."""
 
+import io
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 import affetto
 from affetto.web.annotate.guide import Guide
 from affetto.web.annotate.study import StudyDesign
+from affetto.web.annotate.study_file import read_study
 from affetto.web.answers import AnswerTable
 from audio_files import music, write
 from listening import Page
@@ -54,3 +58,35 @@ def test_a_table_of_the_first_form_goes_on_in_its_own_columns(tmp_path):
     assert len(labels.pairs) == 7 and labels.tracks.count("=2.wav") == 1
     with pytest.raises(ValueError, match="name a new table"):
         Page(tmp_path, StudyDesign(file="study.toml"), path)
+
+
+def test_a_stored_study_goes_on_as_it_began(tmp_path):
+    """0.2.0 wrote the whole table. Its first 22 answers are continued here, and must lead to the rest."""
+    (tmp_path / "music").mkdir()
+    time = np.arange(15 * 8000) / 8000
+    for n in range(6):
+        tones = np.sin(2 * np.pi * np.outer(time, [200 + 50 * n, 700]))
+        write(tmp_path / "music" / f"{n}.wav", 0.5 / (1 + 2 * n) * tones, 8000)
+    stored, path = (STORED / "study-2.csv").read_text("utf-8").splitlines(keepends=True), tmp_path / "answers.csv"
+    path.write_text("".join(stored[:23]), "utf-8")
+    page = Page(tmp_path / "music", read_study(STORED / "study-2.toml"), path)
+    assert page.post("state", participant="ann")["thanks"] == "Your code is 7HX2."
+    for name, count in ("=bob", 14), ("cy", 3):
+        state = page.post("state", participant=name)
+        for _ in range(count):
+            state = page.answer(state, played=[2, 2], response_time=5, consented_at="2026-05-04T10:00:00Z")
+    written = path.read_text("utf-8").splitlines(keepends=True)
+    assert [line.split(",")[:14] for line in written] == [line.split(",")[:14] for line in stored]
+    for track in page.stimuli.tracks.values():
+        samples, rate = soundfile.read(io.BytesIO(page.stimuli.wav(track)))
+        assert samples.shape == (10 * rate,) and 20 * np.log10(samples.std()) == pytest.approx(-23, abs=0.3)
+
+    online = Page(tmp_path / "music", read_study(STORED / "study-2.toml", online=True), path)
+    online.close()
+    assert online.post("rules")["seconds"] == 10
+    online.post("join", code="0" * 12)
+    assert len(online.post("state", code="0" * 12)["pair"]) == 2
+    for setting in 'sound = "original"', "trials = 6\nsame_trials = false", '[[question]]\ncatch = [["0", "1"]]':
+        (tmp_path / "study.toml").write_text(setting)
+        with pytest.raises(ValueError, match=r"(must go on so|no columns for catch).*name a new table"):
+            Page(tmp_path / "music", read_study(tmp_path / "study.toml"), path)

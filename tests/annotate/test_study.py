@@ -1,6 +1,7 @@
 """Study files, and the page's ratings and curves."""
 
 import csv
+import io
 import re
 import shutil
 import tomllib
@@ -11,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.sparse.csgraph import connected_components
 
 import affetto
 from affetto.datasets.synthetic import write_music
 from affetto.web.annotate.lists import TrialList
 from affetto.web.annotate.stimuli import Stimuli
-from affetto.web.annotate.study import StudyDesign
+from affetto.web.annotate.study import Question, StudyDesign
 from affetto.web.annotate.study_file import read_study
 from audio_files import write
 from listening import Page
@@ -98,6 +100,113 @@ def test_listed_tracks_are_used_and_those_for_practice_are_kept_for_it(tmp_path)
     assert sorted(sorted(numbers(item)) for item in plan.main) == [list(pair) for pair in combinations(range(2, 6), 2)]
     plan = listed(tmp_path, 6, collect="ratings", trials=["1", "2", "3", "4"], practice=2, repeats=4)
     assert sorted(map(numbers, plan.practice)) == [(0,), (5,)] and len(plan.of("ann")) == 10
+
+
+@pytest.mark.parametrize(
+    ("collect", "tracks", "trials"), [("comparisons", 20, 40), ("comparisons", 6, 14), ("ratings", 23, 10)]
+)
+def test_different_lists_cover_all_trials_evenly_after_any_number(tmp_path, collect, tracks, trials):
+    plan = listed(tmp_path, tracks, collect=collect, trials=trials, repeats=3, same_trials=False)
+    counts = Counter(dict.fromkeys(map(frozenset, combinations(range(tracks), 1 + (collect == "comparisons"))), 0))
+    lists = set()
+    for number in range(1, 61):
+        own = [(trial.phase, frozenset(numbers(trial.tracks))) for trial in plan.of("ann", number)]
+        main = frozenset(item for phase, item in own if phase == "main")
+        assert len(main) == trials == len(own) - 3 and main == {item for _, item in own}
+        counts.update(main)
+        lists.add(main)
+        assert max(counts.values()) - min(counts.values()) <= 1
+    assert len(lists) == 60 or tracks == 6
+
+
+def test_participants_keep_their_own_lists_across_restarts(start):
+    text = "trials = 7\nlisten = 0\n"
+    page = start(text + "same_trials = false")
+    for state in [page.post("state", participant=name) for name in ("ann", "bob", "cy")]:
+        page.answer(state)
+    page = start(text)
+    for name in ("dee", "CY", "ann", "bob"):
+        state = page.post("state", participant=name)
+        while not state["finished"]:
+            state = page.answer(state)
+    table = rows(page)
+    lists = {(row["participant"].lower(), row["list"], row["planned"]) for row in table}
+    assert lists == {("ann", "1", "7"), ("bob", "2", "7"), ("cy", "3", "7"), ("dee", "4", "7")}
+    assert sorted(sorted([row["a"], row["b"]]) for row in table) == list(map(list, combinations(TUNES, 2)))
+    with pytest.raises(ValueError, match="began with same_trials = false"):
+        start(text + "same_trials = true")
+    with pytest.raises(ValueError, match="does not ask for"):
+        start("trials = 6")
+
+
+def test_catch_trials_are_spread_out_on_random_sides_and_their_tracks_are_kept_for_them(tmp_path):
+    catch = [["0", "1"], ["2", "1"]]
+    plan = listed(tmp_path, 10, trials=20, practice=1, questions=[Question(catch=catch)])
+    places, sides = Counter(), Counter()
+    for trials in (plan.of(f"p{n}") for n in range(200)):
+        first, second = (i for i, trial in enumerate(trials) if trial.phase == "catch")
+        assert len(trials) == len(plan) == 23 and 1 < first <= 11 < second
+        assert all(min(numbers(trial.tracks)) > 2 for trial in trials if trial.phase != "catch")
+        for trial in trials[first], trials[second]:
+            assert numbers(trial.tracks)["ab".index(*trial.passing)] in (0, 2)
+            sides.update(trial.passing)
+        places.update([first, second])
+    assert len(places) == 20 and 160 < sides["a"] < 240
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("collect", ["comparisons", "ratings"])
+def test_a_catch_trial_is_marked_in_the_table_and_not_on_the_page(start, collect):
+    catch = TUNES[:2] if collect == "comparisons" else [TUNES[0], 8, 9]
+    page = start(f'collect = "{collect}"\ntrials = 4\nlisten = 0\n[[question]]\ncatch = [{catch}]')
+    for name, is_careful in ("ann", True), ("bob", False):
+        state = page.post("state", participant=name)
+        fields = set(state)
+        while not state["finished"]:
+            assert set(state) == fields and "catch" not in str(state)
+            if state["pair"]:
+                is_first = page.stimuli.find(state["pair"][0]["id"]).name == TUNES[0]
+                state = page.answer(state, "a" if is_first == is_careful else "b")
+            else:
+                state = page.answer(state, 8 if is_careful else 7)
+    marked = [row for row in rows(page) if row["phase"] == "catch" or row["expected"] or row["correct"]]
+    assert [(row["participant"], row["correct"]) for row in marked] == [("ann", "1"), ("bob", "0")]
+    assert all(row[row["expected"]] == TUNES[0] if "a" in row else row["expected"] == "8 9" for row in marked)
+    labels = affetto.read_labels(page.table.path)
+    assert TUNES[0] not in labels.tracks and labels.dimensions == ["valence"]
+
+
+def test_short_files_are_played_as_they_were_prepared(design, tmp_path, rng):
+    (music := tmp_path / "music").mkdir()
+    loud = rng.integers(-(2**15), 2**15, (15 * 8000, 1), np.int16) * np.int16([1, -1])  # the channels cancel
+    prepared = {"loud.flac": (loud, 8000), "soft.wav": (loud // 10, 8000), "mono.wav": (loud[:48_000, 0], 48_000)}
+    for name, (samples, rate) in prepared.items():
+        write(music / name, samples, rate)
+
+    def played(text, table):
+        page = Page(music, design(text), tmp_path / table)
+        replies = {t.name: page.client().get(f"/audio/{t.id}").data for t in page.stimuli.tracks.values()}
+        return page, {name: soundfile.read(io.BytesIO(data), dtype="int16") for name, data in replies.items()}
+
+    for text, table in ("seconds = 15", "fits.csv"), ("listen = 15", "whole.csv"):
+        page, heard = played(text, table)
+        assert all(np.array_equal(heard[name][0], x) and heard[name][1] == rate for name, (x, rate) in prepared.items())
+    state = page.post("state", participant="ann")
+    page.answer(state, status=400, played=[14, 14])
+    while not state["finished"]:
+        state = page.answer(state, played=[15, 15])
+    assert {row["sound"] for row in rows(page)} == {"original"}
+    assert sorted(affetto.read_labels(page.table.path).excerpts) == [(0, 1), (0, 15), (0, 15)]
+    with pytest.raises(ValueError, match="began with sound = original"):
+        played('sound = "levelled"', "whole.csv")
+
+    for text in "seconds = 10", "start = 2", 'sound = "levelled"':
+        assert played(text, "cut.csv")[1]["soft.wav"][0].shape == (10 * 22_050,)
+    write(music / "long.wav", np.tile(loud, (5, 1)), 8000)
+    assert played("", "long.csv")[1]["soft.wav"][0].shape == (10 * 22_050,)
+    assert played('sound = "original"', "long.csv")[1]["long.wav"][0].shape == (75 * 8000, 2)
+    with pytest.raises(ValueError, match=r"long\.wav: lasts over 15 s"):
+        played('sound = "original"\nseconds = 15', "long.csv")
 
 
 def test_a_study_runs_to_its_end_across_restarts_and_records_each_trial(start):
@@ -209,8 +318,19 @@ def test_a_bad_track_stops_a_study_but_is_only_left_out_of_free_ratings(start, f
         ("trials = 29", "asks for 29, and only 28"),
         ("trials = 3\nrepeats = 4", "repeats asks for 4, and only 3"),
         ("practice = 29", "practice asks for 29, and only 28"),
-        ("listen = 11", "from 0 to the 10 seconds"),
-        ("listen = nan", "from 0 to the 10 seconds"),
+        ("listen = 11\nseconds = 10", "from 0 to the 10 seconds"),
+        ('listen = 11\nsound = "levelled"', "from 0 to the 10 seconds"),
+        ("listen = nan", "from 0 to the 60 seconds"),
+        ('sound = "loud"', "original or levelled"),
+        ('sound = "original"\nstart = 1', "plays whole files"),
+        ("same_trials = false", "needs the number"),
+        ('completion = "javascript:alert(1)"', "begins with https"),
+        ("participants = 0", "from 1 to 10,000"),
+        ("catch = []", r"under a line \[\[question"),
+        ('[[question]]\ncatch = ["x", "y"]', "item 1 of catch for valence must be two names"),
+        ('[[question]]\ncatch = [["x", "y"]]', "item 1 of catch for valence: no audio"),
+        ('collect = "ratings"\n[[question]]\ncatch = [["x", 10]]', "points from 1 to 9 that pass"),
+        ('collect = "curves"\n[[question]]\ncatch = [["x"]]', "does not apply to curves"),
         ("points = 5", "does not apply to comparisons"),
         ('collect = "curves"\nlisten = 5', "does not apply to curves"),
         ('trials = ["x", "y"]', "item 1 of trials must be two names"),

@@ -1,10 +1,10 @@
-"""Collect comparisons, ratings or curves on a local listening page. It runs until Ctrl-C, and can be resumed."""
+"""Collect comparisons, ratings or curves on a listening page. It runs until Ctrl-C, and can be resumed."""
 
 from __future__ import annotations
 
 import argparse
 import time
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from ..files.guard import ANSWERS, check_output
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("audio", metavar="AUDIO", help="the folder of audio files")
     add("-o", "--output", metavar="TABLE.csv", required=True, help="the table of answers, to make or to continue")
     add("--study", metavar="FILE.toml", help="run the study that this file describes")
+    add("--public", metavar="URL", help="put the study online, at this address of your proxy or tunnel")
     add("--participant", metavar="NAME", default="", help="the name that the page begins with")
     add("--blind", action="store_true", help="hide track names and the ranking; ask for a name and 2 s of listening")
     add_server(parser)
@@ -44,20 +45,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from .._runtime import Runtime
     from .._runtime.threads import one_blas_thread
-    from ..datasets.trials import PRACTICE
+    from ..datasets.trials import CATCH, PRACTICE
+    from ..web.annotate.gate import Gate
     from ..web.annotate.pairs import OpenPairs
     from ..web.annotate.routes import create_app
     from ..web.annotate.session import Session
     from ..web.annotate.stimuli import Stimuli
     from ..web.answer import FIRST_COLUMNS
-    from ..web.server import listen, serving
+    from ..web.server import USUAL_PORT, listen, serving
 
     if options.output == "-":
         raise ValueError("answers need a file, to undo and to resume; name one with -o")
     check_output(options.output, ANSWERS, force=False, inputs=[options.study])
     study = _design(options)
     stimuli = Stimuli(options.audio, study, lambda error: say(f"skipped {error}"))
-    with listen(options.port) as listener, one_blas_thread():
+    port = USUAL_PORT if study.online and options.port is None else options.port  # a proxy would miss another
+    with listen(port) as listener, one_blas_thread():
         with progress_bars() as progress:
             session = Session(study, stimuli, options.output, options.restore, Runtime(progress=progress))
         table = session.table
@@ -65,27 +68,43 @@ def run(options: argparse.Namespace) -> int:
             say(f"answers put back into {options.output}: {len(table.restored):,}")
         if table.columns == FIRST_COLUMNS:
             say(f"{options.output} keeps its columns; only a new table records times and what was played")
-        with serving(create_app(session), listener) as url, suppress(KeyboardInterrupt):
+        with (
+            closing(Gate(study, session.roster, table.path)) if study.online else nullcontext() as gate,
+            serving(create_app(session, gate), listener, options.public) as url,
+            suppress(KeyboardInterrupt),
+        ):
             print(url, flush=True)
-            say(f"open that address {session.asker.summary()}; Ctrl-C stops")
+            say(f"{'give out' if gate else 'open'} that address {session.asker.summary()}; Ctrl-C stops")
+            if gate:
+                named = f"are named by ?{study.parameter}=ID after it" if study.parameter else "get random names"
+                say(f"up to {study.participants:,} participants {named}")
+                say(f"your proxy must forward {options.public} to port {listener.getsockname()[1]} of 127.0.0.1")
+                if not url.startswith("https:"):
+                    say("warning: without https://, others on the way can read the link and the answers")
             if isinstance(session.asker, OpenPairs):
                 _analyse(stimuli, {name for answer in table.read() for name in answer.tracks})
             while True:
                 time.sleep(3600)
-    if count := sum(not answer.skipped and answer.phase != PRACTICE for answer in table.read()):
+    if count := sum(not answer.skipped and answer.phase not in (PRACTICE, CATCH) for answer in table.read()):
         say(f"answers in {options.output}: {count:,}. The next step:\n  {session.next_command()}")
     return 1 if stimuli.left_out else 0
 
 
 def _design(options: argparse.Namespace) -> StudyDesign:
-    from ..web.annotate.study import Question, StudyDesign
+    from ..web.annotate.study import Question, StudyDesign, web_address
     from ..web.annotate.study_file import read_study
 
     given = {name: value for name in _DESIGN if (value := getattr(options, name)) is not None}
+    if options.public is not None:
+        web_address(options.public, "--public")
+        if "?" in options.public or "#" in options.public:
+            raise ValueError("--public takes an address without ? or #; add parameters to the link that is printed")
+        if options.study is None or options.participant:
+            raise ValueError("--public needs --study, and cannot be given with --participant")
     if options.study is not None:
         if given:
             raise ValueError(f"--{min(given)} cannot be given with --study; {options.study} settles what is asked")
-        return read_study(options.study, options.participant)
+        return read_study(options.study, options.participant, online=options.public is not None)
     if "strategy" in given and options.collect not in (None, "comparisons"):
         raise ValueError(f"--strategy chooses pairs, and does not apply to {options.collect}")
     question = Question(given.pop("dimension", "valence"), given.pop("question", ""))

@@ -204,7 +204,7 @@ class AnswerFile:
                 raise ValueError(f'"{cells["a"]}" is compared with itself')
             rows = self._latest[shared] = _Rows(cells)
             self._rows.append(rows)
-            self._own.setdefault(loose_name(cells["participant"]), []).append(rows)
+            self._own.setdefault(loose_name(rows.cells["participant"]), []).append(rows)
         rows.add(time, value, position)
 
     def _check_header(self, start: bytes) -> None:

@@ -1,12 +1,15 @@
 """Which part of a track is played, and how it sounds."""
 
 import io
+from itertools import accumulate
 
 import numpy as np
 import soundfile
 
 from .._types import Array, StrPath
-from ..audio.decode import RATE, stream
+from ..audio.codecs import read_blocks
+from ..audio.decode import RATE, RATES, stream
+from ..audio.errors import AudioError
 from ..audio.loudness import HOP, Loudness, loudness_gain
 from ..audio.seeking import sought_excerpt
 
@@ -15,6 +18,8 @@ _CEILING = 0.98
 _LIMITER_HOP = 256
 _QUIET = 1e-4  # power, relative to the loudest hop's, under which a hop is a pause
 _DITHER = 1e-8
+_PADDING = 0.2  # seconds
+_FULL_SCALE = 1 << 15
 
 
 def choose_start(path: StrPath, start: int, seconds: int) -> int:
@@ -43,6 +48,30 @@ def excerpt_wav(path: StrPath, start: float, seconds: float) -> bytes:
     file = io.BytesIO()
     soundfile.write(file, samples, RATE, "PCM_16", format="WAV")
     return file.getvalue()
+
+
+def original_wav(path: StrPath, longest: float) -> bytes:
+    """A whole file as 16-bit WAV, with its own rate, channels and level, and none of its tags.
+
+    Raises `AudioError` if it cannot be read, or lasts over `longest` seconds.
+    """
+    if not is_short(path, longest):
+        raise AudioError(path, f"lasts over {longest:g} s, and cannot be played whole")
+    blocks, forms = [], set()
+    for block, rate in read_blocks(path):
+        forms.add((rate, block.shape[1]))
+        if len(forms) > 1 or rate not in RATES or not np.isfinite(block).all():
+            raise AudioError(path, "is damaged, or changes its sample rate or channels midway")
+        blocks.append(np.rint(block * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16))
+    file = io.BytesIO()
+    soundfile.write(file, np.concatenate(blocks), rate, "PCM_16", format="WAV")
+    return file.getvalue()
+
+
+def is_short(path: StrPath, longest: float) -> bool:
+    """Whether a file lasts at most `longest` seconds, give or take an encoder's padding. It is read no further."""
+    lengths = accumulate(len(block) / max(rate, 1) for block, rate in read_blocks(path))
+    return all(length <= longest + _PADDING for length in lengths)
 
 
 def _sounding(loudness: Loudness) -> Array:

@@ -1,17 +1,20 @@
-"""The one local server: it listens on the loopback address, and answers only its own pages."""
+"""The one server: it listens on the loopback address, and answers only those who have the address that it printed."""
 
 import io
+import logging
 import re
 import secrets
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Blueprint, Flask, Response, abort, request, send_file
+from flask import Blueprint, Flask, Response, abort, redirect, request, send_file
+from waitress import create_server, wasyncore
 from werkzeug.exceptions import HTTPException
-from werkzeug.serving import WSGIRequestHandler, make_server
+from xxhash import xxh3_64_hexdigest
 
 from .._checks import whole_number
 from ..audio.errors import AudioError
@@ -20,7 +23,15 @@ from ..files.cells import printable
 Json = dict[str, Any]
 
 _ADDRESS = "127.0.0.1"
-_USUAL_PORT = 8765
+USUAL_PORT = 8765
+_SERVER = {
+    "threads": 16,  # a browser that has buffered enough of a long track holds one
+    "connection_limit": 500,  # Windows can watch 512
+    "asyncore_use_poll": True,
+    "max_request_body_size": 1 << 26,  # bytes; each application has a lower limit of its own
+    "outbuf_overflow": 1 << 24,  # bytes of a reply that wait in memory, and not in a temporary file
+}
+_LAST_SECONDS = 1  # for the requests that are being answered when the server stops
 _HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")  # any port, for a forwarded one
 _HEADERS = {
     "Content-Security-Policy": (
@@ -30,45 +41,81 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
 }
+_NO_STUDY = """<!doctype html><meta name="viewport" content="width=device-width"><title>Affetto</title>
+<p>There is no study at this address. Please use the whole link that you were given."""
 # Windows takes these from a registry that other programs edit, and browsers refuse a script of the wrong type.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def local_app(module: str, *, largest_request: int) -> Flask:
-    """An application under the safety rules, to which the caller adds its routes.
+    """An application for this computer, to which the caller adds its routes.
 
     It serves `static/index.html` from beside `module` at /, the rest of that folder under /static, and what all pages
     use under /shared. A request may hold `largest_request` bytes. Errors are sent as `{"error": message}`.
 
     It is closed to other websites, and to this computer's other users: its address holds a token, new at each start.
     """
-    app, token = Flask(module), secrets.token_urlsafe()
-    app.config.update(MAX_CONTENT_LENGTH=largest_request, TOKEN=token)
-    app.register_blueprint(Blueprint("shared", __name__, static_folder="static", static_url_path="/shared"))
+    app, token = _app(module, largest_request), secrets.token_urlsafe()
+    app.config["ENTRANCE"], app.config["TOKEN"] = f"?token={token}", token
 
     @app.before_request
     def refuse_others() -> None:
         host = request.headers.get("Host", "")
         if not _HOST.fullmatch(host) or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            abort(403, "Only this computer's own Affetto page may use this server.")
+            abort(403, "Only this computer's own Affetto page may use this server. Behind a proxy, give --public.")
         given = request.args.get("token", ""), request.cookies.get(_cookie(), "")
         if not any(secrets.compare_digest(each.encode(), token.encode()) for each in given):
             abort(403, "Open the whole address that Affetto last printed in the terminal, in a new tab.")
 
     @app.after_request
+    def remember_token(response: Response) -> Response:
+        if request.path == "/" and response.status_code < 400:
+            response.set_cookie(_cookie(), token, httponly=True, samesite="Strict")
+        return response
+
+    return app
+
+
+def public_app(module: str, secret: str, *, largest_request: int) -> Flask:
+    """As `local_app`, for a proxy to show to the world. All of it lies in a folder named `secret`.
+
+    That folder may be under any path, so it does not matter whether the proxy takes its own part of the path off.
+    There is no cookie, and so nothing that another website could make a browser send.
+    """
+    app = _app(module, largest_request)
+    app.config["ENTRANCE"], inner = f"{secret}/", app.wsgi_app
+
+    def enter(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        parts = environ["PATH_INFO"].split("/")
+        found = [i for i, part in enumerate(parts) if secrets.compare_digest(part.encode(), secret.encode())]
+        if not found:
+            return Response(_NO_STUDY, 404, _HEADERS)(environ, start)
+        if not (inside := parts[found[0] + 1 :]):
+            return redirect(f"{secret}/?{environ.get('QUERY_STRING', '')}")(environ, start)
+        return inner(environ | {"PATH_INFO": "/" + "/".join(inside)}, start)
+
+    app.wsgi_app = enter  # type: ignore[method-assign,assignment]
+    return app
+
+
+def _app(module: str, largest_request: int) -> Flask:
+    app = Flask(module)
+    app.config["MAX_CONTENT_LENGTH"] = largest_request
+    app.register_blueprint(Blueprint("shared", __name__, static_folder="static", static_url_path="/shared"))
+
+    @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        if not response.cache_control.private:
+            response.headers["Cache-Control"] = "no-store"
         if response.status_code == 200 and (kind := _TYPES.get("." + request.path.rpartition(".")[2])):
             response.mimetype = kind
         return response
 
     @app.get("/")
     def page() -> Response:
-        response = app.send_static_file("index.html")
-        response.set_cookie(_cookie(), token, httponly=True, samesite="Strict")
-        return response
+        return app.send_static_file("index.html")
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[Json, int]:
@@ -105,9 +152,12 @@ def sent_number(value: Any, what: str, low: float, high: float, digits: int) -> 
     return round(value, digits) + 0.0
 
 
-def send_wav(data: bytes) -> Response:
-    """Answer with a WAV file, or with the range of it that the browser asks for when it seeks."""
-    return send_file(io.BytesIO(data), "audio/wav", conditional=True)
+def send_wav(data: bytes, *, keep: bool = False) -> Response:
+    """Answer with a WAV file, or the range of it that is asked for. With `keep`, a browser need fetch it only once."""
+    response = send_file(io.BytesIO(data), "audio/wav", conditional=True, etag=keep and xxh3_64_hexdigest(data))
+    if keep:
+        response.cache_control.private = True
+    return response
 
 
 def _cookie() -> str:
@@ -119,7 +169,7 @@ def listen(port: int | None) -> socket.socket:
     """A socket on the loopback address; port 0 is any free one, and None prefers the usual one."""
     if port is None:
         with suppress(OSError):
-            return socket.create_server((_ADDRESS, _USUAL_PORT))
+            return socket.create_server((_ADDRESS, USUAL_PORT))
         port = 0
     try:
         return socket.create_server((_ADDRESS, whole_number(port, "the port", 0, 65_535)))
@@ -128,19 +178,20 @@ def listen(port: int | None) -> socket.socket:
 
 
 @contextmanager
-def serving(app: Flask, listener: socket.socket) -> Iterator[str]:
-    """Answer requests in the background, and yield the page's URL."""
-    port = listener.getsockname()[1]
-    server = make_server(_ADDRESS, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno())
-    threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+def serving(app: Flask, listener: socket.socket, public: str | None = None) -> Iterator[str]:
+    """Answer requests in the background, and yield the page's URL, under the `public` one if that is given.
+
+    No request is logged, and Waitress drops the headers in which a proxy tells whom it forwards for.
+    """
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
+    channels: dict[int, Any] = {}
+    server = create_server(app, channels, sockets=[listener.dup()], **_SERVER)
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
     try:
-        yield f"http://{_ADDRESS}:{port}/?token={app.config['TOKEN']}"
+        root = public or f"http://{_ADDRESS}:{listener.getsockname()[1]}"
+        yield f"{root.rstrip('/')}/{app.config['ENTRANCE']}"
     finally:
-        server.shutdown()
-
-
-class _Quiet(WSGIRequestHandler):
-    disable_nagle_algorithm = True
-
-    def log_request(self, *_: object, **__: object) -> None:
-        """The terminal is kept for skipped files and faults."""
+        server.task_dispatcher.shutdown(timeout=_LAST_SECONDS)
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join()

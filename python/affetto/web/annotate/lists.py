@@ -1,4 +1,4 @@
-"""The trials that every participant hears, and the order in which each of them hears them.
+"""The trials that each participant hears, and their order.
 
 Every draw is a hash of the seed and some names, so it is the same on any machine and with any version of NumPy.
 """
@@ -6,12 +6,13 @@ Every draw is a hash of the seed and some names, so it is the same on any machin
 import difflib
 import hashlib
 import math
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, count, islice
 
 from ...audio.names import FileIndex, loose_name
-from ...datasets.trials import MAIN, PRACTICE, REPEAT
+from ...datasets.trials import CATCH, MAIN, PRACTICE, REPEAT
 from ..answer import COMPARISONS
 from .stimuli import Stimuli, Stimulus
 from .study import MOST_TRIALS, Listed, Question, StudyDesign
@@ -25,59 +26,121 @@ class Trial:
     tracks: Item
     question: Question
     phase: str = MAIN
+    passing: tuple[str | int, ...] = ()
+    """The choices that pass a catch trial."""
 
 
 class TrialList:
-    """The `practice`, `main` and `repeated` items of a study. Raises ValueError if the folder cannot give them."""
+    """The items of a study, and the `tracks` that they need. Raises ValueError if the folder cannot give them.
+
+    The lists are numbered from 1. Number 0 stands for the one list of a study in which all hear the same, which is
+    also the first.
+    """
 
     def __init__(self, study: StudyDesign, stimuli: Stimuli) -> None:
         self._study, self._stimuli = study, stimuli
-        pool = list(stimuli.tracks.values())
         self.practice = [] if isinstance(study.practice, int) else self._named(study.practice, "practice")
-        reserved = {track for item in self.practice for track in item}
+        self.catch = {question.dimension: self._catch(question) for question in study.questions}
+        caught = {track for items in self.catch.values() for item in items for track in item}
+        reserved = caught.union(*self.practice)
+        self._pool = [track for track in stimuli.tracks.values() if track not in reserved]
         if study.trials is None or isinstance(study.trials, int):
-            self.main = self._drawn([track for track in pool if track not in reserved], study.trials)
+            self.main = self._drawn(self._pool, study.trials)
         else:
             self.main = self._named(study.trials, "trials")
         if isinstance(study.practice, int):
             asked = set(map(frozenset, self.main))
-            spare = islice(self._items(pool, PRACTICE), len(asked) + study.practice)
+            spare = islice(self._items(self._pool, PRACTICE), len(asked) + study.practice)
             self.practice = sorted(spare, key=lambda item: frozenset(item) in asked)[: study.practice]
             self._require("practice", study.practice, len(self.practice))
         self._require("repeats", study.repeats, len(self.main))
-        self.repeated = self._shuffled(self.main, REPEAT)[: study.repeats]
+        self.can_differ = isinstance(study.trials, int) and study.trials < self._possible(self._pool)
+        self._fixed = [*caught, *chain(*self.practice, *self.main)]
+        self._dealer, self._lock = self._deal(), threading.Lock()
+        self._dealt: list[list[Item]] = []
 
-    def of(self, participant: str) -> list[Trial]:
+    def __len__(self) -> int:
+        """How many answers a participant gives."""
+        part = len(self.practice) + len(self.main) + self._study.repeats
+        return sum(part + len(catch) for catch in self.catch.values())
+
+    @property
+    def tracks(self) -> list[Stimulus]:
+        differs = self._study.same_trials is False
+        return sorted({*self._fixed, *(self._pool if differs else ())}, key=lambda track: track.name)
+
+    def items(self, number: int) -> tuple[list[Item], list[Item]]:
+        """The main items of a list, and those of them that are repeated."""
+        with self._lock:
+            self._dealt += islice(self._dealer, max(0, number - len(self._dealt)))
+        main = self._dealt[number - 1] if number else self.main
+        return main, self._shuffled(main, REPEAT)[: self._study.repeats]
+
+    def of(self, participant: str, number: int = 0) -> list[Trial]:
         """A participant's trials. Each question is a part of its own, which begins with the practice."""
-        who, trials = loose_name(participant), []
+        who, trials, items = loose_name(participant), [], self.items(number)
         for question in sorted(self._study.questions, key=lambda question: self._draw(who, question.dimension)):
+            salt = f"{who}\n{question.dimension}"
             trials += [Trial(item, question, PRACTICE) for item in self.practice]
-            trials += self._part(question, f"{who}\n{question.dimension}")
+            trials += self._with_catch(self._part(*items, question, salt), question, salt)
         return trials
 
-    def _part(self, question: Question, salt: str) -> list[Trial]:
+    def _part(self, main: list[Item], repeated: list[Item], question: Question, salt: str) -> list[Trial]:
         """The main trials in random order and on random sides. A repeat comes half a part later, with sides swapped."""
+        length, placed = len(main) + len(repeated), {}
+        first_half = sorted(range(length // 2), key=lambda place: self._draw(salt, str(place)))
+        for place, item in zip(first_half, repeated, strict=False):
+            placed[place] = Trial(self._sided(item, salt), question)
+            placed[place + math.ceil(length / 2)] = Trial(self._sided(item, salt)[::-1], question, REPEAT)
+        twice = set(repeated)
+        others = (self._sided(item, salt) for item in self._shuffled(main, salt) if item not in twice)
+        return [placed.get(place) or Trial(next(others), question) for place in range(length)]
 
-        def sided(item: Item) -> Item:
-            return tuple(
-                sorted(item, key=lambda track: self._draw(salt, "side", loose_name(track.name), *_names(item)))
-            )
+    def _with_catch(self, part: list[Trial], question: Question, salt: str) -> list[Trial]:
+        """Cut a part into equal stretches, one for each catch trial, and put that at a random place in its stretch."""
+        catch, length = self.catch[question.dimension], len(part)
+        for i, item in enumerate(self._shuffled(catch, salt)):
+            tracks = self._sided(item, salt)
+            share = int.from_bytes(self._draw(salt, CATCH, str(i))[:4]) / 2**32
+            passing = catch[item] or ("ab"[tracks.index(item[0])],)
+            part.insert(i + math.ceil((i + share) * length / len(catch)), Trial(tracks, question, CATCH, passing))
+        return part
 
-        count, placed = len(self.main) + len(self.repeated), {}
-        first_half = sorted(range(count // 2), key=lambda place: self._draw(salt, str(place)))
-        for place, item in zip(first_half, self.repeated, strict=False):
-            placed[place] = Trial(sided(item), question)
-            placed[place + math.ceil(count / 2)] = Trial(sided(item)[::-1], question, REPEAT)
-        repeated = set(self.repeated)
-        others = (item for item in self._shuffled(self.main, salt) if item not in repeated)
-        return [placed.get(place) or Trial(sided(next(others)), question) for place in range(count)]
+    def _sided(self, item: Item, salt: str) -> Item:
+        return tuple(sorted(item, key=lambda track: self._draw(salt, "side", track.loose_name, *_names(item))))
 
-    def _drawn(self, pool: list[Stimulus], count: int | None) -> list[Item]:
-        possible = math.comb(len(pool), 2) if self._study.collect == COMPARISONS else len(pool)
-        if count is None and self._study.file and possible > MOST_TRIALS:
+    def _catch(self, question: Question) -> dict[Item, tuple[int, ...]]:
+        """A question's catch items. A pair has the track to choose first; a single track has the points that pass."""
+        size = 2 if self._study.collect == COMPARISONS else 1
+        items = self._named([trial[:size] for trial in question.catch], f"catch for {question.dimension}")
+        return {item: tuple(trial[size:]) for item, trial in zip(items, question.catch, strict=True)}
+
+    def _deal(self) -> Iterator[list[Item]]:
+        """Deal list after list from a pack of every possible item, and then from a new pack in another order.
+
+        An item that the list has from the old pack is put aside for the next list. So after any number of lists, no
+        item has been dealt more than once more often than another.
+        """
+        packs = chain.from_iterable(self._items(self._pool, f"{MAIN} {n}" if n else MAIN) for n in count())
+        aside: list[Item] = []
+        while True:
+            hand, aside = {frozenset(item): item for item in aside}, []
+            while len(hand) < len(self.main):
+                if frozenset(item := next(packs)) in hand:
+                    aside.append(item)
+                else:
+                    hand[frozenset(item)] = item
+            yield list(hand.values())
+
+    def _possible(self, pool: list[Stimulus]) -> int:
+        return math.comb(len(pool), 2) if self._study.collect == COMPARISONS else len(pool)
+
+    def _drawn(self, pool: list[Stimulus], wanted: int | None) -> list[Item]:
+        possible = self._possible(pool)
+        if wanted is None and self._study.file and possible > MOST_TRIALS:
             raise ValueError(f"{self._study.file}: the tracks allow {possible:,} trials; say how many with trials = N")
-        self._require("trials", count or 1, possible)
-        return list(islice(self._items(pool, MAIN), count))
+        self._require("trials", wanted or 1, possible)
+        return list(islice(self._items(pool, MAIN), wanted))
 
     def _items(self, pool: list[Stimulus], salt: str) -> Iterator[Item]:
         """Every track or every pair, in an order whose beginning is a good sample.
@@ -96,6 +159,8 @@ class TrialList:
                 yield ring[first] + ring[(first + distance) % size]
 
     def _named(self, listed: Listed, setting: str) -> list[Item]:
+        if not listed:
+            return []
         by_path = {track.path: track for track in self._stimuli.tracks.values()}
         index, items = FileIndex(list(by_path), self._stimuli.folder), {}
 
@@ -128,5 +193,4 @@ class TrialList:
 
 
 def _names(item: Item) -> list[str]:
-    """The tracks' names, in a form that does not depend on how the system spells accents."""
-    return sorted(loose_name(track.name) for track in item)
+    return sorted(track.loose_name for track in item)

@@ -42,6 +42,9 @@ class OpenPairs:
             raise ValueError("a comparison needs two tracks")
         return Trial((a, b), self._question)
 
+    def design(self, participant: str) -> Json:
+        return {}
+
     def next(self, participant: str, own: list[Answer], choose: bool) -> tuple[Trial | None, Json]:
         study, dimension, ready = self._study, self._question.dimension, self._stimuli.snapshot()
         index = {track.name: i for i, track in enumerate(ready.tracks)}

@@ -43,6 +43,8 @@ def record(study: StudyDesign, stimuli: Stimuli, trial: Trial, participant: str,
         "response_time": _seconds(body.get("response_time"), "response_time"),
         "consented_at": _consent(body.get("consented_at")) if study.consent else "",
     }
+    if trial.passing:
+        cells |= {"expected": " ".join(map(str, trial.passing)), "correct": choice in trial.passing}
     sides = {"a": "_a", "b": "_b"} if study.collect == COMPARISONS else {"track": ""}
     for i, (side, suffix) in enumerate(sides.items()):
         cells[side] = trial.tracks[i].name

@@ -1,17 +1,22 @@
 """What the page is told: the rules, the next trial and the progress, from the table as it is now."""
 
+from pathlib import Path
+from urllib.parse import quote
+
 from ..._runtime import LOCAL, Runtime
 from ..._types import StrPath
 from ...datasets.rows import column_name
 from ...datasets.trials import PRACTICE
 from ...files.cells import command_line, printable
 from ..answer import COMPARISONS, FIRST_COLUMNS, SAMPLE_RATE, Answer
-from ..answers import AnswerTable
+from ..answers import AnswerTable, backup_path
 from ..server import Json
-from .lists import Trial
+from .lists import Trial, TrialList
+from .opening import check_answers, prepare, settle
 from .pairs import OpenPairs
 from .plan import Plan
 from .record import record
+from .roster import Roster
 from .stimuli import Stimuli
 from .study import StudyDesign
 
@@ -26,16 +31,22 @@ class Session:
         self, study: StudyDesign, stimuli: Stimuli, output: StrPath, restore: bool = False, runtime: Runtime = LOCAL
     ) -> None:
         self.study, self.stimuli = study, stimuli
-        plan = Plan(study, stimuli, runtime) if study.file or study.collect != COMPARISONS else None
-        self.table = AnswerTable(output, study.collect, study.seconds, restore)
-        if plan and study.file:
-            plan.check(self.table)
-        self.asker = plan or OpenPairs(study, stimuli)
+        trials = TrialList(study, stimuli) if study.file or study.collect != COMPARISONS else None
+        settings = output, study.collect, study.seconds, restore, study.file is not None
+        begun = AnswerTable(*settings) if Path(output).exists() or backup_path(output).exists() else None
+        if trials and study.file:
+            settle(study, trials, begun)
+            prepare(study, stimuli, trials, runtime)
+            if begun:
+                check_answers(study, stimuli, trials, begun)
+        self.table = begun or AnswerTable(*settings)
+        self.roster = Roster(study, self.table)
+        self.asker = Plan(study, stimuli, trials, self.roster) if trials else OpenPairs(study, stimuli)
 
     def rules(self) -> Json:
         """What stays the same throughout."""
         study = self.study
-        copied = "collect seconds title instructions consent thanks participant blind forced undo points"
+        copied = "collect seconds title instructions consent participant blind forced undo points online parameter"
         return {name: getattr(study, name) for name in copied.split()} | {
             "controlled": study.file is not None,
             "practice": bool(study.practice),
@@ -55,6 +66,9 @@ class Session:
         ]
         counted = [answer for answer in own if answer.phase != PRACTICE]
         skips = sum(answer.skipped for answer in counted)
+        if progress["finished"]:  # not before, since either may hold the code that pays
+            address = study.completion.replace("{participant}", quote(participant, safe=""))
+            progress |= {"thanks": study.thanks, "completion": address}
         return {
             "question": printable(question.text),
             "dimension": question.dimension,
@@ -75,6 +89,7 @@ class Session:
         """Save an answer, once however often it is sent."""
         trial, number = self.asker.answered(participant, body), len(self._own(participant)) + 1
         answer = record(self.study, self.stimuli, trial, participant, number, body)
+        answer = answer.changed(self.asker.design(participant))
         if self.table.columns == FIRST_COLUMNS:  # with one duration for both sides, a track must always get the same
             answer = answer.changed({"duration": self.study.seconds})
         if self.table.add(answer):

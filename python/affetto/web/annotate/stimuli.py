@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
@@ -15,20 +16,20 @@ from werkzeug.exceptions import NotFound
 
 from ..._runtime import Runtime
 from ..._types import Array, StrPath
-from ...audio.decode import RATE
 from ...audio.each import in_batches
 from ...audio.errors import AudioError
 from ...audio.loudness import Loudness
-from ...audio.names import index_folder
+from ...audio.names import index_folder, loose_name
 from ...library.catalogue import EXCERPTS, Catalogue
 from ...models.views.front_end import TrackDensities
 from ..answer import as_stored
-from ..excerpts import choose_start, excerpt_wav
+from ..excerpts import choose_start, excerpt_wav, original_wav
 from .guide import Guide
-from .study import StudyDesign
+from .study import ORIGINAL, StudyDesign
 
 _FIRST_BATCH = 4
 _BATCH_SECONDS = 1.0
+_KEPT = 1 << 29  # bytes of a study's audio: 200 files of 15 s from a CD
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Stimulus:
     name: str
     """Its path under the folder, as the table has it."""
     path: Path
+
+    @cached_property
+    def loose_name(self) -> str:
+        """Its name in a form that does not depend on how the system spells accents."""
+        return loose_name(self.name)
 
 
 class Stimuli:
@@ -57,6 +63,8 @@ class Stimuli:
         self._ready: list[Stimulus] = []
         self._starts: dict[str, int] = {}
         self._durations: dict[str, float] = {}
+        self._kept: dict[str, bytes] = {}
+        self._room = _KEPT if study.file else 0
         self._values = np.empty((0, 0), np.float32)
         self._guide: Guide | None = None
         self._pending = len(self.tracks)
@@ -67,6 +75,8 @@ class Stimuli:
 
     def start(self, track: Stimulus) -> int:
         """Where its excerpt begins, in seconds."""
+        if self._study.sound == ORIGINAL:
+            return 0
         if track.id not in self._starts:
             self._starts[track.id] = choose_start(track.path, self._study.start, self._study.seconds)
         return self._starts[track.id]
@@ -79,12 +89,21 @@ class Stimuli:
 
     def wav(self, track: Stimulus) -> bytes:
         """Its excerpt as it is played. Raises `AudioError` if that cannot be read, or is silent."""
-        data = excerpt_wav(track.path, self.start(track), self._study.seconds)
+        if track.id in self._kept:
+            return self._kept[track.id]
+        if self._study.sound == ORIGINAL:
+            data = original_wav(track.path, self._study.longest)
+        else:
+            data = excerpt_wav(track.path, self.start(track), self._study.seconds)
+        samples, rate = soundfile.read(io.BytesIO(data), dtype="float32")
         loudness = Loudness()
-        loudness.add(soundfile.read(io.BytesIO(data), dtype="float32")[0])
+        loudness.add(samples.ravel())
         if loudness.is_silent():
             raise AudioError(track.path, "is silent")
-        self._durations[track.id] = math.ceil(1000 * loudness.samples / RATE) / 1000
+        self._durations[track.id] = math.ceil(1000 * len(samples) / rate) / 1000
+        if len(data) <= self._room:
+            self._kept[track.id] = data
+            self._room -= len(data)
         return data
 
     def duration(self, track: Stimulus) -> float:

@@ -1,23 +1,27 @@
 // The page shows what the server last said, and moves on only once the server has saved an answer.
 
-import { post } from "/shared/api.js";
+import { post } from "../shared/api.js";
 import { enter } from "./entry.js";
+import { recall, remember } from "./memory.js";
+import { insist } from "./online.js";
 import { Player } from "./player.js";
 import { Slider } from "./slider.js";
-import { byId, say } from "/shared/text.js";
+import { byId, say } from "../shared/text.js";
 import { allow, applyOptions, arrange, draw } from "./view.js";
 
 const CHOICES = { a: "A", b: "B", tie: "tie", skip: "skipped" };
 const RETRY_MS = 300;
 const REFRESH_MS = 3000;
+const THANKS_MS = 3000;
 const SLIDER_STEP = 0.1;
 
 const complain = (text) => say("problem", text);
 
 const rules = await post("rules", {}).catch((error) => {
-  complain(`${error.message} Reload the page when it runs.`);
+  complain("The server does not answer. Reload the page in a moment.");
   throw error;
 });
+const send = rules.online ? insist : post;
 const listener = await enter(rules, () => refresh(true));
 const curves = rules.collect === "curves";
 
@@ -50,7 +54,7 @@ async function refresh(renamed = false) {
   const own = ++turn;
   clearTimeout(timer);
   try {
-    const reply = await post("state", { ...listener, keep_pair: Boolean(trial) && !renamed });
+    const reply = await send("state", { ...listener, keep_pair: Boolean(trial) && !renamed });
     if (own !== turn) return;
     if (trial && !(renamed && (reply.last || reply.trial))) return show(reply);
     complain("");
@@ -69,9 +73,10 @@ async function change(action, body, done, failed) {
   ++turn;
   clearTimeout(timer);
   try {
-    const reply = await post(action, { ...listener, ...body });
+    const reply = await send(action, { ...listener, ...body });
     complain(reply.notice ?? "");
     present(reply, reply.notice ? "" : done(reply), true);
+    if (reply.completion && rules.online) timer = setTimeout(() => location.assign(reply.completion), THANKS_MS);
   } catch (error) {
     say("status", "");
     complain(`${failed} ${error.message}`);
@@ -111,7 +116,7 @@ function present(reply, message, play) {
   say("status", message || (trial || waiting() || reply.finished ? "" : "Getting tracks ready…"));
   if (waiting()) byId("continue").focus();
   else if (reply.finished) byId("finish").focus();
-  else if (play && automatic()) player.toggle(0);
+  else if (play && automatic() && !document.hidden) player.toggle(0);
 }
 
 function show(reply) {
@@ -129,9 +134,9 @@ function proceed() {
 }
 
 for (const option of document.querySelectorAll("#options input")) {
-  option.checked = localStorage.getItem(option.id) !== "false";
+  option.checked = recall(option.id) !== false;
   option.addEventListener("change", () => {
-    localStorage.setItem(option.id, option.checked);
+    remember(option.id, option.checked);
     applyOptions(rules, state);
   });
 }
@@ -147,6 +152,9 @@ byId("trial").addEventListener("mousedown", (event) => {
   event.preventDefault();
   document.activeElement.blur();
 });
+
+// On a phone that is put away the music would play on, and count as heard.
+document.addEventListener("visibilitychange", () => document.hidden && rules.controlled && player.pause());
 
 const [down, up] = [-SLIDER_STEP, SLIDER_STEP].map((step) => () => slider.nudge(step));
 const keys = {

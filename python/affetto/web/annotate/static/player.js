@@ -1,6 +1,6 @@
 // The one or two excerpts of a trial. One sounds at a time.
 
-import { byId, clock, fileName } from "/shared/text.js";
+import { byId, clock, fileName } from "../shared/text.js";
 
 const SLACK = 0.05; // seconds by which playing a whole excerpt may measure less than its length
 
@@ -40,14 +40,17 @@ export class Player {
     });
   }
 
-  /** Take the tracks of a new trial: two, one or none. */
+  /**
+   * Take the tracks of a new trial: two, one or none. The two audio elements are kept and both are loaded, because iOS
+   * lets a script play only an element that was once loaded or played in answer to a touch.
+   */
   load(tracks) {
     this.#current = null;
     this.#sides.forEach((side, index) => {
       Object.assign(side, { track: tracks[index] ?? null, begun: false, played: 0, position: 0 });
       side.name.title = side.track?.name ?? "";
       side.name.textContent = fileName(side.name.title);
-      if (side.track) side.audio.src = `/audio/${side.track.id}`;
+      if (side.track) side.audio.src = `audio/${side.track.id}`;
       else side.audio.removeAttribute("src");
       side.audio.load();
     });
@@ -64,6 +67,10 @@ export class Player {
     this.#current = index;
     side.begun = true;
     side.audio.play().catch(() => {}); // cut off by the next trial, or already reported as an error event
+  }
+
+  pause() {
+    for (const side of this.#sides) side.audio.pause();
   }
 
   /** Play the other side. With one track, play or pause it. */

@@ -1,6 +1,6 @@
 // The top and the bottom of the listener's own ranking.
 
-import { byId, fileName } from "/shared/text.js";
+import { byId, fileName } from "../shared/text.js";
 
 export function showRanking(state) {
   const rows = (state.ranking ?? []).map(({ place, name, level }, index, all) => {

@@ -1,6 +1,6 @@
 // The slider of a curve. Each move is timed by the audio's own clock, so pauses and slow timers cannot shift it.
 
-import { byId } from "/shared/text.js";
+import { byId } from "../shared/text.js";
 
 export class Slider {
   #input = byId("slider");

@@ -1,7 +1,7 @@
 // Drawing the page from the study's rules and the state that the server last sent.
 
 import { showRanking } from "./ranking.js";
-import { byId, prose, say } from "/shared/text.js";
+import { byId, prose, say } from "../shared/text.js";
 
 const show = (id, shown) => (byId(id).hidden = !shown);
 
@@ -56,7 +56,10 @@ export function draw(rules, state, waiting) {
   show("finish", state.finished || state.answered >= state.goal);
   const last = `That was the last ${rules.collect === "comparisons" ? "pair" : "excerpt"}. Thank you.`;
   const end = state.finished ? last : "You have reached the goal. More answers still help.";
-  prose("finish-text", (state.finished && rules.thanks) || end, state.command && "To make a model of the answers, run:");
+  prose("finish-text", state.thanks || end, state.command && "To make a model of the answers, run:");
+  show("way-back", rules.online && !state.finished); // at the end it would be taken for the code that pays
+  show("completion", state.completion);
+  if (state.completion) byId("completion").href = state.completion;
   say("command", state.command ?? "");
   if (state.ranking) showRanking(state);
 }
@@ -86,7 +89,7 @@ function introduction(rules, { part, practice, instructions, resumed }) {
   const practised = rules.practice ? "From here on, your answers count." : "";
   return [
     resumed && "Welcome back. You go on from the answers that are saved under this name.",
-    resumed && "If you have not answered before, press Change listener and ask for another name.",
+    resumed && !rules.online && "If you have not answered before, press Change listener and ask for another name.",
     part[1] > 1 && `This is part ${part[0]} of ${part[1]}. Each part asks a question of its own.`,
     instructions,
     practice ? "First some practice, which does not count. Use it to set a comfortable volume." : practised,
