@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from .harness import Race
 
-AREAS = ("audio", "fits", "kernels", "learners", "curves", "pipeline")
+AREAS = ("audio", "fits", "kernels", "learners", "curves", "pipeline", "peers")
 
 
 def select(name: str) -> list[Callable[[], Iterable[Race]]]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 
@@ -14,6 +15,14 @@ from affetto.audio.spectra import frame_starts, spectra
 
 def write_noise(path, seconds, rate=44100, channels=2):
     """Pulsing noise with most of its power low, as music has."""
+    if str(path).endswith(".webm"):
+        write_noise(ogg := f"{path}.opus", seconds, rate, channels)
+        with av.open(ogg) as source, av.open(path, "w") as target:
+            stream = target.add_stream_from_template(source.streams.audio[0])
+            for packet in filter(lambda packet: packet.size, source.demux()):
+                packet.stream = stream
+                target.mux(packet)
+        return
     rate, options = (48000, {"format": "OGG", "subtype": "OPUS"}) if str(path).endswith(".opus") else (rate, {})
     noise = np.random.default_rng(0).normal(0, 0.02, (rate + 15, channels))
     second = sum(noise[i : i + rate] for i in range(16)) * np.linspace(1, 0.2, rate)[:, None]
@@ -23,7 +32,7 @@ def write_noise(path, seconds, rate=44100, channels=2):
 
 
 class Decode:
-    params = ("wav", "flac", "mp3", "ogg")
+    params = ("wav", "flac", "mp3", "ogg", "opus", "webm")
     param_names = ("format",)
 
     def setup_cache(self):
@@ -39,7 +48,7 @@ class Decode:
 
 class Seek:
     timeout = 180
-    params = ("wav", "flac", "mp3", "ogg", "opus")
+    params = ("wav", "flac", "mp3", "ogg", "opus", "webm")
     param_names = ("format",)
 
     def setup_cache(self):
