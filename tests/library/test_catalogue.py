@@ -228,3 +228,15 @@ def test_a_catalogue_that_is_damaged_inside_is_replaced(library, score, tmp_path
     decoded.clear()
     score(library)
     assert not decoded
+
+
+def test_a_moved_file_keeps_its_length_and_damage_without_being_measured_again(tmp_path, monkeypatch):
+    path = write(tmp_path / "a.flac", audio_files.music(6))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with catalogue.Catalogue(tmp_path / "cache") as kept:
+        with pytest.warns(UserWarning, match="cut off"):
+            (before,) = kept.identify([path], LOCAL)
+        monkeypatch.setattr(catalogue, "measure_length", None)
+        with pytest.warns(UserWarning, match="b.flac: is cut off"):
+            (after,) = kept.identify([path.rename(tmp_path / "b.flac")], LOCAL)
+    assert 1 < after.tags.duration == before.tags.duration < 4

@@ -20,7 +20,7 @@ from .._types import StrPath
 from ..audio.decode import REVISION
 from ..audio.errors import AudioError
 from ..audio.fingerprint import LENGTH, fingerprint
-from ..audio.length import measure_length, warn_of_damage
+from ..audio.length import Length, measure_length, warn_of_damage
 from ..audio.state import file_state
 from .tags import read_texts
 from .tracks import Tags, Track
@@ -45,6 +45,7 @@ _GONE_SECONDS = 30 * _DAY  # a file that is gone may turn up in another folder, 
 _UNSEEN_SECONDS = 365 * _DAY
 _SAVE_SECONDS = 1.0  # bounds what a crash loses
 _CHUNK = 256
+_ROWS_A_FILE = 500  # that are fetched in less time than it takes to measure one file
 
 _VERSION = 4  # of the tables. A catalogue of any other version is emptied.
 
@@ -114,9 +115,12 @@ class Catalogue:
         """
         found = self.known(files)
         new = [path for path in files if path not in found]
+        query = "SELECT audio, duration, damage FROM files WHERE state LIKE ? LIMIT ?"
+        rows = self._execute(query, [(f"{REVISION} %", _ROWS_A_FILE * len(new))])
+        read = partial(_read, {audio: Length(seconds, damage) for audio, seconds, damage in rows})
         for first in range(0, len(new), _CHUNK):
             tracks = []
-            for result in parallel_map(_read, new[first : first + _CHUNK]):
+            for result in parallel_map(read, new[first : first + _CHUNK]):
                 if isinstance(result, AudioError):
                     runtime.on_skip(result)
                 else:
@@ -223,12 +227,13 @@ def _number(maker: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{REVISION} {maker}".encode()).digest()[:7])
 
 
-def _read(path: Path) -> Track | AudioError:
+def _read(lengths: dict[str, Length], path: Path) -> Track | AudioError:
+    """`lengths` are those of known audio, which spare a file that was moved or retagged two more passes."""
     state = file_state(path)  # first, so that a change during the reading shows in the next scan
     try:
-        seconds, damage = measure_length(path)
-        tags, cue_sheet = read_texts(path)
         audio = fingerprint(path)
+        seconds, damage = lengths.get(audio) or measure_length(path)
+        tags, cue_sheet = read_texts(path)
     except AudioError as error:
         return error
     return Track(path, tags._replace(duration=round(seconds, 3)), audio, state, None, damage, cue_sheet)
