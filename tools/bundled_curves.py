@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from affetto._runtime import LOCAL
 from affetto._runtime.threads import parallel_map
@@ -19,7 +20,7 @@ from affetto.learners.lag import fit_lagged
 from affetto.models.curves.examples import Example, load_examples
 from affetto.models.curves.features import FeatureSet
 from affetto.models.curves.presets import PRESETS
-from affetto.models.curves.scored import Movement, distance
+from affetto.models.curves.scored import Movement
 from affetto.models.views.front_end import FrontEnd
 
 DIMENSIONS = ["valence", "arousal"]
@@ -47,11 +48,11 @@ def read_sliders(deam: Path, inputs: Iterable[FeatureSet]) -> tuple[list[Example
 
 
 def distances_within(front_end: FrontEnd, paths: Sequence[StrPath]) -> list[Array]:
-    """For each clip, the distance between each two of its windows."""
+    """For each clip, the root mean square distance between each two of its windows."""
 
     def within(path: StrPath) -> Array:
         summaries = front_end.analyse(path).summaries
-        return distance(summaries[:, None], summaries)[np.triu_indices(len(summaries), 1)]
+        return pdist(summaries) / np.sqrt(summaries.shape[1])
 
     return list(parallel_map(within, paths))
 

@@ -1,10 +1,11 @@
-"""The shared spectra, and the core's steps on levels, against NumPy and SciPy."""
+"""The shared spectra, and the core's steps on levels and curves, against NumPy and SciPy."""
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.fft import dct
+from scipy.spatial.distance import cdist
 
 from affetto._runtime.native import core
 from affetto.audio.spectra import cosines, frame_starts, row_magnitudes, spectra
@@ -98,9 +99,36 @@ def test_rounding_does_not_depend_on_where_an_array_lies(rng):
         assert_array_equal(results(shift), results(0))
 
 
-def test_hop_powers_leave_out_offsets_and_fill_up_the_last_hop(x):
-    expected = [*x[:-1].var(axis=1), x[-1, :20].var() * 20 / 50]
-    assert_allclose(core.hop_powers(x.ravel()[:-30] + 10, 50), expected, rtol=1e-4)
+def test_hop_powers_leave_out_offsets_and_the_last_part(x):
+    assert_allclose(core.hop_powers(x.ravel()[:-30] + 10, 50), [*x[:-1].var(axis=1), 0], rtol=1e-4)
+
+
+def test_powers_that_are_fed_in_blocks_fill_up_the_last_part(x):
+    powers = core.HopPowers(50)
+    for block in np.split(x.ravel()[:-30] + 10, [7, 7, 50, 333]):
+        powers.add(block)
+    assert powers.samples == x.size - 30
+    assert_allclose(powers.powers(), [*x[:-1].var(axis=1), x[-1, :20].var() * 20 / 50], rtol=1e-4)
+
+
+def test_a_run_of_zeros_is_found_wherever_it_lies(rng):
+    for _ in range(500):
+        data = bytes((rng.uniform(size=rng.integers(60)) < 0.2).tolist())
+        assert core.has_zeros(data, 8) == (bytes(8) in data)
+
+
+def test_levels_are_smoothed_over_windows_that_are_near_and_alike(rng):
+    values, summaries, centres = rng.normal(size=(2, 30)), rng.normal(size=(5, 30)), np.sort(rng.integers(99, size=30))
+    apart, distance = (centres[:, None] - centres) / 7, np.sqrt(cdist(summaries.T, summaries.T, "sqeuclidean") / 5)
+    weights = np.exp(-0.5 * apart**2 - (distance / 1.2) ** 8) * ((apart >= -4) & (apart < 4))
+    assert_allclose(core.smoothed_levels(values, centres, summaries, 7, 1.2), values @ weights / weights.sum(axis=0))
+
+
+def test_a_level_jumps_where_the_features_do_and_glides_where_they_do_not():
+    levels, centres, typical = np.array([[1.0, 3.0]]), np.array([2, 6]), np.array([[0.0, 9.0]])
+    jumping, flat = np.array([[0.0] * 5 + [9.0] * 3]), np.full((1, 8), 4.5)
+    assert_allclose(core.between_windows(levels, centres, jumping, typical), [[1] * 5 + [3] * 3])
+    assert_allclose(core.between_windows(levels, centres, flat, typical), [[1, 1, 1.4, 1.8, 2.2, 2.6, 3, 3]])
 
 
 def test_momentary_and_gated_powers(rng):

@@ -41,7 +41,9 @@ def has_sound(block: Array) -> bool:
 
 def bitstream_format(samples: Array) -> str | None:
     """FFmpeg's name for the bitstream that begins after any zeros, if one does."""
-    start = np.argmax(samples != 0)
+    start = 0 if samples[0] else np.argmax(samples != 0)
+    if not (float(samples[start]) * 32768).is_integer():  # as a lossy codec's are not, which spares the search
+        return None
     opening = samples[start : start + 3 * _FRAME_SAMPLES - 1]  # two whole frames, wherever the first begins
     syncs = _SYNC.findall(_words(opening))
     if len(syncs) < max(1, len(opening) // _FRAME_SAMPLES):

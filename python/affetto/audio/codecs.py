@@ -122,13 +122,13 @@ class ForwardSound(soundfile.SoundFile):
 
 def sound_blocks(sound: ForwardSound, frames: int, size: int = LONG_BLOCK) -> Iterator[Array]:
     """At most `frames` more frames, in blocks that are each valid until the next is asked for."""
-    buffer = np.empty((min(frames, size // sound.channels), sound.channels), np.float32)
+    buffer = np.empty((min(frames, size // max(sound.channels, 2)), sound.channels), np.float32)
     # Stored integers are read in one call, where libsndfile would convert them 8 KB at a time.
     is_plain = sound.subtype == "PCM_16" and sound.format != "FLAC"
-    target = np.empty(buffer.shape, np.int16) if is_plain else buffer
-    while frames and len(block := sound.read(out=target[:frames])):
-        frames -= len(block)
-        yield np.multiply(block, np.float32(2**-15), out=buffer[: len(block)]) if is_plain else block
+    target, dtype = (np.empty(buffer.shape, np.int16), "int16") if is_plain else (buffer, "float32")
+    while frames and (count := sound.buffer_read_into(target[:frames], dtype)):
+        frames -= count
+        yield np.multiply(target[:count], np.float32(2**-15), out=buffer[:count]) if is_plain else buffer[:count]
 
 
 def is_finished(file: Part, sound: ForwardSound) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+from .._runtime.native import core
 
 _XING = re.compile(rb"\xff[\xe0-\xff].{11,36}?(?:Xing|Info)\0\0\0[\3\7\x0b\x0f](....)(....)", re.DOTALL)
 _MP3_RATES = (44100, 48000, 32000, math.inf)
@@ -152,13 +152,11 @@ class Part(io.FileIO):
             yield from self._find(_BEGINNING, head, first)
 
     def _find(self, pattern: re.Pattern[bytes], opening: bytes, first: int) -> Iterator[int]:
-        """Each match that begins as `opening` does. NumPy finds those several times as fast as the pattern would."""
-        even, odd = (int.from_bytes(opening[at : at + 2], "little") for at in (0, 1))
+        """Each match that begins as `opening` does. The core finds those several times as fast as the pattern would."""
         for offset in range(first, self.size, _PIECE_BYTES):
             piece = self.read_at(offset, _PIECE_BYTES + _BEGINNING_BYTES)
-            pairs = np.frombuffer(piece, "<u2", len(piece) // 2)
-            places = np.append(2 * np.flatnonzero(pairs == even), 2 * np.flatnonzero(pairs[1:] == odd) + 1)
-            yield from (offset + place for place in sorted(places.tolist()) if pattern.match(piece, place))
+            places = core.places_of(piece, opening[:3])
+            yield from (offset + place for place in places if pattern.match(piece, place))
 
     def _mp4_starts(self) -> Iterator[int]:
         """Where each `ftyp` box lies. Stepping from box to box saves reading a whole film."""

@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import soundfile
 
+from .._runtime.native import core
 from .._types import StrPath
 from .codecs import ForwardSound, opened, read_blocks
 from .headers import Part
@@ -17,7 +17,7 @@ from .layouts import chunk_spans, flac_spans, mp4_boxes, stream_span, whole_ogg_
 from .state import file_state
 
 _TOLERANCE = 0.2  # seconds: more than any encoder's delay and padding
-_HOLE = bytes(2048)  # compressed audio has no such run of zeros, but an unfinished download has
+_HOLE_BYTES = 2048  # compressed audio has no such run of zeros, but an unfinished download has
 _UNKNOWN_WAV_BYTES = 0x7F000000  # a program that writes to a pipe states about 2 or 4 GB
 _FLAC_TAIL_FRAMES = 1 << 14  # libFLAC can take as long to seek into the last block as to decode the whole file
 
@@ -41,7 +41,7 @@ def measure_length(path: StrPath) -> Length:
 
 def find_damage(path: StrPath) -> str:
     """The `damage` of `measure_length`. The search is not repeated for each excerpt of a file."""
-    return _find_damage(Path(path).absolute(), file_state(Path(path)))
+    return _find_damage(*_version(path))
 
 
 @lru_cache(1024)
@@ -60,13 +60,19 @@ def warn_of_damage(path: StrPath, damage: str) -> None:
 
 def is_joined(path: StrPath) -> bool:
     """Whether a file is several, end to end. The search is not repeated for each track of a cue sheet."""
-    return _is_joined(Path(path).absolute(), file_state(Path(path)))
+    return _is_joined(*_version(path))
 
 
 @lru_cache(1024)
 def _is_joined(path: Path, state: str) -> bool:
     with opened(path) as file:
         return next(file.joined_files()) is not file
+
+
+def _version(path: StrPath) -> tuple[Path, str]:
+    """What a fact about a file is remembered by."""
+    path = (path if isinstance(path, Path) else Path(path)).absolute()
+    return path, file_state(path)
 
 
 def _damage(file: Part, seconds: float) -> str:
@@ -93,7 +99,7 @@ def _breaks_off(file: Part) -> bool:
     if head.startswith(b"\xff"):  # an unfinished download ends in zeros, and so does a file with a little padding
         _, end = stream_span(file)
         file.seek(0)
-        tail = max(len(_HOLE), end // 10)
+        tail = max(_HOLE_BYTES, end // 10)
         if not file.mp3_seconds() and not any(file.read_at(end - tail, tail)):
             return True
     return has_broken_packet(file)
@@ -104,7 +110,7 @@ def _evident_seconds(path: StrPath, file: Part) -> float | None:
     head = file.read_at(0, 8)
     if head.startswith((b"RIFF", b"FORM")):
         return _sound_seconds(file) if _is_whole_wav_or_aiff(file) else None
-    if is_joined(path):
+    if not head.startswith(b"\xff") and is_joined(path):  # nothing marks the start of a second MP3
         return None
     if head.startswith(b"OggS"):
         return _sound_seconds(file) if whole_ogg_streams(file) else None
@@ -144,12 +150,7 @@ def _has_hole(file: Part) -> bool:
         spans = [span for name, span in mp4_boxes(file, ()) if name == b"mdat"]
     else:
         spans = [stream_span(file)] if head.startswith(b"\xff") else []
-    for span in spans:
-        for piece in file.pieces(*span):
-            probes = np.frombuffer(piece, np.uint64, len(piece) // 8)[::128]  # one in each KB, to spare most searches
-            if not probes.all() and _HOLE in piece:
-                return True
-    return False
+    return any(core.has_zeros(piece, _HOLE_BYTES) for span in spans for piece in file.pieces(*span))
 
 
 def _flac_ends_as_stated(file: Part) -> bool:

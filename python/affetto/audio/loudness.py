@@ -1,7 +1,5 @@
 """How loud a track is, whatever silence lies around or inside it."""
 
-import numpy as np
-
 from .._runtime.native import core
 from .._types import Array
 
@@ -15,29 +13,18 @@ _DITHER = 10 ** (-85 / 10)
 _EDGE = 3  # hops at each end in which resampling or a codec turns a constant offset into a click
 
 
-class Loudness:
+class Loudness(core.HopPowers):
     """A track's level, fed block by block; the sizes of the blocks do not matter.
 
     The level is the RMS over moments of 0.4 s, with those 20 dB under the loud ones faded out of
     the mean. The gate is relative, so the level scales exactly with the signal. It has no frequency
     weighting, so a codec's low-pass hardly moves it, and a constant offset does not count.
+
+    Its `powers` are the variance in each run of `HOP` samples; the last run is filled up with silence.
     """
 
     def __init__(self) -> None:
-        self.samples = 0
-        self._powers: list[Array] = []
-        self._rest: Array = np.empty(0, np.float32)
-
-    def add(self, block: Array) -> None:
-        self.samples += len(block)
-        pending = np.concatenate([self._rest, block], dtype=np.float32)
-        self._rest = pending[len(pending) // HOP * HOP :].copy()
-        self._powers.append(core.hop_powers(pending, HOP)[: len(pending) // HOP])
-
-    def powers(self) -> Array:
-        """The variance in each run of `HOP` samples; the last run is filled up with silence."""
-        last = core.hop_powers(self._rest, HOP) if len(self._rest) else [0.0]
-        return np.concatenate([*self._powers, last], dtype=np.float64)
+        super().__init__(HOP)
 
     def is_silent(self) -> bool:
         """Whether there is nothing but zeros, a constant offset or dither: under −85 dB throughout."""

@@ -43,7 +43,8 @@ class SeekableTrack:
         self._decode, self._frames, self._rate = decode, frames, rate
         self._mix, self._is_checked = Mixer(path), False
         self._parts: list[tuple[int, Array]] = []  # the first sample of each, and its samples
-        self._powers = np.full(self.samples // HOP + 1, np.nan)  # NaN for a hop that has not been decoded
+        self._powers = np.zeros(self.samples // HOP + 1)
+        self._is_decoded = bytearray(len(self._powers))  # for each hop
 
     def read(self, start: int, stop: int) -> Array:
         """A copy of these samples, as far as the track has them."""
@@ -59,21 +60,23 @@ class SeekableTrack:
     def powers(self, first: int, last: int) -> Array:
         """The powers of these hops, as far as the track has them. A last, partial hop has none."""
         first = max(0, first)
-        if len(missing := first + np.flatnonzero(np.isnan(self._powers[first:last]))):
-            low, high = max(0, int(missing[0]) - _SPARE), int(missing[-1]) + 1 + _SPARE
+        if (missing := self._is_decoded.find(0, first, last)) >= 0:
+            low = max(0, missing - _SPARE)
+            high = min(self._is_decoded.rfind(0, first, last) + 1 + _SPARE, len(self._powers))
             part = self._resampled(self._offset + low * HOP, self._offset + min(high * HOP, self.samples))
             self._parts.append((low * HOP, part))
-            self._powers[low:high] = 0
-            self._powers[low : low + len(part) // HOP] = core.hop_powers(part, HOP)[: len(part) // HOP]
+            self._powers[low:high] = core.hop_powers(part, HOP)[: high - low]
+            self._is_decoded[low:high] = b"\1" * (high - low)
         return self._powers[first:last]
 
     def _resampled(self, start: int, stop: int) -> Array:
         step = RATE // math.gcd(RATE, self._rate)  # between the samples that fall exactly on a stored frame
         origin = max(0, start - round(_LEAD * RATE)) // step * step
         first, last = origin * self._rate // RATE, min(math.ceil((stop / RATE + _TAIL) * self._rate), self._frames)
-        mono = np.concatenate([np.empty(0, np.float32), *map(self._mono, self._decode(first, last))])
-        if len(mono) != last - first:
+        blocks = list(map(self._mono, self._decode(first, last)))
+        if not blocks or sum(map(len, blocks)) != last - first:
             raise CannotSeek
+        mono = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
         return (mono if self._rate == RATE else soxr.resample(mono, self._rate, RATE))[start - origin : stop - origin]
 
     def _mono(self, block: Array) -> Array:
@@ -98,8 +101,9 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
 
             yield SeekableTrack(path, excerpt, *indexed_decoder(path, file, shortest))
             return
-        if file.is_mp3_of_wrong_size():
+        if file.is_mp3_of_wrong_size() or 0 < file.mp3_seconds() < shortest:
             raise CannotSeek
+        file.seek(0)
         try:
             with ForwardSound.of(file) as sound:
                 rate, audio_bytes = sound.samplerate, file.size - file.tell()  # without a cover picture

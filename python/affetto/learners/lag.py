@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 
+from .._runtime.native import core
 from .._types import Array
 from .ridge import normal_equations, solve_ridge
 from .within import WithinTracks
@@ -58,14 +59,7 @@ def follow(values: Array, position: Array, time_constant: float) -> Array:
     `position` (N,) counts the steps within each track. The filter starts each track at its first
     value, so constant input gives constant output, with no ramp.
     """
-    memory = np.where(position > 0, _retention(time_constant), 0).astype(values.dtype)[:, None]
-    followed = values * (1 - memory)
-    span = 1
-    while memory.max(initial=0) > np.finfo(values.dtype).eps:  # each pass doubles the steps summed
-        followed[span:] += memory[span:] * followed[:-span]
-        memory[span:] *= memory[:-span].copy()
-        span *= 2
-    return followed
+    return core.low_pass(np.ascontiguousarray(values).T, position, _retention(time_constant)).T
 
 
 def fit_lagged(

@@ -21,6 +21,26 @@ Table<Real> waveform(const ColumnView<Real>& samples, const ColumnView<Index>& s
     return out;
 }
 
+/// (frames and spare rows, bands): the decibels by which the bins from `first` to `last` stand over a line `range`
+/// decibels under the tallest of them, summed in the bands of `weights`, whose first row is for bin `first`.
+template <class Real>
+Table<Real> levels_in_bands(const Frames<Real, Real>& frames, Index first, Index last, double range,
+                            const TableView<Real>& weights) {
+    using Lanes = Wide<Real>;
+    const Bank<Real> bank(weights);
+    Table<Real> bands = frames.table(weights.cols());
+    std::vector<Lanes> levels(weights.rows());
+    frames.for_each_power([&](Index row, const Lanes* power) {
+        Lanes tallest = Real{0};
+        for (Index k = first; k <= last; ++k) tallest = max(tallest, power[k]);
+        const Lanes scale = where_less(Real(1e-24), tallest, Real(std::pow(10, range / 10)) / tallest, Real{0});
+        for (Index k = 0; k < weights.rows(); ++k)
+            levels[k] = log(max(power[first + k] * scale, Real{1})) * Real(10 / std::numbers::ln10);
+        bank.apply(levels.data(), bands, row);
+    });
+    return bands;
+}
+
 /// Descriptors of the magnitude spectrum by name, each (frames and spare rows, 1); and `mel`, its sums in bands.
 template <class Real>
 class SpectralDescriptors {

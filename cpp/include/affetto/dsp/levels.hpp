@@ -79,13 +79,15 @@ private:
     double mixed_energy_ = 0, channel_energy_ = 0;
 };
 
-/// The variance in each run of `hop` samples. A last, partial run counts as filled up with silence.
+/// The variance of a `run` of samples that is filled up with silence to `hop`.
+AFFETTO_NOINLINE inline float run_power(const ColumnView<float>& run, Index hop) {
+    return (run - mean_of(run)).square().sum() / static_cast<float>(hop);
+}
+
+/// The variance in each whole run of `hop` samples, and then 0 for any that are left over.
 inline Column<float> hop_powers(const ColumnView<float>& samples, Index hop) {
-    Column<float> powers((samples.size() + hop - 1) / hop);
-    for (Index i = 0; i < powers.size(); ++i) {
-        const auto run = samples.segment(i * hop, std::min(hop, samples.size() - i * hop));
-        powers[i] = (run - mean_of(run)).square().sum() / static_cast<float>(hop);
-    }
+    Column<float> powers = Column<float>::Zero(samples.size() / hop + 1);
+    for (Index i = 0; i + 1 < powers.size(); ++i) powers[i] = run_power(samples.segment(i * hop, hop), hop);
     return powers;
 }
 
@@ -110,12 +112,42 @@ inline double gated_power(const ColumnView<double>& powers) {
     return weighted / weights;
 }
 
+/// The powers of a track's hops, fed block by block; the sizes of the blocks do not matter.
+class HopPowers {
+public:
+    Index samples = 0;
+
+    explicit HopPowers(Index hop) : hop_(hop) {}
+
+    void add(const ColumnView<float>& block) {
+        samples += block.size();
+        for (Index first = 0, count; first < block.size(); first += count) {
+            count = std::min(hop_ - std::ssize(run_), block.size() - first);
+            run_.insert(run_.end(), block.data() + first, block.data() + first + count);
+            if (std::ssize(run_) == hop_) powers_.push_back(last()), run_.clear();
+        }
+    }
+
+    /// With one more for what is left over, filled up with silence.
+    Column<double> powers() const {
+        Column<double> all(powers_.size() + 1);
+        *std::ranges::copy(powers_, all.data()).out = last();
+        return all;
+    }
+
+private:
+    float last() const { return run_.empty() ? 0 : run_power(Column<float>::Map(run_.data(), std::ssize(run_)), hop_); }
+
+    Index hop_;
+    std::vector<float> powers_, run_;
+};
+
 /// How many samples lie before, or `from_end` after, the first at which the variance of the `hop` samples up to it
 /// passes `threshold`; 0 if none does. Silence lies before them, at their own offset if they begin quietly.
 inline Index onset(const ColumnView<float>& samples, Index hop, double threshold, bool from_end) {
     const Index count = samples.size(), opening = std::min(hop, count);
     const auto at = [&](Index t) { return samples[from_end ? count - 1 - t : t]; };
-    const bool is_quiet = hop_powers(samples.segment(from_end ? count - opening : 0, opening), opening)[0] < threshold;
+    const bool is_quiet = run_power(samples.segment(from_end ? count - opening : 0, opening), opening) < threshold;
     const float offset = is_quiet ? at(0) : 0;
     double sum = 0, squares = 0;
     for (Index t = 0; t < count; ++t) {

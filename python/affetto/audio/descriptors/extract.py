@@ -32,6 +32,8 @@ GROUPS = {
 INTERMEDIATES = ("mel_level", "onset_strength", "pulse_clarity", "fluctuation_spectrum", "chromagram", "key_strength")
 """What the descriptors are made from, also to be had by name."""
 
+_KNOWN = (*(name for group in GROUPS.values() for name in group), *INTERMEDIATES)
+
 
 def descriptors(
     y: ArrayLike, names: str | Iterable[str] | None = None, *, settings: DescriptorSettings | None = None
@@ -87,10 +89,9 @@ def descriptors(
 
 def expand_names(names: str | Iterable[str]) -> list[str]:
     """Descriptor names, with each group replaced by its members, and no repeats."""
-    known = [*(name for group in GROUPS.values() for name in group), *INTERMEDIATES]
     expanded = [n for name in ([names] if isinstance(names, str) else names) for n in GROUPS.get(name, [name])]
-    if unknown := [name for name in expanded if name not in known]:
-        raise ValueError(f'no descriptor or group named "{unknown[0]}"; choose from {", ".join([*GROUPS, *known])}')
+    if unknown := [name for name in expanded if name not in _KNOWN]:
+        raise ValueError(f'no descriptor or group named "{unknown[0]}"; choose from {", ".join([*GROUPS, *_KNOWN])}')
     if not expanded:
         raise ValueError("name at least one descriptor")
     return list(dict.fromkeys(expanded))

@@ -1,5 +1,7 @@
 """How the descriptors frame a signal, and the context that some of them look at."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..._types import Array
@@ -18,10 +20,15 @@ class Framing:
     def __init__(self, y: Array, length: int, hop: float) -> None:
         self.y = np.pad(y, (0, length - len(y))) if len(y) < length else y
         self.starts = frame_starts(len(self.y), length, hop)
-        self.taper = np.hamming(length).astype(y.dtype)
+        self.taper = _hamming(length, y.dtype)
         self.size = 1 << (length - 1).bit_length()
         self.rate = RATE / hop
         self.times = (self.starts + length / 2) / RATE
+
+
+@lru_cache(maxsize=8)
+def _hamming(length: int, dtype: np.dtype) -> Array:
+    return np.hamming(length).astype(dtype)
 
 
 def context_ranges(frames: int, rate: float, centres: Array, seconds: float) -> tuple[Array, int]:

@@ -45,9 +45,9 @@ def window_statistics(series: Mapping[str, Series], starts: ArrayLike, lengths: 
         raise ValueError("starts must be a one-dimensional array of finite times")
     if lengths.shape not in ((), starts.shape) or not (lengths > 0).all():
         raise ValueError("lengths must be positive: one for all windows, or one for each")
-    statistics = {}
+    statistics, edges = {}, np.array([starts, starts + lengths])
     for name, (times, values) in series.items():
-        first, last = np.searchsorted(times, [starts, starts + lengths])
+        first, last = np.searchsorted(times, edges)
         statistics[f"{name}_mean"], statistics[f"{name}_std"] = range_moments(values, first, last)
     return statistics
 

@@ -38,4 +38,4 @@ def mel_bank(size: int, dtype: np.dtype) -> Array:
     """Slaney's 40 mel bands, from 133 Hz to 6.9 kHz."""
     linear = 133.3333 + 66.66666666 * np.arange(13)
     edges = np.concatenate([linear, linear[-1] * 1.0711703 ** np.arange(1, 30)])
-    return triangles(bin_frequencies(size), edges, dtype, unit_area=True)
+    return np.asfortranarray(triangles(bin_frequencies(size), edges, dtype, unit_area=True))  # as the core reads it

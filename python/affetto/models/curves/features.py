@@ -1,8 +1,9 @@
 """From an audio file to features each 500 ms, a block of audio at a time."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -92,6 +93,7 @@ class FeatureSet:
         if max(self.windows) > _LONGEST_WINDOW:
             raise ValueError(f"it has a window of over {_LONGEST_WINDOW:g} s")
 
+    @cached_property
     def series_names(self) -> list[str]:
         return [n for name in self.names for n in ([name] if name in DERIVED else expand_names(name))]
 
@@ -121,7 +123,7 @@ class Steps:
     def padded(self, curve: Array, neutral: Array) -> Array:
         """The whole track's curve from that of its sounding steps, with the `neutral` values in its silences."""
         values = np.tile(neutral, (self.count, 1))
-        values[self.sounding] = curve
+        values[self.sounding.start : self.sounding.stop] = curve
         for gap in self.gaps:
             values[gap] = neutral
         return values
@@ -144,13 +146,13 @@ def _steps(loudness: Loudness, read: Reader, sets: list[FeatureSet], front_end: 
     powers = loudness.powers()
     powers[hiss_hops(powers, (STANDARD_LEVEL / gain) ** 2, read)] = 0
     audible = np.flatnonzero(powers * gain**2 > _SILENCE**2) * (HOP / RATE)
-    onset, end = audible[[0, -1]]
+    onset, end = float(audible[0]), float(audible[-1])
     breaks = np.flatnonzero(np.diff(audible) > _LONGEST_REST)
     gaps = tuple(slice(int((audible[i] - _SPILL) / STEP) + 1, int((audible[i + 1] + _SPILL) / STEP)) for i in breaks)
     first = min(int((onset + _SPILL) / STEP), count - 1)
-    sounding = range(first, int(np.clip((end - _SPILL) / STEP + 1, first + 1, count)))
+    sounding = range(first, min(max(int((end - _SPILL) / STEP + 1), first + 1), count))
 
-    history = _CONTEXT_STEPS + int(np.ceil(max((max(each.windows) for each in sets), default=0) / STEP))
+    history = _CONTEXT_STEPS + math.ceil(max((max(each.windows) for each in sets), default=0) / STEP)
     width = round(front_end.window_seconds / STEP) if front_end else 0
     spans = _window_spans(sounding, gaps, width) if front_end else np.empty((0, 2), int)
 
@@ -179,37 +181,39 @@ def _steps(loudness: Loudness, read: Reader, sets: list[FeatureSet], front_end: 
 
 def _window_spans(sounding: range, gaps: Sequence[slice], width: int) -> Array:
     """Windows of `width` steps, spread evenly over each stretch of sound. A shorter stretch is one window."""
-    edges = np.clip([0, *(edge for gap in gaps for edge in (gap.start, gap.stop)), sounding.stop], sounding.start, None)
+    edges = [0, *(edge for gap in gaps for edge in (gap.start, gap.stop)), sounding.stop]
+    edges = [min(max(edge, sounding.start), sounding.stop) for edge in edges]
     spans = []
-    for first, last in edges.reshape(-1, 2).clip(max=sounding.stop):
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
         if (length := last - first) > 0:
-            count = max(1, int(np.ceil(length / width - _LEFT_OVER)))
-            starts = np.round((np.arange(count) + 0.5) * length / count - width / 2).clip(0, max(0, length - width))
-            spans += [(start, min(start + width, last)) for start in first + starts.astype(int)]
+            count = max(1, math.ceil(length / width - _LEFT_OVER))
+            for window in range(count):
+                start = first + max(0, min(round((window + 0.5) * length / count - width / 2), length - width))
+                spans.append((start, min(start + width, last)))
     return np.array(spans or [(sounding.start, min(sounding.start + width, sounding.stop))])
 
 
 def step_features(y: Array, steps: range, feature_sets: Sequence[FeatureSet]) -> list[Array]:
     """A (len(steps), F) float32 array for each set, from one pass over `y` for each frame length."""
-    ends = (np.array(steps) + 1) * STEP
+    ends = np.arange(steps.start + 1, steps.stop + 1) * STEP
     statistics = {}
     for frame in {each.frame for each in feature_sets}:
         sets = [each for each in feature_sets if each.frame == frame]
-        names = {name for each in sets for name in each.series_names()}
+        names = {name for each in sets for name in each.series_names}
         sources = [DERIVED[name][0] if name in DERIVED else name for name in names]
         series = descriptors(y, sources, settings=DescriptorSettings(frame, _HOPS[frame]))
         for name in names & DERIVED.keys():
             source, derive = DERIVED[name]
             series[name] = Series(series[source].times, derive(series[source].values))
         for window in {window for each in sets for window in each.windows}:
-            wanted = {name: series[name] for each in sets if window in each.windows for name in each.series_names()}
+            wanted = {name: series[name] for each in sets if window in each.windows for name in each.series_names}
             statistics[frame, window] = window_statistics(wanted, ends - window, window)
     return [
         np.column_stack(
             [
                 statistics[each.frame, window][f"{name}_{statistic}"]
                 for window in each.windows
-                for name in each.series_names()
+                for name in each.series_names
                 for statistic in each.statistics
             ]
         ).astype(np.float32)

@@ -37,6 +37,8 @@ class TrackDensities:
 
     @staticmethod
     def join(parts: Sequence["TrackDensities"]) -> "TrackDensities":
+        if len(parts) == 1:
+            return parts[0]
         views = parts[0].densities
         return TrackDensities(
             {view: concatenate(part.densities[view] for part in parts) for view in views},

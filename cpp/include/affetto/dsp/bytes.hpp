@@ -1,4 +1,4 @@
-// The pages of an Ogg file and their checksums (RFC 3533). In Python, walking them would hold the GIL.
+// Passes over all of a file's bytes, which would hold the GIL in Python.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,24 @@
 #include <vector>
 
 namespace affetto::dsp {
+
+/// Each place at which `data` has the bytes `wanted`.
+inline std::vector<std::size_t> places_of(std::string_view data, std::string_view wanted) {
+    std::vector<std::size_t> places;
+    for (std::size_t at = data.find(wanted); at != data.npos; at = data.find(wanted, at + 1)) places.push_back(at);
+    return places;
+}
+
+/// Whether `data` has a run of `length` zeros. Only two bytes in each `length` are looked at, unless they are zero.
+inline bool has_zeros(std::string_view data, std::size_t length) {
+    for (std::size_t at = 0; at < data.size(); at += length / 2) {
+        if (data[at]) continue;
+        const std::size_t first = data.find_last_not_of('\0', at) + 1;  // 0 if there is none
+        at = std::min(data.find_first_not_of('\0', at), data.size());
+        if (at - first >= length) return true;
+    }
+    return false;
+}
 
 /// The CRC of `bytes` that goes on from `sum`: polynomial 0x04c11db7, highest bit first. It takes 8 bytes at a time.
 inline std::uint32_t ogg_checksum(std::string_view bytes, std::uint32_t sum) {
@@ -32,8 +50,8 @@ inline std::uint32_t ogg_checksum(std::string_view bytes, std::uint32_t sum) {
     return sum;
 }
 
-/// The length of each page at the start of `data`, and whether its checksum is right. A page that runs past the end
-/// is left out, unless it is the first.
+/// The length of each Ogg page (RFC 3533) at the start of `data`, and whether its checksum is right. A page that runs
+/// past the end is left out, unless it is the first.
 inline std::vector<std::pair<std::size_t, bool>> ogg_pages(std::string_view data) {
     constexpr std::size_t kSum = 22, kSegments = 26, kHeader = 27;  // places in a page
     const auto byte = [&](std::size_t place) -> std::uint32_t { return static_cast<std::uint8_t>(data[place]); };
