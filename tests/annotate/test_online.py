@@ -201,14 +201,18 @@ completion = "%s/complete?cc=7HX2&id={participant}"
 dimension = "arousal"
 catch = [%s]
 """
-LISTEN = """
-const done = arguments[0], sides = [...document.querySelectorAll("audio")];
-const heard = async (side) => {
-  while (side.currentTime < 0.12) await new Promise((resolve) => setTimeout(resolve, 10));
+# A begins by itself. B is played after it, and the side whose track has the higher of the given values is chosen.
+CHOOSE = """
+const [values, done] = arguments, sides = [...document.querySelectorAll("audio")];
+const until = async (condition) => {
+  while (!condition()) await new Promise((resolve) => setTimeout(resolve, 10));
 };
-heard(sides[0]).then(() => document.getElementById("play-b").click()).then(() => heard(sides[1])).then(() => {
-  sides[1].pause();
-  done(sides.map((side) => side.src));
+until(() => sides[0].currentTime > 0.1).then(async () => {
+  document.getElementById("play-b").click();
+  const [a, b] = sides.map((side) => values[side.src.split("/").pop()]);
+  const button = document.getElementById(a > b ? "choose-a" : "choose-b");
+  await until(() => !button.disabled);
+  done(button.click());
 });
 """
 
@@ -231,8 +235,9 @@ def test_participants_on_phones_go_through_the_guides_nginx_to_the_report(browse
     find, wait = browser.find, browser.wait
 
     def tap(selector):
-        wait(lambda: find(selector).is_displayed() and find(selector).is_enabled())
-        find(selector).click()
+        element = find(selector)
+        wait(element.is_displayed)
+        element.click()
 
     def arrive(name):
         """In a browser that has never seen the study."""
@@ -241,8 +246,8 @@ def test_participants_on_phones_go_through_the_guides_nginx_to_the_report(browse
         tap("#agree")
 
     def choose(is_careful=True):
-        a, b = (tracks[url.rpartition("/")[2]].path.stem for url in browser.execute_async_script(LISTEN))
-        tap("#choose-a" if (arousal[a] > arousal[b]) == is_careful else "#choose-b")
+        values = {id: arousal[track.path.stem] * (1 if is_careful else -1) for id, track in tracks.items()}
+        browser.execute_async_script(CHOOSE, values)
 
     def answer(counts, is_careful=True):
         for count in counts:
@@ -296,3 +301,4 @@ def test_participants_on_phones_go_through_the_guides_nginx_to_the_report(browse
     report = tmp_path / "report.html"
     result = command("evaluate", music, table, "--representation", "mean", "--folds", 2, "--report", report)
     assert result.status == 0 and "arousal" in report.read_text("utf-8")
+    assert re.findall(r"^ *(\w+) .* failed catch trials", result.out, re.M) == ["cy"]
