@@ -39,6 +39,7 @@ DESIGNS = {
     "400 unnamed, a pair each": Design(40, 400, 1, False, named=False),
     "13, all 40 ratings": Design(40, 13, 40, True, ratings=True),
     "55, 15 different ratings": Design(60, 55, 15, False, ratings=True),
+    "13, 600 different pairs of 320 tracks": Design(320, 13, 600, False),
     "13, 40 shared pairs, 4 splits": Design(20, 13, 40, True, splits=4),
     "13, all 190 pairs, paper's protocol": Design(20, 13, 190, True, protocol=LEAVE_OUT),
     "55, 40 shared pairs, stored model": Design(20, 55, 40, True, protocol=NO_TRAINING),

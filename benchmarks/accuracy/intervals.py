@@ -15,9 +15,9 @@ def main(what, *names):
     for name, design in DESIGNS.items():
         if names and name not in names:
             continue
-        if what == "errors":
+        if what == "errors" and design.tracks < 100:
             figures = [*error_figures(design, 0, 600), *error_figures(design, 0.8, 600)]
-        elif (design.protocol, design.splits) == (UNSEEN, 1):
+        elif what == "tracks" and (design.protocol, design.splits) == (UNSEEN, 1):
             figures = track_figures(design, worlds=30, replications=23, fitted=3)
         else:
             continue

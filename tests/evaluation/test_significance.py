@@ -3,9 +3,10 @@ import pytest
 from scipy import stats
 
 import affetto
-from affetto.evaluation.figures import Calibration
+from affetto.evaluation.figures import Calibration, Figures, Study
 from affetto.evaluation.significance import PairSample, holm, mcnemar
 from affetto.learners.kglm import fit_kglm
+from affetto.reports.studies import headline
 from pairwise_reference import judge, problem, random_pairs
 
 
@@ -31,6 +32,26 @@ def test_the_verdict_and_the_intervals_never_disagree(rng):
         assert 0 <= low <= sample.error(loss) <= high <= 1
         claims += gain.p < 0.05
     assert 30 < claims < 270
+
+
+@pytest.mark.parametrize(
+    ("interval", "p", "words"),
+    [
+        (
+            (0.0002, 0.2),
+            0.049,
+            "Significantly better than the baseline's 0.500. The gain is 0.100 (95% interval 0.0002",
+        ),
+        ((0.01, 0.2), 0.08, "Better than the baseline's 0.500, but not significantly so as the best of 2 models."),
+        ((-0.01, 0.2), 0.2, "Not significantly better than the baseline's 0.500."),
+    ],
+)
+def test_the_headline_says_what_its_interval_shows(interval, p, words):
+    best, baseline = (
+        Figures("a", 0.4, (0, 1), p, [], gain=0.1, gain_interval=interval),
+        Figures("", 0.5, (0, 1), None, []),
+    )
+    assert headline(Study("", "", "", "", 9, "tracks", [best, baseline], baseline, [])).startswith(words)
 
 
 def test_luck_with_a_few_listeners_is_not_evidence(rng):

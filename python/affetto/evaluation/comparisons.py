@@ -22,7 +22,7 @@ from .estimates import MOST_RETUNED, Estimates, bootstrapped
 from .figures import PER_PARTICIPANT, POOLED, SHARED, Calibration, Ceiling
 from .protocols import baseline_margins, fit_scores, leave_out_margins, refitted_margins
 from .settings import LEAVE_OUT, UNSEEN, EvaluationSettings
-from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, learn_fold
+from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, for_resampling, learn_fold
 
 LEAST_JUDGEMENTS = 10
 """A participant with fewer gets no model of their own."""
@@ -182,7 +182,7 @@ class ComparisonTask(Task):
         return choices_alpha(self.labels)
 
     def fit_all(self, model: Kernels) -> Estimates:
-        def tune(times: Array, number: int = 0) -> tuple[Kernel, float]:
+        def tune(model: Kernels, times: Array, number: int = 0) -> tuple[Kernel, float]:
             labels = self._labels(times > 0)
             labels = replace(labels, weight=labels.weight * times[times > 0], seed=labels.seed + number)
             return self._tune(model, np.ones(len(self.groups), bool), labels)[:2]
@@ -194,9 +194,10 @@ class ComparisonTask(Task):
         def refit(times: Array) -> Array:
             if len(self.groups) > MOST_RETUNED:
                 return np.hstack([fit(some, K, gamma) for some in np.array_split(times, 5, axis=1)])
-            return np.hstack([fit(each[:, None], *tune(each, number)) for number, each in enumerate(times.T, 1)])
+            again = for_resampling(model, K)
+            return np.hstack([fit(each[:, None], *tune(again, each, number)) for number, each in enumerate(times.T, 1)])
 
-        K, gamma = tune(once := np.ones(len(self.pairs)))
+        K, gamma = tune(model, once := np.ones(len(self.pairs)))
         scores = fit(once[:, None], K, gamma)[:, 0]
         if np.ptp(self.participant):
             return bootstrapped(scores, refit, self.participant, self.settings.seed)

@@ -11,7 +11,7 @@ from .significance import LEVEL
 
 RESAMPLES = 50
 MOST_RETUNED = 300
-"""Tuning on more tracks than this is steady, and too slow to repeat for each resample."""
+"""Tuning a penalty on more tracks than this, or a kernel on more windows, is too slow to repeat for each resample."""
 
 
 class Estimates(NamedTuple):

@@ -13,7 +13,7 @@ from ..models.scores.learning import RatingLabels
 from .estimates import MOST_RETUNED, Estimates, bootstrapped, mean_ratings
 from .figures import POOLED, Ceiling
 from .settings import NO_TRAINING, EvaluationSettings
-from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, learn_fold
+from .task import Fold, FoldResult, Kernels, Task, Test, for_refitting, for_resampling, learn_fold
 
 _LEAST_TRACKS = 3
 _MOST_PAIRS = 200_000  # of a fold; beyond it they are sampled
@@ -93,7 +93,7 @@ class RatingTask(Task):
             return Estimates(scores, np.sqrt(replace(fit, noise=0).variance(features, K.diagonal())))
 
         def retuned(means: Array) -> Array:
-            features, fit = learn_fold(model, everything, RatingLabels(means, self.groups))[0].tuned
+            features, fit = learn_fold(for_resampling(model, K), everything, RatingLabels(means, self.groups))[0].tuned
             return features @ fit.weights + fit.intercept
 
         def refit(times: Array) -> Array:

@@ -111,7 +111,11 @@ class Evaluation(Report):
             tables["participants"] += panel.rows()
             tables["flagged_answers"] += [vars(p) | vars(answer) for p in panel.participants for answer in p.doubtful]
         for dimension, held in self.held_out.items():
-            about = {"dimension": dimension, "track": np.array(self.tracks, object), "start": held.start}
+            about: dict[str, Any] = {
+                "dimension": dimension,
+                "track": np.array(self.tracks, object),
+                "start": held.start,
+            }
             tables["scores"] += [about | each[dimension].columns() for each in (self.without_audio, self.scores)]
             for model, scores in held.predicted.items():
                 split, track = np.nonzero(~np.isnan(scores))

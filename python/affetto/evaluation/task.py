@@ -14,7 +14,7 @@ from ..models.participants.agreement import pair_loss
 from ..models.scores.learning import ComparisonLabels, Learned, RatingLabels, learn
 from ..models.views.kernel_set import LandmarkKernels
 from .candidates import Candidates
-from .estimates import Estimates
+from .estimates import MOST_RETUNED, Estimates
 from .figures import Ceiling
 from .settings import NO_TRAINING, EvaluationSettings
 
@@ -160,6 +160,13 @@ def learn_fold(model: Kernels, seen: Array, labels: ComparisonLabels | RatingLab
     if model.combine:
         return learned, {"weights": dict(zip(model.names, learned.weights.tolist(), strict=True))}
     return learned, {"kernel": model.names[learned.weights.argmax()]}
+
+
+def for_resampling(model: Kernels, K: Kernel) -> Kernels:
+    """What each resample tunes: `model`, or only its learned kernel `K` if it has too many windows to learn again."""
+    if isinstance(model, Candidates) or (1 / model.diagonal).sum() <= MOST_RETUNED:
+        return model
+    return Candidates({"": K})
 
 
 def for_refitting(model: Kernels, K: Kernel) -> Kernel:
