@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -65,6 +66,16 @@ def test_the_command_scores_what_a_query_finds_and_writes_to_no_file(beet, album
     assert beet("ls", "-f", "$title $arousal", "arousal:-99..").stdout == f"{{1}} {expected:.2f}\n"
     assert len(before) == 5
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_the_users_own_model_is_used_unless_the_bundled_one_is_named(beet, album, music, tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFETTO_DATA", str(tmp_path))
+    shutil.copy(music.model, affetto.own_model_path())
+    assert beet("import", "--noautotag", album).stderr.count("using your own model") == 1
+    mine, bundled = (affetto.score(album / "1.flac", model=model)["arousal"][0] for model in (music.model, None))
+    assert beet("ls", "-f", "$arousal", "title:1").stdout == f"{mine:.2f}\n"
+    said = beet("affetto", "--force", "--model", "bundled", "title:1", model=str(music.model)).stderr
+    assert (f"arousal {bundled:.2f}" in said, "own model" in said) == (True, False)
 
 
 def test_a_missing_model_stops_an_import_before_it_adds_anything(beet, album, tmp_path):

@@ -165,7 +165,7 @@ def test_mpd_finds_tracks_of_every_format_by_the_grouping(command, song, mpd, tm
 
 
 def test_the_energy_rises_with_arousal_from_1_to_10():
-    energies = [grouping("calm", arousal)["GROUPING"][-2:] for arousal in (-1, -0.61, -0.59, -0.01, 0, 0.59, 0.61, 1)]
+    energies = [grouping("calm", arousal)["GROUPING"][-2:] for arousal in (-1, -0.51, -0.49, -0.01, 0, 0.49, 0.51, 1)]
     assert energies == ["01", "01", "02", "05", "06", "09", "10", "10"]
 
 

@@ -198,3 +198,11 @@ def test_one_press_takes_a_dragged_track_out_of_the_next_playlist(page, browser,
     for press, index in ("#previous", 0), ("#next", 1), ("n", 2), ("p", 1), ("#previous", 0):
         browser.find(press).click() if press.startswith("#") else browser.press(press)
         assert page.text("#title") == page.text("#list [aria-current=true] bdi") == titles[index]
+
+    browser.find("#like").click()
+    page.says("#seed-title", titles[0])
+    browser.find("#save").click()
+    song, *others = [line for line in page.playlist() if line[0] != "#"]
+    assert others == [
+        line for line in command("similar", folder, "--like", song, "--m3u").out.splitlines() if line[0] != "#"
+    ]

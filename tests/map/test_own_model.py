@@ -20,7 +20,7 @@ from audio_files import music as tune
 from audio_files import write
 from tag_layouts import shown_by_ffmpeg
 
-HAPPY, ANGRY = [0.6, 0.2], [-0.5, 0.5]
+HAPPY, ANGRY = [0.6, 0.2], [-0.5, 0.45]
 
 
 class Page:

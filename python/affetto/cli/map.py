@@ -66,7 +66,7 @@ def run(options: argparse.Namespace) -> int:
             return command_line(["affetto", "train", corrections.folder(), corrections.path, *start, "-o", _unused()])
 
         own = OwnModel(options.paths, cache, is_shown=source == "own") if source != "file" else None
-        session = MapSession(library, model, corrections, next_command, own)
+        session = MapSession(library, model, corrections, next_command, own, cache)
         with serving(create_app(session), listener) as url, suppress(KeyboardInterrupt):
             print(url, flush=True)
             say(f"open that address to see the map ({len(library.tracks):,} tracks); Ctrl-C stops")

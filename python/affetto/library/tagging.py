@@ -30,7 +30,7 @@ _OUR_MOOD = PREFIX + MOOD
 # The standard mood counts as Affetto's if it equals Affetto's own. This tag marks the rare one that only happens to.
 _USERS_MOOD = PREFIX + "MOOD_WAS_THERE"
 _OUR_GROUPING = PREFIX + GROUPING  # a copy of the grouping, there only if Affetto wrote that
-_ENERGY_STEP = 0.15  # of arousal. Little music scores beyond ±0.7, so tenths of −1..1 would leave out both ends.
+_ENERGY_STEP = 0.125  # of arousal. Little music scores above 0.6, so tenths of −1..1 would leave out 9 and 10.
 _COPY = "._affetto-{}.tmp"  # scans pass over such a name
 _COPY_NAME = re.compile(r"\._affetto-[0-9a-f]{12}\.tmp")
 

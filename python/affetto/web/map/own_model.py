@@ -31,7 +31,7 @@ from ...models.views.front_end import TrackDensities
 from ...models.views.landmarks import EXACT_LIMIT
 from .corrections import Given, Place, Rating, latest, places
 
-BYSTANDERS = 48
+BYSTANDERS = 128
 """How many unrated tracks of this map hold the rest in place. As many again come from earlier maps."""
 
 _AXES = ("valence", "arousal")

@@ -40,6 +40,10 @@ def create_app(session: MapSession) -> Flask:
     def curve() -> Json:
         return session.curve(sent_json().get("row"))
 
+    @tracks.post("/like")
+    def like() -> Json:
+        return session.like(sent_json().get("row"))
+
     @tracks.post("/playlist")
     def playlist() -> Json:
         return session.playlist(sent_json().get("rows"))

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..._runtime.threads import run_alone
+from ..._types import StrPath
 from ...files.cells import printable
 from ...library.playlists import m3u
+from ...library.requests import more_like
 from ...library.tracks import Library, Track
 from ...models.moods import NOT_MUSIC, mood_words
 from ...models.scores.heads import BIPOLAR
@@ -22,6 +24,7 @@ from .corrections import Corrections, Place, latest, places
 from .own_model import OwnModel
 
 _DIGITS = 3
+_ALIKE = 25  # tracks
 _PIECE_SECONDS = 300  # a track that browsers cannot play is sent as WAV files of this length
 _FOR_BROWSERS = {
     ".mp3": "audio/mpeg",
@@ -34,7 +37,7 @@ _FOR_BROWSERS = {
 
 
 class MapSession:
-    """One library, and the model that scored it.
+    """One library, and the model that scored it with the catalogue `cache`.
 
     The `corrections` teach the user's `own` model. Without that, `next_command` gives a command that learns from them.
     """
@@ -46,8 +49,9 @@ class MapSession:
         corrections: Corrections,
         next_command: Callable[[], str],
         own: OwnModel | None = None,
+        cache: bool | StrPath = True,
     ) -> None:
-        self._corrections, self._own = corrections, own
+        self._corrections, self._own, self._cache = corrections, own, cache
         self._next_command, self._axes = next_command, map_axes(model.dimensions)
         self._spans = [axis_span(library.table[name], model.has_moods) for name in self._axes]
         self._limits = [
@@ -141,6 +145,10 @@ class MapSession:
         own = (table["time"] >= start) & (table["time"] < start + duration)
         values = [table[name][own].round(_DIGITS).tolist() for name in self._axes]
         return {"times": (table["time"][own] - start).tolist(), "values": values}
+
+    def like(self, row: Any) -> Json:
+        """A track's row, followed by those of the tracks that `similar --like` gives for it."""
+        return {"rows": [row, *map(int, more_like(self._library, self._row(row), _ALIKE, self._model, self._cache))]}
 
     def playlist(self, rows: Any) -> Json:
         """The text of a playlist. Copies of a recording stay out, as does what is not music and has not been rated."""

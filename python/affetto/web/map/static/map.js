@@ -92,12 +92,31 @@ byId("search").addEventListener("keydown", (event) => {
   if (event.key === "Enter") play(list.rows[0], true);
   else if (event.key === "ArrowDown") byId("list").querySelector("button").focus();
 });
-byId("clear").addEventListener("click", () => {
+
+/** Drop all that narrows the list, and show these rows, or with null every track. */
+function startOver(rows) {
   byId("search").value = "";
   moods.clear();
-  alike = null;
+  alike = rows;
   select(null);
+}
+
+byId("clear").addEventListener("click", () => {
+  startOver(null);
   byId("count").focus();
+});
+
+byId("like").addEventListener("click", async () => {
+  const row = player.row;
+  try {
+    const { rows } = await post(`${contents.opening}/like`, { row });
+    say("seed-title", tracks.title(row));
+    byId("order").selectedIndex = 0;
+    playsThroughList = true;
+    startOver(rows);
+  } catch (error) {
+    say("problem", error.message);
+  }
 });
 
 byId("save").addEventListener("click", async () => {
