@@ -58,7 +58,7 @@ def main(folder):
     if not (folder / "large").exists():
         with chdir(folder):
             LargeLibrary().setup_cache()
-    os.environ["AFFETTO_CACHE"] = str(folder / "cache")
+    os.environ["AFFETTO_CACHE"] = os.environ["AFFETTO_DATA"] = str(folder / "cache")
     with Browser() as browser:
         scans, pages = [], []
         for _ in range(RUNS):

@@ -45,7 +45,7 @@ def write_library(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["AFFETTO_CACHE"] = folder
+        os.environ["AFFETTO_CACHE"] = os.environ["AFFETTO_DATA"] = folder
         write_library(Path(folder))
         with running(folder, "map", ".", "--port", "0") as (_, address), Browser() as browser:
             browser.emulate(1200, 720)

@@ -64,7 +64,7 @@ function choose({ stay = false } = {}) {
   byId("save").disabled = !rows.length;
   byId("clear").hidden = !(search || box || moods.size || alike);
   byId("seed").hidden = !alike;
-  byId("order").options[0].text = alike ? "Most alike first" : "Library order";
+  byId("order").options[0].text = alike ? "Nearest first" : "Library order";
   showSteps();
   for (const chip of byId("moods").children) chip.setAttribute("aria-pressed", moods.has(chip.textContent));
   plane.redraw();
