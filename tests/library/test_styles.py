@@ -186,7 +186,7 @@ def test_real_music_like_a_song_has_its_genre_more_often_than_by_mood(genres):
     assert np.mean(labels[by_both] == labels[:, None]) > np.mean(labels[by_mood] == labels[:, None]) + 0.05
 
 
-def test_a_calm_song_with_a_loud_minute_is_not_calm_however_long(genres, tmp_path):
+def test_a_calm_song_with_a_loud_minute_is_not_calm_however_long(genres, tmp_path, decoded):
     table = affetto.score(list(genres)[::20])
     soft, loud = (affetto.load(path)[: 9 * 22050] for path in table["path"][table["arousal"].argsort()[[0, -1]]])
     pieces = {"even": [soft] * 12, "short": [soft] * 18 + [loud] * 7, "long": [soft] * 11 + [loud] * 7 + [soft] * 92}
@@ -195,3 +195,8 @@ def test_a_calm_song_with_a_loud_minute_is_not_calm_however_long(genres, tmp_pat
     assert (affetto.score(tmp_path)["arousal"] < -0.15).all()
     moods = zip(*(affetto.score(tmp_path)[name] for name in ("valence", "arousal")), strict=True)
     assert {name for mood in moods for name in affetto.playlist(tmp_path, mood=(mood[0], -0.45))["track"]} == {"even"}
+    decoded.clear()
+    long = affetto.score(tmp_path / "long.wav")
+    with pytest.raises(ValueError, match="too few tracks fit: none"):
+        affetto.playlist(long["path"], mood=(long["valence"][0], long["arousal"][0]))
+    assert not decoded

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,13 @@ from ..audio.fingerprint import LENGTH
 from ..files.identify import identity
 from ..models.loading import load_score_model
 from ..models.moods import NEUTRAL, NOT_MUSIC, WORDS, mood_distance, mood_point
-from ..models.scores.model import PEAK, ScoreModel
-from .analysis import Sounds, track_densities
+from ..models.scores.model import ScoreModel
+from .analysis import Sounds
 from .catalogue import Catalogue
+from .peaks import UnheardPeaks
 from .scanning import scan
 from .styles import directions, squared_gaps
-from .tracks import Cue, Library, Track
+from .tracks import Library, Track
 
 Mood = str | Sequence[float]
 """A word such as "calm", or a value for each of a model's dimensions."""
@@ -129,18 +129,7 @@ def searching(model: StrPath | ScoreModel | None, cache: bool | StrPath, progres
     with Catalogue(cache) as catalogue:
         sounds = Sounds(scorer.front_end, catalogue, Runtime(progress=progress))
         scanner = partial(scan, scorer, cache=cache, progress=progress)
-        yield Search(scanner, scorer.dimensions, scorer.has_moods, sounds, partial(_unheard_peak, scorer, catalogue))
-
-
-def _unheard_peak(model: ScoreModel, catalogue: Catalogue, track: Track) -> float:
-    """The highest arousal in a track so long that a minute could lie between its windows. It is heard in parts."""
-    count = math.ceil(track.tags.duration / (60 * model.front_end.max_windows))
-    if count < 2:
-        return -math.inf
-    times = (track.cue.start if track.cue else 0) + np.linspace(0, track.tags.duration, count + 1)
-    parts = [track.part(Cue(start, end)) for start, end in pairwise(times.tolist())]
-    heard = track_densities(model.front_end, parts, catalogue, Runtime(on_skip=lambda silent_part: None))
-    return max((model.values(each)[0, model.value_names.index(PEAK)] for _, each in heard), default=-math.inf)
+        yield Search(scanner, scorer.dimensions, scorer.has_moods, sounds, UnheardPeaks(scorer, catalogue))
 
 
 def distances(library: Library, point: Point) -> Array:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class Selection:
         self._slack = self._filled = 0.0
         artists = (track.tags.artist for track in self.library.tracks)
         self._artists, self._tracks_by_artist = artists_by_tag(artists) if limits.per_artist else {}, Counter[str]()
-        self._recordings = Recordings(search, library, allowed, songs)
+        self._recordings = cache(partial(Recordings, search, library, allowed, songs))
 
     def fill_with_any(self) -> None:
         """With no length, take all in their own order. Else take them in an order that is as good as random."""
@@ -192,7 +193,7 @@ class Selection:
         artists = self._artists.get(self.library.tracks[row].tags.artist, ())
         if any(self._tracks_by_artist[name] >= (self._limits.per_artist or 0) for name in artists):
             return False
-        if (is_calm and self._is_loud(row)) or not self._recordings.add(row):
+        if (is_calm and self._is_loud(row)) or not self._recordings().add(row):
             return False
         self.rows.append(row)
         self._count(row)
