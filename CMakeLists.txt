@@ -40,6 +40,10 @@ function(add_core instruction_set)
     cpp/bindings/fits.cpp
   )
   target_include_directories(${target} PRIVATE cpp/include)
+  # pybind11 and Eigen are read once and not for each file, unless that would defeat a compiler cache.
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE cpp/bindings/bindings.hpp)
+  endif()
   target_compile_definitions(${target} PRIVATE AFFETTO_MODULE=${target} EIGEN_DONT_PARALLELIZE EIGEN_FAST_MATH=0)
   target_compile_options(${target} PRIVATE ${ARGN})
   target_link_libraries(${target} PRIVATE Eigen3::Eigen Threads::Threads)

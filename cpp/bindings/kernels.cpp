@@ -5,20 +5,18 @@
 #include "affetto/kernels/hmm.hpp"
 #include "affetto/kernels/markov.hpp"
 #include "affetto/kernels/mixture.hpp"
+#include "affetto/kernels/small_gaussian.hpp"
 #include "affetto/pairwise.hpp"
 #include "bindings.hpp"
 
 namespace affetto::bindings {
 namespace {
 
-template <class Kernel>
-Index count_records(const Kernel& kernel, const Dense<double>& records) {
-    require(records.ndim() == 2 && records.shape(1) == kernel.record_size(), "records of the wrong size");
-    if constexpr (requires { Kernel::kCounted; }) {
-        for (Index track = 0; track < records.shape(0); ++track) {
-            const double used = *records.data(track, 0);
-            require(used >= 0 && used <= kernel.capacity, "a record with more components or states than fit");
-        }
+Index count_records(const AnyKernel<double>& kernel, const Dense<double>& records) {
+    require(records.ndim() == 2 && records.shape(1) == kernel.record_size, "records of the wrong size");
+    for (Index track = 0; kernel.capacity && track < records.shape(0); ++track) {
+        const double used = records.data()[track * kernel.record_size];
+        require(used >= 0 && used <= kernel.capacity, "a record with more components or states than fit");
     }
     return records.shape(0);
 }
@@ -26,8 +24,7 @@ Index count_records(const Kernel& kernel, const Dense<double>& records) {
 /// Records, offsets and, for single precision, margins.
 using Tracks = std::tuple<Dense<double>, Dense<double>, std::optional<Dense<double>>>;
 
-template <class Kernel>
-Records view(const Kernel& kernel, const Tracks& tracks) {
+Records view(const AnyKernel<double>& kernel, const Tracks& tracks) {
     const auto& [records, offset, margin] = tracks;
     const Index count = count_records(kernel, records);
     require(has_shape(offset, {count}), "need one offset for each record");
@@ -36,16 +33,13 @@ Records view(const Kernel& kernel, const Tracks& tracks) {
 }
 
 /// One kernel in both precisions.
-template <template <class> class Family, template <class> class Layout>
 struct BoundKernel {
-    Family<Layout<double>> kernel;
-    Family<Layout<float>> single;
-
-    explicit BoundKernel(auto... arguments) : kernel{arguments...}, single{arguments...} {}
+    std::unique_ptr<AnyKernel<double>> kernel;
+    std::unique_ptr<AnyKernel<float>> single;
 
     Dense<double> compute_gram(const Tracks& a, const Tracks& b, double ceiling, int threads,
                                const py::object& progress) const {
-        const Records rows = view(kernel, a), columns = view(kernel, b);
+        const Records rows = view(*kernel, a), columns = view(*kernel, b);
         require(!rows.margin == !columns.margin, "need margins on both sides, or on neither");
         const bool symmetric = rows == columns;
         Dense<double> result({rows.count, columns.count});
@@ -53,13 +47,13 @@ struct BoundKernel {
         const Execution execution = interruptible(threads, progress);
         {
             const py::gil_scoped_release unlocked;
-            gram(kernel, single, rows, columns, symmetric, ceiling, out, execution);
+            gram(*kernel, *single, rows, columns, symmetric, ceiling, out, execution);
         }
         return result;
     }
 
     Dense<double> compute_pairs(const Tracks& a, const Tracks& b, const Dense<Index>& chosen, int threads) const {
-        const Records rows = view(kernel, a), columns = view(kernel, b);
+        const Records rows = view(*kernel, a), columns = view(*kernel, b);
         require(chosen.ndim() == 2 && chosen.shape(0) == rows.count, "need a row of tracks for each record");
         const Index* const tracks = chosen.data();
         require(std::all_of(tracks, tracks + chosen.size(), [&](Index track) { return track < columns.count; }),
@@ -70,39 +64,67 @@ struct BoundKernel {
         const Execution execution = interruptible(threads);
         {
             const py::gil_scoped_release unlocked;
-            chosen_pairs(kernel, rows, columns, tracks, width, out, execution);
+            chosen_pairs(*kernel, rows, columns, tracks, width, out, execution);
         }
         return result;
     }
 
     Dense<double> compute_diagonal(const Dense<double>& records, int threads, const py::object& progress) const {
-        const Index count = count_records(kernel, records);
+        const Index count = count_records(*kernel, records);
         Dense<double> result(count);
         double* out = result.mutable_data();
         const Execution execution = interruptible(threads, progress);
         {
             const py::gil_scoped_release unlocked;
-            diagonal(kernel, records.data(), count, out, execution);
+            diagonal(*kernel, records.data(), count, out, execution);
         }
         return result;
     }
 };
-
-template <template <class> class Family, template <class> class Layout, class... Arguments>
-void bind_kernel(py::module_& module, const char* name) {
-    using Bound = BoundKernel<Family, Layout>;
-    py::class_<Bound>(module, name, py::module_local())
-        .def(py::init<Arguments...>())
-        .def("gram", &Bound::compute_gram, "a"_a, "b"_a, "ceiling"_a, "threads"_a, "progress"_a)
-        .def("pairs", &Bound::compute_pairs, "a"_a, "b"_a, "chosen"_a, "threads"_a)
-        .def("diagonal", &Bound::compute_diagonal, "records"_a, "threads"_a, "progress"_a);
-}
 
 // Kernels with few values in flight take three vectors of pairs at a time, to hide their latency.
 template <class Real>
 using OneVector = PairInLane<Real, 1>;
 template <class Real>
 using ThreeVectors = PairInLane<Real, 3>;
+
+template <class Double, class Single>
+BoundKernel in_both(auto... arguments) {
+    return {std::make_unique<KernelOf<Double>>(arguments...), std::make_unique<KernelOf<Single>>(arguments...)};
+}
+
+template <template <class> class Family, template <class> class Layout, class... Arguments>
+BoundKernel make(Arguments... arguments) {
+    return in_both<Family<Layout<double>>, Family<Layout<float>>>(arguments...);
+}
+
+template <template <class> class Family, template <class> class Layout, class... Arguments>
+void bind_kernel(py::module_& module, const char* name) {
+    module.def(name, &make<Family, Layout, Arguments...>);
+}
+
+/// The kernel of small_gaussian.hpp that is compiled for `size`, if that is from 1 to `Largest` and `run` allows it.
+template <template <class, int> class Family, int Largest>
+std::optional<BoundKernel> in_registers(Index size, int run, auto... arguments) {
+    using Double = Family<OneVector<double>, Largest>;
+    if (size == Largest && run >= Double::Factors::kRun)
+        return in_both<Double, Family<OneVector<float>, Largest>>(arguments..., run);
+    if constexpr (Largest > 1) return in_registers<Family, Largest - 1>(size, run, arguments...);
+    return {};
+}
+
+BoundKernel full_gaussian(Index dimension, Index order, double q, int run) {
+    if (auto kernel = in_registers<SmallGaussian, 10>(order ? 0 : dimension, run, q)) return std::move(*kernel);
+    return make<FullGaussian, OneVector>(dimension, order, q, run);
+}
+
+BoundKernel diagonal_autoregression(Index dimension, Index order, double q, int run) {
+    // The general loop is as fast for higher orders, and where its three vectors hide the latency of very little work.
+    constexpr int kLargest = kRegisters == 32 ? 16 : 12;
+    if (auto kernel = in_registers<ShortAutoregression, kLargest>(dimension * order > 4 ? order : 0, run, dimension, q))
+        return std::move(*kernel);
+    return make<DiagonalAutoregression, ThreeVectors>(dimension, order, q, run);
+}
 
 std::span<const Pair> view(const Dense<Index>& pairs, Index tracks) {
     require(pairs.ndim() == 2 && pairs.shape(1) == 2, "pairs must have shape (M, 2)");
@@ -132,9 +154,15 @@ Dense<double> expand_pairs(const py::array_t<T, 0>& k, const Dense<Index>& pairs
 }  // namespace
 
 void bind_kernels(py::module_& module) {
+    py::class_<BoundKernel>(module, "_Kernel", py::module_local())
+        .def_property_readonly("record_size", [](const BoundKernel& self) { return self.kernel->record_size; })
+        .def_property_readonly("work", [](const BoundKernel& self) { return self.kernel->work; })
+        .def("gram", &BoundKernel::compute_gram, "a"_a, "b"_a, "ceiling"_a, "threads"_a, "progress"_a)
+        .def("pairs", &BoundKernel::compute_pairs, "a"_a, "b"_a, "chosen"_a, "threads"_a)
+        .def("diagonal", &BoundKernel::compute_diagonal, "records"_a, "threads"_a, "progress"_a);
+    module.def("FullGaussian", &full_gaussian);
+    module.def("DiagonalAutoregression", &diagonal_autoregression);
     bind_kernel<DiagonalGaussian, ThreeVectors, Index, double, int>(module, "DiagonalGaussian");
-    bind_kernel<FullGaussian, OneVector, Index, Index, double, int>(module, "FullGaussian");
-    bind_kernel<DiagonalAutoregression, ThreeVectors, Index, Index, double, int>(module, "DiagonalAutoregression");
     bind_kernel<DiagonalMixture, ThreeVectors, Index, Index, double, int>(module, "DiagonalMixture");
     bind_kernel<FullMixture, OneVector, Index, Index, Index, double, int>(module, "FullMixture");
     bind_kernel<Histogram, ThreeVectors, Index>(module, "Histogram");

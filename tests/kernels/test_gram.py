@@ -29,9 +29,10 @@ def test_matches_the_reference_with_unequal_sizes(rng, family, q):
 
 @pytest.mark.parametrize(
     ("family", "dimension", "size"),
-    [("gaussian-full", d, 0) for d in (1, 2, 4, 5, 7, 10, 21, 64)]
+    [("gaussian-full", d, 0) for d in (*range(1, 13), 21, 64)]
     + [("gaussian-diag", d, 0) for d in (1, 13, 150)]
     + [("dar", d, p) for d, p in ((1, 0), (2, 1), (5, 2), (3, 7), (6, 10), (2, 21))]
+    + [("dar", 5, p) for p in range(19)]
     + [("var", d, p) for d, p in ((1, 5), (3, 0), (7, 2), (20, 4), (5, 12))]
     + [("gmm-diag", 9, 7), ("gmm-full", 6, 5), ("vq", 1, 0), ("vq", 1025, 0), ("hmm", 2, 7), ("hmm", 5, 1)]
     + [("hmm-diag", 1, 1), ("hmm-diag", 13, 5), ("hmm-full", 21, 5)]

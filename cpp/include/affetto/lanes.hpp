@@ -27,7 +27,7 @@ AFFETTO_INLINE Lanes exp_term(const Lanes& value) {
         even = even * square + kInverseFactorial[k];
         odd = odd * square + kInverseFactorial[k + 1];
     }
-    return (even + odd * r) * shifted.with_bits([](Bits bits) { return bits << kShift; });
+    return (even + odd * r) * shifted.with_bits([](auto bits) { return bits << kShift; });
 }
 
 /// The natural logarithm, to a few units in the last place. It is faster than Eigen's, which also
@@ -41,9 +41,9 @@ AFFETTO_INLINE Wide<Real, N> log(const Wide<Real, N>& x) {
     constexpr Bits kOne = Bits{F::kBias} << kShift, kWhole = Bits{F::kBias + kShift} << kShift;
     constexpr Bits kLow = std::bit_cast<Bits>(static_cast<Real>(std::numbers::sqrt2 / 2));
     // x = m 2^e with m from √½ to √2, and log m = 2 atanh z.
-    const Lanes e = x.with_bits([](Bits bits) { return (bits + (kOne - kLow)) >> kShift | kWhole; }) -
+    const Lanes e = x.with_bits([](auto bits) { return (bits + (kOne - kLow)) >> kShift | Bits{kWhole}; }) -
                     static_cast<Real>((Bits{1} << kShift) + F::kBias);
-    const Lanes m = x.with_bits([](Bits bits) { return ((bits - kLow) & ((Bits{1} << kShift) - 1)) + kLow; });
+    const Lanes m = x.with_bits([](auto bits) { return ((bits - kLow) & ((Bits{1} << kShift) - 1)) + kLow; });
     const Lanes z = (m - 1.0) / (m + 1.0), square = z * z;
     Lanes series = 2.0 / (2 * kTerms - 1);
     for (int k = kTerms - 2; k >= 0; --k) series = multiply_add(series, square, 2.0 / (2 * k + 1));
@@ -77,8 +77,8 @@ public:
         constexpr Bits kExponentBits = Bits{2 * F::kBias + 1} << kShift;
         constexpr Bits kWhole = Bits{F::kBias + kShift} << kShift;  // 2^kShift, whose low bits count in ones
         const Lanes size = max(mantissa, Lanes(F::kTiny));
-        mantissa *= size.with_bits([](Bits bits) { return ~bits & kExponentBits; });
-        exponent += size.with_bits([](Bits bits) { return bits >> kShift | kWhole; }) -
+        mantissa *= size.with_bits([](auto bits) { return ~bits & Bits{kExponentBits}; });
+        exponent += size.with_bits([](auto bits) { return bits >> kShift | Bits{kWhole}; }) -
                     static_cast<double>((Bits{1} << kShift) + F::kBias + 1);
         left_ = run_;
     }

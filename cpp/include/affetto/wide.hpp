@@ -13,7 +13,7 @@
 #define AFFETTO_FLATTEN __attribute__((flatten))
 #define AFFETTO_NOINLINE __attribute__((noinline))
 // A loop over a tile. Unless it is unrolled whole, the tile is kept in memory and not in registers.
-#define AFFETTO_TILE_FOR _Pragma("GCC unroll 16") for
+#define AFFETTO_TILE_FOR _Pragma("GCC unroll 20") for
 #else
 #define AFFETTO_INLINE __forceinline
 #define AFFETTO_FLATTEN
@@ -97,15 +97,22 @@ struct Wide {
     AFFETTO_INLINE void operator-=(const Wide& x) { *this = *this - x; }
     AFFETTO_INLINE void operator*=(const Wide& x) { *this = *this * x; }
 
-    /// Apply `change` to the bits of each lane.
+    /// Apply `change` to the bits of each lane. It may get a whole vector of them.
     template <class Change>
     AFFETTO_INLINE Wide with_bits(Change change) const {
         Wide y;
         for (int i = 0; i < N; ++i) {
+#ifdef __GNUC__  // GCC takes the loop below through memory in halves with AVX2, which stalls the next load
+            typedef typename Format<Real>::Bits Bits __attribute__((vector_size(sizeof(Packet))));
+            Bits bits;
+            std::memcpy(&bits, &part[i], sizeof bits);
+            bits = change(bits);
+#else
             typename Format<Real>::Bits bits[kPartSize];
             std::memcpy(bits, &part[i], sizeof bits);
             for (auto& lane : bits) lane = change(lane);
-            std::memcpy(&y.part[i], bits, sizeof bits);
+#endif
+            std::memcpy(&y.part[i], &bits, sizeof bits);
         }
         return y;
     }

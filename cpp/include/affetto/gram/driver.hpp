@@ -21,16 +21,18 @@ struct Tile {
 };
 
 /// Tiles that cover the matrix, or its upper triangle. Small problems get low tiles, to share out evenly, and so do
-/// large records, for a tile's rows to stay in the last cache.
-inline std::vector<Tile> make_tiles(Index rows, Index columns, Index record_size, bool symmetric, int threads) {
+/// large records, for a tile's rows to stay in the last cache. The smallest get tiles only as wide as the `lanes`.
+inline std::vector<Tile> make_tiles(Index rows, Index columns, Index record_size, Index lanes, bool symmetric,
+                                    int threads) {
     constexpr Index kCachedNumbers = 1 << 20;
     Index height = kTileRows;
     while (height > 48 && height * record_size > kCachedNumbers) height /= 2;
     while (height > 12 && rows * columns < 48 * threads * height * kTileColumns) height /= 2;
+    const Index width = (rows / height + 1) * columns < 8 * threads * kTileColumns ? lanes : kTileColumns;
     std::vector<Tile> tiles;
     for (Index top = 0; top < rows; top += height) {
-        for (Index left = 0; left < columns; left += kTileColumns) {
-            const Index right = std::min(left + kTileColumns, columns);
+        for (Index left = 0; left < columns; left += width) {
+            const Index right = std::min(left + width, columns);
             const Index bottom = std::min(top + height, symmetric ? right : rows);
             if (top < bottom) tiles.push_back({top, bottom, left, right});
         }
@@ -83,26 +85,27 @@ struct Side : Records {
 class TileValues {
 public:
     TileValues(const Side& a, const Side& b, bool symmetric, Tasks& tasks)
-        : a_(a), b_(b), symmetric_(symmetric), tasks_(tasks), values_(kTileRows * kTileColumns) {}
+        : a_(a), b_(b), symmetric_(symmetric), tasks_(tasks) {}
 
     void move_to(Tile tile) {
         tile_ = tile;
+        values_.resize(std::max<Index>(std::ssize(values_), (tile.bottom - tile.top) * kTileColumns));
         for (Index c = 0; c < kTileColumns; ++c) {  // spare columns repeat the last, as spare lanes do
             const Index track = b_.order[std::min(tile.left + c, tile.right - 1)];
             offset_[c] = b_.offset[track], margin_[c] = b_.margin ? b_.margin[track] : 0;
         }
     }
 
-    template <class Kernel>
-    void compute(Evaluator<Kernel>& in_double) {
+    void compute(Evaluator<double>& in_double) {
         each_group(
             in_double, a_.data, [](auto...) { return true; },
-            [](Index, Index, Index count, const double* values, double* out) { std::copy_n(values, count, out); });
+            [](Index, Index, Index count, const double* values, double* out) {
+                for (Index lane = 0; lane < count; lane += kPacketSize) store(out + lane, load(values + lane));
+            });
     }
 
     /// In single precision where that serves, and in double elsewhere. `rounded` holds the rows' records as floats.
-    template <class Kernel, class Single>
-    void compute(Evaluator<Kernel>& in_double, Evaluator<Single>& in_single, const float* rounded, double ceiling) {
+    void compute(Evaluator<double>& in_double, Evaluator<float>& in_single, const float* rounded, double ceiling) {
         Vector all = 0.0;  // the sum of the values, which is NaN if one is missing
         each_group(
             in_single, rounded,
@@ -147,7 +150,7 @@ public:
         for (Index i = tile.top; i < tile.bottom; ++i) {
             double* const row = values + (i - tile.top) * kTileColumns;
             const double offset = a_.offset[a_.order[i]];
-            for (Index c = 0; c < kTileColumns; ++c) row[c] = std::min(row[c] + (offset + offset_[c]), most);
+            for (Index c = 0; c < tile.right - tile.left; ++c) row[c] = std::min(row[c] + (offset + offset_[c]), most);
             b_.scatter(out + a_.order[i] * b_.count, symmetric_ ? std::max(i, tile.left) : tile.left, tile.right,
                        [=](Index j) { return row[j - tile.left]; });
         }
@@ -159,25 +162,26 @@ public:
 private:
     /// For each row track and each group of `count` columns from c on, whose values are at `out`: if
     /// `wanted(track, c, count, out)`, evaluate them and call `keep(track, c, count, values, out)`.
-    template <class Kernel, class Wanted, class Keep>
-    void each_group(Evaluator<Kernel>& evaluate, const typename Kernel::Real* records, Wanted wanted, Keep keep) {
-        constexpr Index kPairs = Evaluator<Kernel>::kPairs, kRows = Evaluator<Kernel>::kRows;
+    template <class Real, class Wanted, class Keep>
+    void each_group(Evaluator<Real>& evaluate, const Real* records, Wanted wanted, Keep keep) {
+        constexpr Index kRows = Evaluator<Real>::kRows;
+        const Index pairs = evaluate.pairs;
         const Tile tile = tile_;
-        const Index* const rows = a_.order.data();
-        for (Index j = tile.left; j < tile.right; j += kPairs) {
-            const Index bottom = symmetric_ ? std::min(tile.bottom, j + kPairs) : tile.bottom, c = j - tile.left;
-            const auto out = [&, column = &values_[c]](Index i) { return column + (i - tile.top) * kTileColumns; };
+        for (Index j = tile.left; j < tile.right; j += pairs) {
+            const Index bottom = symmetric_ ? std::min(tile.bottom, j + pairs) : tile.bottom, c = j - tile.left;
             bool packed = false;
-            for (Index top = tile.top; top < bottom; top += kRows) {
-                if (top % 24 == 0 && !tasks_.proceed()) return;
-                const Index end = kRows == 1 ? top + 1 : std::min(top + kRows, bottom);
-                bool any = false;
-                for (Index i = top; i < end; ++i) any = any || wanted(rows[i], c, kPairs, out(i));
-                if (!any) continue;
+            for (Index i = tile.top; i < bottom;) {
+                Index tracks[kRows], count = 0;
+                double* out[kRows];
+                for (; i < bottom && count < kRows; ++i) {
+                    tracks[count] = a_.order[i], out[count] = &values_[(i - tile.top) * kTileColumns + c];
+                    if (wanted(tracks[count], c, pairs, out[count])) ++count;
+                }
+                if (!count) break;
+                if (!tasks_.proceed()) return;
                 if (!std::exchange(packed, true)) evaluate.pack(b_.data, &b_.order[j], tile.right - j);
-                typename Kernel::Lanes values[kRows];
-                evaluate(records, &rows[top], end - top, values);
-                for (Index i = top; i < end; ++i) keep(rows[i], c, kPairs, values[i - top].data(), out(i));
+                const Real* const values = evaluate(records, tracks, count);
+                for (Index k = 0; k < count; ++k) keep(tracks[k], c, pairs, values + k * pairs, out[k]);
             }
         }
     }
@@ -198,18 +202,19 @@ private:
 /// If the records have margins, `single`, the same kernel in single precision, gives the values that it can.
 /// `ceiling` (see `served`) is finite if the offsets normalise the kernel, and infinite otherwise. Rounding
 /// then lifts no value above 0.
-template <class Kernel, class Single>
-void gram(const Kernel& kernel, const Single& single, const Records& a, const Records& b, bool symmetric,
-          double ceiling, double* out, const Execution& execution) {
+inline void gram(const AnyKernel<double>& kernel, const AnyKernel<float>& single, const Records& a, const Records& b,
+                 bool symmetric, double ceiling, double* out, const Execution& execution) {
     using namespace detail;
     const Side rows{a, visiting_order(kernel, a, ample_margin(b))},
         columns{b, visiting_order(kernel, b, ample_margin(a))};
-    const std::vector<Tile> tiles = make_tiles(a.count, b.count, kernel.record_size(), symmetric, execution.threads);
-    const std::vector<float> rounded(a.data, a.data + (a.margin ? a.count * kernel.record_size() : 0));
+    const Index lanes = a.margin ? single.pairs : kernel.pairs;
+    const Execution team = for_work(execution, kernel, (symmetric ? 0.5 : 1.0) * a.count * (b.count + lanes), b.count);
+    const std::vector<Tile> tiles = make_tiles(a.count, b.count, kernel.record_size, lanes, symmetric, team.threads);
+    const std::vector<float> rounded(a.data, a.data + (a.margin ? a.count * kernel.record_size : 0));
 
-    parallel(std::ssize(tiles), execution, [&](Tasks& tasks) {
+    parallel(std::ssize(tiles), team, [&](Tasks& tasks) {
         Evaluator in_double(kernel);
-        std::optional<Evaluator<Single>> in_single;
+        std::optional<Evaluator<float>> in_single;
         if (a.margin) in_single.emplace(single);
         TileValues values(rows, columns, symmetric, tasks);
         for (Index task; tasks.next(task);) {

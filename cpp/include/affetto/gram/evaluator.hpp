@@ -1,10 +1,12 @@
 // What the drivers share: tracks' records, and running a kernel on a group of them.
 #pragma once
 
+#include <memory>
 #include <numeric>
 #include <vector>
 
 #include "affetto/kernels/kernel.hpp"
+#include "affetto/parallel.hpp"
 
 namespace affetto {
 
@@ -23,82 +25,94 @@ inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 namespace detail {
 
+/// `execution`, with no more threads than have 25 µs of work each, in `pairs` kernels and the packing of `columns`
+/// tracks. On a busy machine, waiting for one more thread can take milliseconds.
+inline Execution for_work(Execution execution, const AnyKernel<double>& kernel, double pairs, double columns) {
+    const double multiplications = pairs * (kernel.work + 60) + columns * (8.0 * kernel.record_size + 200);
+    execution.threads =
+        static_cast<int>(std::clamp<double>(multiplications / 1.25e6, 1, std::max(1, execution.threads)));
+    return execution;
+}
+
 /// One thread's view of a kernel: the packed column tracks and the working memory.
-template <class Kernel>
+template <class Real>
 class Evaluator {
 public:
-    AFFETTO_KERNEL_TYPES(typename Kernel::Layout);
-    static constexpr Index kRows = kRowsOf<Kernel>, kPairs = Layout::kPairs;
+    /// Row tracks in one evaluation: a multiple of every kernel's `kRows`, and no fewer than its double lanes.
+    static constexpr Index kRows = 24;
+    const Index pairs;
 
-    explicit Evaluator(const Kernel& kernel)
-        : kernel_(kernel), size_(kernel.record_size()), packed_(size_), scratch_(kernel.scratch_size()) {}
+    explicit Evaluator(const AnyKernel<Real>& kernel)
+        : pairs(kernel.pairs),
+          kernel_(kernel),
+          size_(kernel.record_size),
+          packed_(allocate(size_)),
+          scratch_(allocate(kernel.scratch_size)),
+          values_(allocate(kRows)) {}
 
     /// Interleave the records `tracks[0..count)`; spare lanes repeat the last.
     AFFETTO_NOINLINE void pack(const double* records, const Index* tracks, Index count) {
-        const double* source[kPairs];
-        locate(records, tracks, count, source);
-        Real* const out = packed_.data()->data();
-        const Index size = size_, whole = size - size % kPacketSize;
-        for (Index e = 0; e < whole; e += kPacketSize) {
-            for (int first = 0; first < kPairs; first += kPacketSize) {
+        const Index size = size_, whole = size - size % kPacketSize, stride = pairs;
+        for (Index first = 0; first < stride; first += kPacketSize) {
+            Real* const out = packed_[0].data() + first;
+            const double* source[kPacketSize];
+            for (int k = 0; k < kPacketSize; ++k) source[k] = records + tracks[std::min(first + k, count - 1)] * size;
+            for (Index e = 0; e < whole; e += kPacketSize) {
                 packet::PacketBlock<Vector::Packet, kPacketSize> square;
-                for (int k = 0; k < kPacketSize; ++k)
-                    square.packet[k] = packet::ploadu<Vector::Packet>(source[first + k] + e);
+                for (int k = 0; k < kPacketSize; ++k) square.packet[k] = packet::ploadu<Vector::Packet>(source[k] + e);
                 packet::ptranspose(square);
                 for (int k = 0; k < kPacketSize; ++k) {
                     double entries[kPacketSize];
                     packet::pstoreu(entries, square.packet[k]);
-                    std::transform(entries, entries + kPacketSize, out + (e + k) * kPairs + first,
+                    std::transform(entries, entries + kPacketSize, out + (e + k) * stride,
                                    [](double x) { return static_cast<Real>(x); });
                 }
             }
+            for (Index e = whole; e < size; ++e)
+                for (int k = 0; k < kPacketSize; ++k) out[e * stride + k] = static_cast<Real>(source[k][e]);
         }
-        for (Index e = whole; e < size; ++e)
-            for (int lane = 0; lane < kPairs; ++lane) out[e * kPairs + lane] = static_cast<Real>(source[lane][e]);
     }
 
-    /// Set `values` to the log kernels between the packed tracks and up to `kRows` of the records `tracks[0..count)`.
-    AFFETTO_NOINLINE void operator()(const Real* records, const Index* tracks, Index count, Lanes (&values)[kRows]) {
+    /// The log kernels, (count, pairs), between the records `tracks[0..count)` and the packed tracks.
+    const Real* operator()(const Real* records, const Index* tracks, Index count) {
         const Real* rows[kRows];
-        locate(records, tracks, count, rows);
-        evaluate(kernel_, {rows, static_cast<std::size_t>(std::min(count, kRows))}, packed_.data(), scratch_.data(),
-                 values);
+        for (Index i = 0; i < count; ++i) rows[i] = records + tracks[i] * size_;
+        kernel_.evaluate({rows, rows + count}, packed_[0].data(), scratch_[0].data(), values_[0].data());
+        return values_[0].data();
     }
 
-    /// Each packed track's log kernel with itself, for a kernel with `is_mean`; the tracks must then be packed again.
-    /// A record of `zeros` beside twice the covariances gives the same sums, to the bit, and serves all lanes at once.
-    Lanes own(const Real* zeros) {
-        for (Index e = 0; e < size_; ++e) packed_[e] = kernel_.is_mean(e) ? Lanes(0.0) : packed_[e] + packed_[e];
+    /// Write the log kernel of each of the records `tracks[0..count)` with itself to its entry of `out`.
+    void own(const Real* records, const Index* tracks, Index count, Real* out) {
+        pack(records, tracks, count);
+        neutral_.resize(size_);
         const Index first = 0;
-        Lanes values[kRows];
-        (*this)(zeros, &first, 1, values);
-        return values[0];
+        const bool folded = kernel_.fold(neutral_.data(), packed_[0].data());
+        const Real* values = folded ? (*this)(neutral_.data(), &first, 1) : (*this)(records, tracks, count);
+        for (Index i = 0; i < count; ++i) out[tracks[i]] = values[folded ? i : i * pairs + i];
     }
 
 private:
-    template <class T, std::size_t N>
-    void locate(const T* records, const Index* tracks, Index count, const T* (&found)[N]) const {
-        for (Index i = 0; i < Index{N}; ++i) found[i] = records + tracks[std::min(i, count - 1)] * size_;
-    }
+    using Memory = std::unique_ptr<Wide<Real>[]>;
+    Memory allocate(Index numbers) const { return Memory(new Wide<Real>[1 + numbers * pairs / Wide<Real>::kSize]); }
 
-    const Kernel& kernel_;
+    const AnyKernel<Real>& kernel_;
     const Index size_;
-    std::vector<Lanes> packed_;
-    std::vector<Lanes> scratch_;
+    const Memory packed_, scratch_, values_;
+    std::vector<Real> neutral_;
 };
 
 /// The order in which to visit tracks: those of one size together, so that lanes carry little padding, and then those
 /// that need the same precision. Tracks with an `ample` margin keep their order, in which they are written fastest.
-template <class Kernel>
-std::vector<Index> visiting_order(const Kernel& kernel, const Records& records, double ample = 0) {
+inline std::vector<Index> visiting_order(const AnyKernel<double>& kernel, const Records& records, double ample = 0) {
     std::vector<Index> order(records.count);
     std::iota(order.begin(), order.end(), 0);
-    const auto sort_by = [&](auto key) {
-        std::stable_sort(order.begin(), order.end(), [&](Index i, Index j) { return key(i) < key(j); });
-    };
-    if (records.margin) sort_by([&](Index track) { return std::min(records.margin[track], ample); });
-    if constexpr (requires { Kernel::kCounted; })
-        sort_by([&](Index track) { return records.data[track * kernel.record_size()]; });
+    if (!kernel.capacity && !records.margin) return order;
+    std::vector<std::pair<double, double>> keys;
+    for (const Index track : order)
+        keys.emplace_back(kernel.capacity ? records.data[track * kernel.record_size] : 0,
+                          records.margin ? std::min(records.margin[track], ample) : 0);
+    if (!std::is_sorted(keys.begin(), keys.end()))
+        std::stable_sort(order.begin(), order.end(), [&](Index i, Index j) { return keys[i] < keys[j]; });
     return order;
 }
 

@@ -8,11 +8,10 @@ namespace affetto {
 
 /// For each track of `a`, the log kernel plus both offsets with the `width` tracks of `b` in its row of `chosen`.
 /// A negative entry names no track, and gets NaN. `chosen` and `out` are (a.count, width), and row-major.
-template <class Kernel>
-void chosen_pairs(const Kernel& kernel, const Records& a, const Records& b, const Index* chosen, Index width,
-                  double* out, const Execution& execution) {
-    constexpr Index kPairs = Kernel::Layout::kPairs;
-    parallel(a.count, execution, [&](Tasks& tasks) {
+inline void chosen_pairs(const AnyKernel<double>& kernel, const Records& a, const Records& b, const Index* chosen,
+                         Index width, double* out, const Execution& execution) {
+    const double pairs = 1.0 * a.count * width;
+    parallel(a.count, detail::for_work(execution, kernel, pairs, pairs), [&](Tasks& tasks) {
         detail::Evaluator evaluate(kernel);
         std::vector<Index> places, tracks;
         for (Index row; tasks.next(row);) {
@@ -21,40 +20,28 @@ void chosen_pairs(const Kernel& kernel, const Records& a, const Records& b, cons
                 out[place] = kMissing;
                 if (chosen[place] >= 0) places.push_back(place), tracks.push_back(chosen[place]);
             }
-            for (Index j = 0; j < std::ssize(tracks); j += kPairs) {
-                const Index size = std::min<Index>(kPairs, std::ssize(tracks) - j);
-                typename Kernel::Lanes values[kRowsOf<Kernel>];
+            for (Index j = 0; j < std::ssize(tracks); j += kernel.pairs) {
+                const Index size = std::min<Index>(kernel.pairs, std::ssize(tracks) - j);
                 evaluate.pack(b.data, &tracks[j], size);
-                evaluate(a.data, &row, 1, values);
+                const double* const values = evaluate(a.data, &row, 1);
                 for (Index lane = 0; lane < size; ++lane)
-                    out[places[j + lane]] = values[0].data()[lane] + (a.offset[row] + b.offset[tracks[j + lane]]);
+                    out[places[j + lane]] = values[lane] + (a.offset[row] + b.offset[tracks[j + lane]]);
             }
         }
     });
 }
 
 /// Fill `out`, (count,), with each record's log kernel with itself.
-template <class Kernel>
-void diagonal(const Kernel& kernel, const double* records, Index count, double* out, const Execution& execution) {
-    constexpr Index kPairs = Kernel::Layout::kPairs, kRows = kRowsOf<Kernel>;
+inline void diagonal(const AnyKernel<double>& kernel, const double* records, Index count, double* out,
+                     const Execution& execution) {
     const std::vector<Index> order = detail::visiting_order(kernel, {records, nullptr, nullptr, count});
-    const std::vector<double> zeros(kernel.record_size());
-    parallel((count + kPairs - 1) / kPairs, execution, [&](Tasks& tasks) {
+    const Index groups = (count + kernel.pairs - 1) / kernel.pairs;
+    const double pairs = 1.0 * count * (kernel.capacity ? kernel.pairs : 1);  // counted records do not fold
+    parallel(groups, detail::for_work(execution, kernel, pairs, count), [&](Tasks& tasks) {
         detail::Evaluator evaluate(kernel);
         for (Index task; tasks.next(task);) {
-            const Index* tracks = &order[task * kPairs];
-            const Index size = std::min(kPairs, count - task * kPairs);
-            evaluate.pack(records, tracks, size);
-            if constexpr (requires { kernel.is_mean(0); }) {
-                const auto values = evaluate.own(zeros.data());
-                for (Index i = 0; i < size; ++i) out[tracks[i]] = values.data()[i];
-            } else {
-                for (Index i = 0; i < size; i += kRows) {
-                    typename Kernel::Lanes values[kRows];
-                    evaluate(records, tracks + i, size - i, values);
-                    for (Index r = 0; r < std::min(kRows, size - i); ++r) out[tracks[i + r]] = values[r].data()[i + r];
-                }
-            }
+            const Index first = task * kernel.pairs;
+            evaluate.own(records, &order[first], std::min(kernel.pairs, count - first), out);
         }
     });
 }

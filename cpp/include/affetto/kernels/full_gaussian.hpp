@@ -29,6 +29,7 @@ struct FullGaussian {
 
     constexpr Index record_size() const { return dimension * (1 + size()); }
     constexpr Index scratch_size() const { return row_start(size() + 1); }
+    constexpr double work() const { return size() * size() * (3 + size() / 6.0); }
     constexpr bool is_mean(Index entry) const { return entry < dimension; }
 
     AFFETTO_FLATTEN Coupling<Lanes> couple(const Real* a, const Lanes* b, Lanes* factor) const {

@@ -32,6 +32,7 @@ struct DiagonalGaussian {
 
     constexpr Index record_size() const { return 2 * dimension; }
     constexpr Index scratch_size() const { return 0; }
+    constexpr double work() const { return 5.0 * dimension; }
     constexpr bool is_mean(Index entry) const { return entry < dimension; }
 
     AFFETTO_INLINE Coupling<Lanes> couple(const Real* a, const Lanes* b, Lanes*) const {
@@ -70,6 +71,7 @@ struct DiagonalAutoregression {
 
     constexpr Index record_size() const { return dimension * (order + 2); }
     constexpr Index scratch_size() const { return 3 * (order + 1); }
+    constexpr double work() const { return dimension * (order + 1.0) * (order + 10); }
     constexpr bool is_mean(Index entry) const { return entry % (order + 2) == 0; }
 
     AFFETTO_FLATTEN Lanes operator()(const Real* a, const Lanes* b, Lanes* scratch) const {

@@ -14,6 +14,7 @@ struct Histogram {
 
     constexpr Index record_size() const { return symbols; }
     constexpr Index scratch_size() const { return 0; }
+    constexpr double work() const { return symbols; }
 
     AFFETTO_INLINE void operator()(std::span<const Real* const> rows, const Lanes* b, Lanes*, Lanes* values) const {
         const Real* a[kRows];

@@ -19,6 +19,7 @@ struct HiddenMarkovModel {
 
     constexpr Index record_size() const { return 1 + paths.chain_size() + capacity * symbols; }
     constexpr Index scratch_size() const { return paths.scratch_size(); }
+    constexpr double work() const { return paths.work() + capacity * capacity * symbols; }
 
     Lanes operator()(const Real* a, const Lanes* b, Lanes* scratch) const {
         const auto rows = static_cast<Index>(a[0]), columns = static_cast<Index>(b[0].largest());
@@ -33,7 +34,7 @@ struct HiddenMarkovModel {
 };
 
 /// States that emit Gaussians: Ψ holds the terms of the kernel between two mixtures whose weights are all 1. One type
-/// serves both kinds of covariance, so that the drivers are compiled once.
+/// serves both kinds of covariance, so that the sum over paths is compiled once.
 ///
 /// Record: that of the mixture; the logarithms of the chain's least probability and of its largest sum of a row, the
 /// second at least 0; the chain; and the chain's logarithms. All probabilities are raised to q.
@@ -58,6 +59,7 @@ struct GaussianHiddenMarkovModel {
     constexpr Index scratch_size() const {
         return paths.scratch_size() + 2 * capacity * capacity + if_full.scratch_size();
     }
+    constexpr double work() const { return paths.work() + (diagonal ? if_diagonal.work() : if_full.work()); }
 
     Lanes operator()(const Real* a, const Lanes* b, Lanes* scratch) const {
         const auto rows = static_cast<Index>(a[0]), columns = static_cast<Index>(b[0].largest());

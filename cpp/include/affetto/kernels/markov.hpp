@@ -16,10 +16,12 @@ template <class Layout_>
 struct MarkovChain {
     AFFETTO_KERNEL_TYPES(Layout_);
     static constexpr int kRows = 3, kBand = 4;
+    static constexpr bool kMultiplies = true;
     Index symbols, steps;
 
     constexpr Index record_size() const { return symbols * (symbols + 1); }
     constexpr Index scratch_size() const { return symbols * (4 * kRows + (worth_squaring(steps) ? 2 * symbols : 0)); }
+    constexpr double work() const { return 1.5 * record_size() * (steps + 1); }
 
     void operator()(std::span<const Real* const> a, const Lanes* b, Lanes* scratch, Lanes* values) const {
         Walk walks[kRows];

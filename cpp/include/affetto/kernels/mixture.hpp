@@ -19,6 +19,7 @@ struct Mixture {
 
     constexpr Index record_size() const { return 1 + capacity * (1 + component.record_size()); }
     constexpr Index scratch_size() const { return component.scratch_size(); }
+    constexpr double work() const { return capacity * capacity * component.work(); }
 
     /// Call `visit(i, j, exponent, factor)` for each term, which is exp(exponent) · factor with a factor from √2 to 2.
     template <class Visit>

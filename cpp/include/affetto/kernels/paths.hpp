@@ -33,6 +33,7 @@ struct Paths {
     Index capacity, steps;
 
     constexpr Index chain_size() const { return capacity * (1 + capacity); }
+    constexpr double work() const { return 2.0 * capacity * chain_size() * steps; }
     constexpr Index scratch_size() const { return 3 * capacity * capacity; }
 
     /// Call `body<Tile...>()`, with the tile in which to `multiply` matrices over the states.
