@@ -21,6 +21,12 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.fixture
+def single_at_any_size(monkeypatch):
+    """Compute in single precision when asked to, even where double is quicker."""
+    monkeypatch.setattr("affetto.kernels.single.is_quicker", lambda *_: True)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real music, which is not distributed with the project."""

@@ -32,6 +32,76 @@ class Gram:
         type(self.batch)(*self.batch.arrays)
 
 
+class Queries:
+    """One track against many, again and again."""
+
+    params = ([family for family in FAMILIES if family != "hmm-full"],)
+    param_names = ("family",)
+
+    def setup(self, family: str) -> None:
+        some = densities(family, 256, size=4 if family == "gmm-full" else None)
+        self.batch, self.track = some[np.arange(10_000) % 256], some[0]
+        self.kernel = affetto.PPK(n_landmarks=None, shaping=None).fit(self.batch[:1000])
+        affetto.log_gram(self.track, self.batch)
+
+    def time_row(self, family: str) -> None:
+        affetto.log_gram(self.track, self.batch)
+
+    def time_column(self, family: str) -> None:
+        affetto.log_gram(self.batch, self.track)
+
+    def time_neighbours(self, family: str) -> None:
+        affetto.nearest_neighbours(self.track, self.batch)
+
+    def time_transform(self, family: str) -> None:
+        self.kernel.transform(self.track)
+
+    def time_first_row(self, family: str) -> None:
+        affetto.log_gram(self.track, self.batch[:])
+
+
+class QueriesOnDisk:
+    def setup(self) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        path, some = Path(self.folder.name, "tracks.npy"), densities("dar", 256)
+        affetto.save_densities(path, some[np.arange(20_000) % 256])
+        self.batch, self.track = affetto.load_densities(path), some[0]
+
+    def teardown(self) -> None:
+        del self.batch
+        self.folder.cleanup()
+
+    def time_row(self) -> None:
+        affetto.log_gram(self.track, self.batch)
+
+    def peakmem_row(self) -> None:
+        affetto.log_gram(self.track, self.batch)
+
+
+class Small:
+    params = (("gaussian-diag", "gaussian-full", "dar", "gmm-diag", "markov", "hmm"), (8, 200), ("double", "single"))
+    param_names = ("family", "tracks", "precision")
+
+    def setup(self, family: str, count: int, precision: str) -> None:
+        self.batch = densities(family, count, dimension=9)
+
+    def time_gram(self, family: str, count: int, precision: str) -> None:
+        affetto.log_gram(self.batch, precision=precision)
+
+
+class Orders:
+    """In registers, and past that."""
+
+    params = ((1, 20), (2, 7, 16, 30))
+    param_names = ("dimension", "order")
+
+    def setup(self, dimension: int, order: int) -> None:
+        self.batch = densities("dar", 640, dimension, order)
+
+    def time_gram(self, dimension: int, order: int) -> None:
+        affetto.log_gram(self.batch)
+
+
 class LongSequences:
     params = (("markov", "hmm", "hmm-diag"), (10, 100, 3000))
     param_names = ("family", "steps")
@@ -97,6 +167,12 @@ class LargeCodebooks:
 
     def time_gram(self, codewords: int) -> None:
         affetto.log_gram(self.batch)
+
+    def time_one_pair(self, codewords: int) -> None:
+        affetto.log_gram(self.batch[0], self.batch[1])
+
+    def time_one_row(self, codewords: int) -> None:
+        affetto.log_gram(self.batch[0], self.batch)
 
 
 class ApproximateNeighbours:

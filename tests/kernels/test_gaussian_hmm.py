@@ -91,7 +91,7 @@ def test_a_value_does_not_depend_on_whether_its_neighbours_underflow(rng):
 
 @pytest.mark.parametrize("steps", [0, 10, 300])
 @pytest.mark.parametrize("spread", [0.1, 3, 100])
-def test_single_precision_keeps_its_bound(rng, steps, spread):
+def test_single_precision_keeps_its_bound(rng, single_at_any_size, steps, spread):
     mixtures = nearly_singular(rng, "gmm-full", 30, dimension=3, size=3)
     for batch in (awkward_batch(rng, 30, 4, spread), HMMs(*awkward_chains(rng, 30), *mixtures.arrays[1:])):
         single, double = (affetto.log_gram(batch, steps=steps, precision=kind) for kind in ("single", "double"))
@@ -106,7 +106,7 @@ def test_only_the_states_that_can_be_reached_need_a_covariance():
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])
-def test_thousands_of_dimensions(rng, precision):
+def test_thousands_of_dimensions(rng, single_at_any_size, precision):
     mean, variance = rng.normal(size=(2, 3, 3000)), rng.uniform(0.5, 2, (2, 3, 3000))
     cycles = HMMs([[1, 0, 0]] * 2, [np.roll(np.eye(3), 1, axis=1)] * 2, mean, variance)
     first, second = (affetto.Gaussians(*side) for side in zip(mean, variance, strict=True))

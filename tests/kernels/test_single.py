@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import affetto
 from random_densities import FAMILIES, assert_single_precision, nearly_singular, random_batch, simplex
 
+pytestmark = pytest.mark.usefixtures("single_at_any_size")
+
 CONTINUOUS = FAMILIES[:6] + FAMILIES[-2:]
 
 

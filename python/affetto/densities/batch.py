@@ -1,6 +1,7 @@
 """What every batch of densities shares: immutable arrays with the tracks first."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -23,21 +24,27 @@ class Batch:
     """The letter of the axis whose size may differ between tracks. Smaller tracks are padded along it."""
 
     def __init__(self, *arrays: ArrayLike) -> None:
-        self._hold([np.array(real_array(a, name), float, order="C") for name, a in zip(self.axes, arrays, strict=True)])
+        copies = [np.array(real_array(a, name), float, order="C") for name, a in zip(self.axes, arrays, strict=True)]
+        self._hold(copies, fresh=True)
         self.check_shapes()
         for name, array in zip(self.axes, self.arrays, strict=True):
             require_tracks(np.isfinite(array), f"its {name} has a NaN or an infinity")
         self._check_values()
 
     @classmethod
-    def unchecked(cls, *arrays: Array) -> Self:
-        """Make a batch of float64 arrays that are known to be valid, without checking or copying them."""
+    def unchecked(cls, *arrays: Array, fresh: bool = False) -> Self:
+        """Make a batch of float64 arrays that are known to be valid, without checking or copying them.
+
+        `fresh` says that nothing else will write to their memory, which is then made read-only.
+        """
         batch = object.__new__(cls)
-        batch._hold(arrays)
+        batch._hold(arrays, fresh)
         return batch
 
-    def _hold(self, arrays: Iterable[Array]) -> None:
+    def _hold(self, arrays: Iterable[Array], fresh: bool) -> None:
         for name, array in zip(self.axes, arrays, strict=True):
+            for holder in _holders(array) if fresh else ():
+                holder.flags.writeable = False
             self.__dict__[name] = view = array.view()
             view.flags.writeable = False
 
@@ -91,7 +98,7 @@ class Batch:
             index = np.atleast_1d(index if np.size(index) else np.zeros(0, int))
             if index.ndim != 1 or index.dtype.kind not in "biu":
                 raise IndexError("a batch has one axis: index it with a slice, integers or a mask")
-        return self.unchecked(*(array[index] for array in self.arrays))
+        return self.unchecked(*(array[index] for array in self.arrays), fresh=not isinstance(index, slice))
 
     def __add__(self, other: Self) -> Self:
         return concatenate([self, other])
@@ -100,7 +107,10 @@ class Batch:
         raise AttributeError(f"{type(self).__name__} is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.unchecked, self.arrays
+        return partial(self.unchecked, fresh=True), self.arrays
+
+    def __copy__(self) -> Self:
+        return self[:]
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}={array.shape}" for name, array in zip(self.axes, self.arrays, strict=True))
@@ -116,6 +126,20 @@ class Batch:
 
 
 Same = TypeVar("Same", bound=Batch)
+
+
+def is_frozen(batch: Batch) -> bool:
+    """Whether nothing can change the batch, as another process or a writable array over the same memory could."""
+    chains = map(_holders, batch.arrays)
+    return all(holders and not any(holder.flags.writeable for holder in holders) for holders in chains)
+
+
+def _holders(array: Array) -> list[Array]:
+    """An array and those that it is a view of; or none, if the memory belongs to something else, such as a file."""
+    holders = [array]
+    while isinstance(base := holders[-1].base, np.ndarray):
+        holders.append(base)
+    return holders if holders[-1].flags.owndata or isinstance(base, bytes) else []
 
 
 def aligned(batches: Sequence[Same]) -> list[Same]:
@@ -148,7 +172,7 @@ def concatenate(batches: Iterable[Same]) -> Same:
     if not batches:
         raise ValueError("need at least one batch to concatenate")
     parts = zip(*(batch.arrays for batch in aligned(batches)), strict=True)
-    return batches[0].unchecked(*map(np.concatenate, parts))
+    return batches[0].unchecked(*map(np.concatenate, parts), fresh=True)
 
 
 def require_distributions(probability: Array, name: str, used: Array | bool = True) -> None:

@@ -1,7 +1,6 @@
 """The logarithm of the probability product kernel between batches of densities."""
 
 import os
-from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,7 +10,7 @@ from .._runtime.resources import require_memory
 from .._types import Array, Client, Progress, StrPath, no_progress
 from ..densities.batch import Batch, aligned
 from .gram_file import write_gram
-from .job import gram_block
+from .queries import best_tiling
 from .settings import KernelSettings, Precision
 from .tiles import Tiling
 
@@ -76,12 +75,11 @@ def log_gram(
             f"a {shape[0]:,} × {shape[1]:,} Gram matrix",
             "write it to a .npy file with out=, or keep only each track's nearest neighbours",
         )
-        if client is None and dtype == np.float64:
-            return gram_block(batches, settings, partial(progress, "kernel"))
+        if dtype == np.float64:
+            return best_tiling(batches, settings, runtime).whole()
         out = np.empty(shape, dtype)
     elif not (isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype) and out.flags.writeable):
         raise ValueError(f"out must be a path, or a writable {dtype} array of shape {shape}")
     elif any(np.may_share_memory(out, array) for batch in batches for array in batch.arrays):
         raise ValueError("out holds the tracks' own arrays, which it would overwrite")
-    Tiling(batches, settings, runtime).fill(out)
-    return out
+    return best_tiling(batches, settings, runtime).fill(out)

@@ -14,6 +14,7 @@ from .._types import Array, Client, Progress, no_progress
 from ..densities.batch import Batch, aligned
 from .approximate import Found, is_quicker, search
 from .nystrom import draw_landmarks
+from .queries import best_tiling
 from .settings import KernelSettings, Precision
 from .tiles import Tiling
 
@@ -58,7 +59,7 @@ def nearest_neighbours(
     require_memory(16 * len(a) * k, f"{k:,} neighbours of {len(a):,} tracks", "ask for fewer")
     runtime = Runtime(client, progress)
     if exact or not is_quicker(batches, k):
-        return _exact(Tiling(batches, settings, runtime), k)
+        return _exact(best_tiling(batches, settings, runtime), k)
     return _approximate(batches, k, settings, runtime)
 
 
@@ -118,6 +119,8 @@ def _with_copies(found: Found, original: Array, k: int) -> Found:
 
 def _first(index: Array, value: Array, k: int) -> Found:
     """The `k` nearest of each row, in order. Of equals, the earlier track comes first."""
+    if index.shape[1] == k == 1:
+        return index, value
     best = np.lexsort((index, -value))[:, :k]  # NaN sorts last
     return np.take_along_axis(index, best, 1), np.take_along_axis(value, best, 1)
 
@@ -126,7 +129,9 @@ def _exact(tiling: Tiling, k: int) -> Found:
     index, value = np.zeros((tiling.shape[0], k), np.int64), np.full((tiling.shape[0], k), np.nan)
 
     def merge(rows: slice, first_column: int, found: Found) -> None:
-        indices, values = np.hstack([index[rows], found[0] + first_column]), np.hstack([value[rows], found[1]])
+        indices, values = found[0] + first_column, found[1]
+        if tiling.symmetric or tiling.side < tiling.shape[1]:  # other tiles have these rows too
+            indices, values = np.hstack([index[rows], indices]), np.hstack([value[rows], values])
         if tiling.symmetric:
             values[indices == np.arange(rows.start, rows.stop)[:, None]] = np.nan
         index[rows], value[rows] = _first(indices, values, k)
@@ -143,7 +148,9 @@ def _best(k: int, both_ways: bool, values: Array) -> list[Found]:
     found = []
     matrices = [values, values.T] if both_ways else [values]
     for matrix in matrices:
-        kept = min(k, matrix.shape[1])
-        index = np.argpartition(matrix, -kept, axis=1)[:, -kept:].copy()
-        found.append((index, np.take_along_axis(matrix, index, 1)))
+        if matrix.shape[1] <= k:
+            found.append((np.broadcast_to(np.arange(matrix.shape[1]), matrix.shape), matrix))
+        else:
+            index = np.argpartition(matrix, -k, axis=1)[:, -k:].copy()
+            found.append((index, np.take_along_axis(matrix, index, 1)))
     return found

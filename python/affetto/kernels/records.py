@@ -4,6 +4,7 @@ Powers and log determinants are taken here, once a track. The layouts are in cpp
 """
 
 import math
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ _NEGLIGIBLE = -300  # the least logarithm that exp_term tells from 0; see hmm.hp
 
 
 def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: int = 1 << 30) -> "core._Kernel":
-    """The C++ kernel for `batches`, which have one family and shape. `longest_run` caps `_safe_run`."""
+    """The C++ kernel for `batches`, which have one family and shape. `longest_run` caps `safe_run`."""
     batch, sizes = batches[0], batches[0].sizes
     match batch:
         case Histograms():
@@ -39,7 +40,7 @@ def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: i
         case HiddenMarkovModels():
             return core.HiddenMarkovModel(sizes["S"], sizes["V"], steps)
     assert isinstance(batch, Continuous)
-    dimension, order, run = sizes["D"], sizes.get("K", 1) - 1, min(longest_run, *map(_safe_run, batches))
+    dimension, order, run = sizes["D"], sizes.get("K", 1) - 1, min(longest_run, *map(safe_run, batches))
     match batch:
         case Mixtures(diagonal=True):
             return core.DiagonalMixture(sizes["L"], dimension, q, run)
@@ -58,11 +59,14 @@ def variances(batch: Continuous) -> Array:
     return covariance if batch.diagonal else covariance.diagonal(0, -2, -1)
 
 
-def _safe_run(batch: Batch) -> int:
+def safe_run(batch: Batch) -> int:
     """How many pivots can be multiplied with no risk of leaving the range of a double."""
-    assert isinstance(batch, Continuous)
+    if not isinstance(batch, Continuous):
+        return 1
     variance = variances(batch)
-    highest, lowest = variance.max(initial=1.0), variance.min(initial=1.0, where=variance > 0)
+    highest, lowest = variance.max(initial=1.0), variance.min(initial=1.0)
+    if lowest <= 0:  # padding
+        lowest = variance.min(initial=1.0, where=variance > 0)
     eliminates = isinstance(batch, Autoregressions) or not batch.diagonal
     cancellation = 56 if eliminates else 0  # bits that elimination can take from a pivot
     bits = max(math.log2(highest) + 1, cancellation - math.log2(lowest))
@@ -104,7 +108,10 @@ def records(batch: Batch, q: float) -> Array:
     """One float64 row for each track."""
     match batch:
         case Autoregressions(diagonal=True):
-            return _join(np.concatenate([batch.mean[..., None], batch.autocovariance.swapaxes(1, 2)], axis=2))
+            count, lags, dimension = batch.autocovariance.shape
+            rows = np.empty((count, dimension, 1 + lags))
+            rows[..., 0], rows[..., 1:] = batch.mean, batch.autocovariance.swapaxes(1, 2)
+            return rows.reshape(count, dimension * (1 + lags))
         case Gaussians() | Autoregressions():
             return _join(*batch.arrays)
         case Mixtures():
@@ -130,8 +137,9 @@ def records(batch: Batch, q: float) -> Array:
 def _in_bands(transition: Array) -> tuple[Array, Array]:
     """The whole bands of rows, and the rows left over, each column by column."""
     count, size, _ = transition.shape
-    whole, rest = np.split(transition, [size - size % _BAND], axis=1)
-    return whole.reshape(count, size // _BAND, _BAND, size).swapaxes(2, 3), rest.swapaxes(1, 2)
+    bands = size // _BAND
+    whole, rest = transition[:, : bands * _BAND], transition[:, bands * _BAND :]
+    return whole.reshape(count, bands, _BAND, size).swapaxes(2, 3), rest.swapaxes(1, 2)
 
 
 def _mixture_records(batch: Mixtures, q: float) -> Array:
@@ -165,8 +173,8 @@ def _chain_records(batch: GaussianHiddenMarkovModels, q: float) -> list[Array]:
 
 def _join(*arrays: Array) -> Array:
     """One float64 row a track, with the arrays' entries side by side."""
-    sizes = [math.prod(array.shape[1:]) for array in arrays]
-    rows = np.empty((len(arrays[0]), sum(sizes)))
-    for part, array in zip(np.split(rows, np.cumsum(sizes[:-1], dtype=int), axis=1), arrays, strict=True):
-        part.reshape(array.shape)[...] = array  # splitting one axis never copies
+    edges = list(accumulate((math.prod(array.shape[1:]) for array in arrays), initial=0))
+    rows = np.empty((len(arrays[0]), edges[-1]))
+    for (begin, end), array in zip(pairwise(edges), arrays, strict=True):
+        rows[:, begin:end].reshape(array.shape)[...] = array  # splitting one axis never copies
     return rows

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._runtime.native import core
 from .._types import Array
 from ..densities import (
     Autoregressions,
@@ -64,6 +65,17 @@ def served_range(batch: Batch) -> _Range:
     """Diagonal Gaussians get a narrow range and a long run: ending a run costs them as much as three dimensions."""
     diagonal = isinstance(batch, Gaussians | Mixtures | GaussianHiddenMarkovModels) and batch.diagonal
     return _Range(1, 2.0**9, 10) if diagonal else _Range(2.0**-14, 2.0**24, 4)
+
+
+def is_quicker(batches: list[Batch], kernel: "core._Kernel") -> bool:
+    """Whether single precision saves several times what it costs to prepare. If not, double precision is used.
+
+    The times are rough nanoseconds on one core. They are fixed, so that no value depends on the number of threads.
+    """
+    tracks = sum(map(len, batches))
+    pairs = len(batches[0]) * len(batches[1]) if len(batches) == 2 else tracks**2 // 2
+    saved = pairs * (kernel.work - 20) / 100
+    return saved > 3 * (150_000 + tracks * (200 + 4 * kernel.record_size))
 
 
 def in_standard_units(batches: list[Batch], q: float, steps: int) -> tuple[list[Batch], float]:

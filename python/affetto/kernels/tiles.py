@@ -1,5 +1,6 @@
 """A Gram matrix as independent tiles, for results that go to disk, to neighbours or to a cluster."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -14,9 +15,9 @@ from ..densities import Batch
 from .job import gram_block
 from .settings import KernelSettings
 
-_LONGEST_SIDE = 1920  # 29 MB of values, which malloc still reuses
+LONGEST_SIDE = 1920  # 29 MB of values, which malloc still reuses
 _SHORTEST_SIDE = 192
-_SIDE_BYTES = 4 << 20  # of densities; a large density makes a slow kernel, and so gets a small tile
+SIDE_BYTES = 4 << 20  # of densities; a large density makes a slow kernel, and so gets a small tile
 
 
 class Tile(NamedTuple):
@@ -33,8 +34,9 @@ class Tiling:
         self.batches, self.settings, self.runtime = batches, settings, runtime
         self.shape = len(batches[0]), len(batches[-1])
         self.symmetric = len(batches) == 1
-        fitting = _SIDE_BYTES // max(1, batches[0][:1].nbytes)
-        self.side = max(_SHORTEST_SIDE, min(_LONGEST_SIDE, fitting, max(self.shape) // 4) // 48 * 48)
+        self._track_bytes = 8 * sum(math.prod(array.shape[1:]) for array in batches[0].arrays)
+        fitting = SIDE_BYTES // self._track_bytes
+        self.side = max(_SHORTEST_SIDE, min(LONGEST_SIDE, fitting, max(self.shape) // 4) // 48 * 48)
 
     def __len__(self) -> int:
         down, across = (-(-size // self.side) for size in self.shape)
@@ -47,12 +49,21 @@ class Tiling:
                 rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
                 yield Tile(rows, columns, self.symmetric and left != top)
 
-    def fill(self, out: Array) -> None:
-        """Write the whole matrix into `out`."""
+    def whole(self) -> Array:
+        """The matrix in float64. It is one block, unless that would copy a large batch for only a few tracks."""
+        lopsided = min(self.shape) <= _SHORTEST_SIDE < max(self.shape) // 4
+        lopsided &= self._track_bytes * max(self.shape) > 4 * SIDE_BYTES
+        if self.runtime.client is None and not lopsided:
+            return gram_block(self.batches, self.settings, partial(self.runtime.progress, "kernel"))
+        return self.fill(np.empty(self.shape))
+
+    def fill(self, out: Array) -> Array:
+        """Write the whole matrix into `out`, and return that."""
         for tile, values in self.map(partial(np.asarray, dtype=out.dtype)):
             out[tile.rows, tile.columns] = values
             if tile.mirrored:
                 out[tile.columns, tile.rows] = values.T
+        return out
 
     def map(self, reduce: Callable[[Array], Result], skip: int = 0) -> Iterator[tuple[Tile, Result]]:
         """Yield each tile after the first `skip`, with `reduce` of its values, which runs where they are made."""

@@ -22,14 +22,14 @@ from .frames import TooFewValues
 
 def fit_histograms(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> Histograms:
     """Each track's share of each codeword."""
-    return Histograms.unchecked(_smoothed(_counts(codes, n_codewords), smoothing))
+    return Histograms.unchecked(_smoothed(_counts(codes, n_codewords), smoothing), fresh=True)
 
 
 def fit_markov_chains(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> MarkovChains:
     """Each track's first-order chain over the codewords."""
     moves = _counts([_moves(track, index, n_codewords) for index, track in enumerate(codes)], n_codewords**2)
     transition = _smoothed(moves.reshape(-1, n_codewords, n_codewords), smoothing)
-    return MarkovChains.unchecked(fit_histograms(codes, n_codewords, smoothing).probability, transition)
+    return MarkovChains.unchecked(fit_histograms(codes, n_codewords, smoothing).probability, transition, fresh=True)
 
 
 def fit_hmms(
@@ -51,8 +51,8 @@ def fit_hmms(
         codes, n_codewords, smoothing, options, None if init is None else init.arrays, thread_count()
     )
     size = (start > 0).sum(1).max(initial=1)
-    arrays = start[:, :size], transition[:, :size, :size], emission[:, :size]
-    return HiddenMarkovModels.unchecked(*(array.copy() for array in arrays)), Convergence(objective, converged)
+    arrays = map(np.ndarray.copy, (start[:, :size], transition[:, :size, :size], emission[:, :size]))
+    return HiddenMarkovModels.unchecked(*arrays, fresh=True), Convergence(objective, converged)
 
 
 def _moves(track: Array, index: int, n_codewords: int) -> Array:

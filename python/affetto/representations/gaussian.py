@@ -15,7 +15,7 @@ from .frames import FLOOR, lagged_moments, variance_floor
 def fit_means(tracks: Sequence[Array], dimension: int, length_scale: Array | float = 1.0) -> Gaussians:
     """Gaussians at each track's mean frame that share the deviation `length_scale`, one or (D,)."""
     mean, _ = lagged_moments(tracks, dimension)
-    return Gaussians.unchecked(mean, np.full(mean.shape, length_scale**2))
+    return Gaussians.unchecked(mean, np.full(mean.shape, length_scale**2), fresh=True)
 
 
 def fit_gaussians(tracks: Sequence[Array], scale: Array, diagonal: bool, floor: float = FLOOR) -> Gaussians:
@@ -31,4 +31,4 @@ def fit_autoregressions(
     mean, lags = lagged_moments(tracks, len(scale), order, diagonal)
     variance = lags[:, 0] if diagonal else np.einsum("nii->ni", lags[:, 0])
     variance += variance_floor(variance, scale, floor)
-    return Autoregressions.unchecked(mean, lags)
+    return Autoregressions.unchecked(mean, lags, fresh=True)

@@ -47,7 +47,7 @@ def fit_mixtures(
     covariance = covariance * (sizes**2 if diagonal else np.outer(sizes, sizes))
     volume = float(np.log(sizes).sum())
     objective = [[value - volume for value in values] for values in objective]
-    return Mixtures.unchecked(weight.copy(), mean * sizes, covariance), Convergence(objective, converged)
+    return Mixtures.unchecked(weight.copy(), mean * sizes, covariance, fresh=True), Convergence(objective, converged)
 
 
 def _without_empty_frames(track: Array) -> Array:
