@@ -48,7 +48,7 @@ def main() -> None:
         os.environ["AFFETTO_CACHE"] = os.environ["AFFETTO_DATA"] = folder
         write_library(Path(folder))
         with running(folder, "map", ".", "--port", "0") as (_, address), Browser() as browser:
-            browser.emulate(1200, 720)
+            browser.emulate(1366, 650)
             browser.get(address)
             browser.wait(lambda: "tracks" in browser.find("#count").text)
             browser.find("#list button").click()
@@ -56,7 +56,7 @@ def main() -> None:
             browser.find("#seek").click()
             browser.act().pause(0.5).perform()
             picture = Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert("RGB")
-    small = picture.quantize(dither=Image.Dither.NONE)
+    small = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE)
     small.save(Path(__file__).parents[1] / "docs/guides/map.png", optimize=True)
 
 
