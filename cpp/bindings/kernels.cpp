@@ -107,7 +107,7 @@ void bind_kernel(py::module_& module, const char* name) {
 template <template <class, int> class Family, int Largest>
 std::optional<BoundKernel> in_registers(Index size, int run, auto... arguments) {
     using Double = Family<OneVector<double>, Largest>;
-    if (size == Largest && run >= Double::Factors::kRun)
+    if (size == Largest && run >= Double::Pivots::kRun)
         return in_both<Double, Family<OneVector<float>, Largest>>(arguments..., run);
     if constexpr (Largest > 1) return in_registers<Family, Largest - 1>(size, run, arguments...);
     return {};
