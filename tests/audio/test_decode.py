@@ -65,10 +65,10 @@ def test_a_sample_rate_that_changes_midway(tmp_path):
 def test_blocks_join_without_a_seam(tmp_path):
     path = write(tmp_path / "a.mp3", stereo(music(10, 44100)), 44100)
     whole = soxr.resample(soundfile.read(path, dtype="float32")[0].mean(axis=1), 44100, RATE)
-    blocks = list(stream(path, to_end=False))
+    blocks = list(stream(path, short=True))
     assert len(blocks) > 3
     np.testing.assert_allclose(np.concatenate(blocks), whole, atol=1e-5)
-    np.testing.assert_array_equal(np.concatenate(blocks), load(path))
+    np.testing.assert_array_equal(np.concatenate(blocks), np.concatenate(list(stream(path))))
 
 
 @pytest.mark.parametrize(("bit_rate", "is_damaged", "by_ffmpeg"), [(96_000, 0, 1), (96_000, 1, 0), (24_000, 0, 0)])

@@ -10,10 +10,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .limits import allowed_cores
 
@@ -72,6 +72,12 @@ def _environment_before_dask() -> Mapping[str, str]:
     return {} if _is_from_dask(began) and not multiprocessing.parent_process() else began
 
 
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """The loaded libraries that have one. The search takes a millisecond, so it is repeated only after an import."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread: its own pool slows small solves and fights with ours.
@@ -81,7 +87,7 @@ def one_blas_thread() -> Iterator[None]:
     holder = threading.get_ident()
     with _blas_lock:
         if not _blas_holders:
-            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+            _blas_limit.enter_context(_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"))
         _blas_holders.append(holder)
     try:
         yield

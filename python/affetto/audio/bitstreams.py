@@ -35,14 +35,14 @@ def unwrapped(path: StrPath, blocks: Iterator[Block]) -> Iterator[Block]:
 
 
 def has_sound(block: Array) -> bool:
-    """As `block.any()`, which would not stop at the first sample that is not zero."""
-    return bool(block[-1:].any() or block.any())
+    """As `block.any()`, which would look at every sample."""
+    return bool((block.size and block.item(-1)) or block.any())
 
 
 def bitstream_format(samples: Array) -> str | None:
     """FFmpeg's name for the bitstream that begins after any zeros, if one does."""
-    start = 0 if samples[0] else np.argmax(samples != 0)
-    if not (float(samples[start]) * 32768).is_integer():  # as a lossy codec's are not, which spares the search
+    start = 0 if samples.item(0) else np.argmax(samples != 0)
+    if not (samples.item(start) * 32768).is_integer():  # as a lossy codec's are not, which spares the search
         return None
     opening = samples[start : start + 3 * _FRAME_SAMPLES - 1]  # two whole frames, wherever the first begins
     syncs = _SYNC.findall(_words(opening))

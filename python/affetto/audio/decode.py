@@ -36,16 +36,16 @@ def load(path: StrPath) -> Array:
     >>> affetto.load("song.wav").shape  # 2 s
     (44100,)
     """
-    return np.concatenate(list(stream(path)))
+    return np.concatenate(list(stream(path, short=True)))
 
 
-def stream(path: StrPath, *, to_end: bool = True) -> Iterator[Array]:
+def stream(path: StrPath, *, short: bool = False) -> Iterator[Array]:
     """Yield the samples of `load(path)` in blocks of some seconds, in constant memory.
 
-    Unless the caller reads `to_end`, the blocks are shorter, so that less is decoded in vain.
+    `short` blocks stay in the cache, and less is decoded in vain if the caller stops. Long ones hold the GIL less.
     """
     mix = Mixer(path)
-    for rate, blocks in groupby(read_blocks(path, LONG_BLOCK if to_end else BLOCK), itemgetter(1)):
+    for rate, blocks in groupby(read_blocks(path, BLOCK if short else LONG_BLOCK), itemgetter(1)):
         if rate not in RATES:
             raise AudioError(path, f"the header is damaged: it gives a sample rate of {rate} Hz")
         if rate == RATE:
@@ -89,7 +89,7 @@ class ExcerptReader:
         return samples
 
     def _rewind(self) -> None:
-        self._blocks = stream(self._path, to_end=False)
+        self._blocks = stream(self._path, short=True)
         self._held: deque[Array] = deque()
         self._start = self._stop = 0  # of the held samples
         self._failure = ""

@@ -163,7 +163,7 @@ def _centres(sounding: Array, first: int, last: int, width: int, limit: int) -> 
     def audible(centres: list[float]) -> list[float]:
         starts = _starts(centres, first, last, width)
         sounds = [np.count_nonzero(sounding[start // HOP + 1 : (start + width) // HOP + 1]) for start in starts]
-        least = min(max(sounds), width / HOP) / 4
+        least = min(float(max(sounds)), width / HOP) / 4
         return [centre for centre, sound in zip(centres, sounds, strict=True) if sound and sound >= least]
 
     needed = max(1, math.ceil((last - first) / width - _LEFT_OVER))

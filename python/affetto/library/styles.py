@@ -18,8 +18,7 @@ def style_maker(model: ScoreModel) -> Callable[[TrackDensities], Array]:
     """What gives some tracks' styles, with a byte for each column. A model without means of streams gives none."""
     if not any(view.family == "mean" for view in model.front_end.views):
         return lambda tracks: np.empty((len(tracks), 0), np.int8)
-    known = model.landmarks.as_tracks().summaries
-    centre, deviation = known.mean(axis=0), known.std(axis=0)
+    centre, deviation = model.summary_moments
     columns = np.sort(np.argsort(-deviation, kind="stable")[:_MOST_COLUMNS])
 
     def styles(tracks: TrackDensities) -> Array:

@@ -63,9 +63,10 @@ def descriptors(
     """
     names = expand_names(GROUPS if names is None else names)
     y, settings = _checked_signal(y), settings or DescriptorSettings()
+    asked = set(names)
 
     def wanted(*some: str) -> bool:
-        return not set(some).isdisjoint(names)
+        return not asked.isdisjoint(some)
 
     framing = Framing(y, settings.frame, settings.hop)
     steps = (np.arange(max(1, int(np.ceil(len(y) / RATE / STEP)))) + 0.5) * STEP
@@ -77,7 +78,8 @@ def descriptors(
     if wanted(*_ATTACKS):
         series |= dynamics.attacks(y)
     if wanted(*_SHAPE, *_PEAKS, "flux", *_MEL, *_TEMPO):
-        series |= spectral(framing, with_peaks=wanted(*_PEAKS), mirtoolbox=settings.mirtoolbox)
+        with_peaks, with_mfcc = wanted(*_PEAKS), wanted("mfcc", "delta_mfcc")
+        series |= spectral(framing, with_peaks=with_peaks, with_mfcc=with_mfcc, mirtoolbox=settings.mirtoolbox)
     if wanted(*_TEMPO):
         series |= rhythm.tempo(series["onset_strength"].values, framing.rate, steps, settings.context)
     if wanted(*_FLUCTUATION):

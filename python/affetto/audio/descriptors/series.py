@@ -54,6 +54,6 @@ def window_statistics(series: Mapping[str, Series], starts: ArrayLike, lengths: 
 
 def range_moments(values: Array, first: Array, last: Array) -> tuple[Array, Array]:
     """Mean and deviation of each `values[first[i]:last[i]]`, from running sums."""
-    columns = values.reshape(len(values), math.prod(values.shape[1:])).T
+    columns = np.ascontiguousarray(values, float).reshape(len(values), math.prod(values.shape[1:])).T
     mean, deviation = core.range_moments(columns, first, last)
     return mean.T.reshape(len(first), *values.shape[1:]), deviation.T.reshape(len(first), *values.shape[1:])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ..._types import Array, StrPath
 from ...files.archive import NEEDS_VERSION
 from ...files.codec import from_content, to_content
+from ...representations.frames import lagged_moments
 from ..model import Follow, Model
 from ..moods import NOT_MUSIC, mood_words
 from ..views.front_end import FrontEnd, TrackDensities
@@ -70,6 +71,13 @@ class ScoreModel(Model):
     def bounds(self) -> Array:
         """How far from 0 a score may lie in each dimension."""
         return np.array([1 if head.scale == BIPOLAR else np.inf for head in self.heads.values()])
+
+    @cached_property
+    def summary_moments(self) -> tuple[Array, Array]:
+        """The mean and the deviation of each column of its landmarks' `summaries`."""
+        parts = [batch.arrays[0] for view, batch in self.landmarks.densities.items() if view.family == "mean"]
+        means, variances = zip(*(lagged_moments([part], part.shape[1]) for part in parts), strict=True)
+        return np.concatenate(means, axis=None), np.sqrt(np.concatenate(variances, axis=None))
 
     def __repr__(self) -> str:
         return f"ScoreModel(dimensions={self.dimensions}, {len(self.landmarks)} landmarks)"

@@ -26,18 +26,18 @@ class JoinedMeans:
         widths = {stream: standardization[stream].shape[1] for view in views for stream in view.streams}
         ends = dict(zip(widths, np.cumsum(list(widths.values())), strict=True))
         self._streams = list(widths)
-        self._mean, self._deviation = np.hstack([np.empty((2, 0), np.float32), *map(standardization.get, widths)])
+        self._mean, self._deviation = np.hstack([np.empty((2, 0), np.float32), *(standardization[s] for s in widths)])
         self.columns: dict[View, tuple[Array, Array]] = {}
         """For each view, its columns among all and their weights."""
         for view in views:
             weights = stream_weights(view, widths) if view.is_blend else {view.stream: 1}
             columns = np.concatenate([np.arange(ends[stream] - widths[stream], ends[stream]) for stream in weights])
-            self.columns[view] = columns, np.float32(list(weights.values())).repeat([widths[s] for s in weights])
+            self.columns[view] = columns, np.array([*weights.values()], np.float32).repeat([widths[s] for s in weights])
 
     def join(self, frames: Mapping[str, Sequence[Array]]) -> Array:
         """(windows, all the columns), from each stream's (T, D) frames of each window."""
         if not self._streams:
-            return self._mean
+            return np.empty((0, 0), np.float32)
         windows = zip(*(frames[stream] for stream in self._streams), strict=True)
         means = [part if len(part) == 1 else part.mean(axis=0, keepdims=True) for parts in windows for part in parts]
         return (np.concatenate(means, axis=1).reshape(-1, len(self._mean)) - self._mean) / self._deviation
