@@ -68,7 +68,7 @@ class Batch:
     @property
     def arrays(self) -> tuple[Array, ...]:
         """The arrays, in the constructor's order."""
-        return tuple(self.__dict__[name] for name in self.axes)
+        return tuple(map(self.__dict__.__getitem__, self.axes))
 
     def _letters(self) -> list[str]:
         pairs = zip(self.axes.values(), self.arrays, strict=True)
@@ -89,7 +89,7 @@ class Batch:
         return sum(array.nbytes for array in self.arrays)
 
     def __len__(self) -> int:
-        return len(self.arrays[0])
+        return len(self.__dict__[next(iter(self.axes))])
 
     def __getitem__(self, index: Any) -> Self:
         if isinstance(index, tuple) and index[1:] in ((), (...,)):  # scikit-learn writes x[rows, ...]
