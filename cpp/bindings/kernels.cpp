@@ -88,14 +88,10 @@ using OneVector = PairInLane<Real, 1>;
 template <class Real>
 using ThreeVectors = PairInLane<Real, 3>;
 
-template <class Double, class Single>
-BoundKernel in_both(auto... arguments) {
-    return {std::make_unique<KernelOf<Double>>(arguments...), std::make_unique<KernelOf<Single>>(arguments...)};
-}
-
 template <template <class> class Family, template <class> class Layout, class... Arguments>
 BoundKernel make(Arguments... arguments) {
-    return in_both<Family<Layout<double>>, Family<Layout<float>>>(arguments...);
+    return {std::make_unique<KernelOf<Family<Layout<double>>>>(arguments...),
+            std::make_unique<KernelOf<Family<Layout<float>>>>(arguments...)};
 }
 
 template <template <class> class Family, template <class> class Layout, class... Arguments>
@@ -103,27 +99,29 @@ void bind_kernel(py::module_& module, const char* name) {
     module.def(name, &make<Family, Layout, Arguments...>);
 }
 
-/// The kernel of small_gaussian.hpp that is compiled for `size`, if that is from 1 to `Largest` and `run` allows it.
+/// The kernel of small_gaussian.hpp that is compiled for `size`, if that is from 1 to `Largest` and the runs allow it.
 template <template <class, int> class Family, int Largest>
-std::optional<BoundKernel> in_registers(Index size, int run, auto... arguments) {
+std::optional<BoundKernel> in_registers(Index size, int run, int single_run, auto... arguments) {
     using Double = Family<OneVector<double>, Largest>;
-    if (size == Largest && run >= Double::Pivots::kRun)
-        return in_both<Double, Family<OneVector<float>, Largest>>(arguments..., run);
-    if constexpr (Largest > 1) return in_registers<Family, Largest - 1>(size, run, arguments...);
+    using Single = Family<OneVector<float>, Largest>;
+    if (size == Largest && run >= Double::Pivots::kRun && single_run >= Single::Pivots::kRun)
+        return BoundKernel{std::make_unique<KernelOf<Double>>(arguments..., run),
+                           std::make_unique<KernelOf<Single>>(arguments..., single_run)};
+    if constexpr (Largest > 1) return in_registers<Family, Largest - 1>(size, run, single_run, arguments...);
     return {};
 }
 
-BoundKernel full_gaussian(Index dimension, Index order, double q, int run) {
-    if (auto kernel = in_registers<SmallGaussian, 10>(order ? 0 : dimension, run, q)) return std::move(*kernel);
-    return make<FullGaussian, OneVector>(dimension, order, q, run);
+BoundKernel full_gaussian(Index dimension, Index order, double q, int run, int single_run) {
+    auto kernel = in_registers<SmallGaussian, 10>(order ? 0 : dimension, run, single_run, q);
+    return kernel ? std::move(*kernel) : make<FullGaussian, OneVector>(dimension, order, q, single_run);
 }
 
-BoundKernel diagonal_autoregression(Index dimension, Index order, double q, int run) {
+BoundKernel diagonal_autoregression(Index dimension, Index order, double q, int run, int single_run) {
     // The general loop is as fast for higher orders, and where its three vectors hide the latency of very little work.
     constexpr int kLargest = kRegisters == 32 ? 16 : 12;
-    if (auto kernel = in_registers<ShortAutoregression, kLargest>(dimension * order > 4 ? order : 0, run, dimension, q))
-        return std::move(*kernel);
-    return make<DiagonalAutoregression, ThreeVectors>(dimension, order, q, run);
+    const Index size = dimension * order > 4 ? order : 0;
+    auto kernel = in_registers<ShortAutoregression, kLargest>(size, run, single_run, dimension, q);
+    return kernel ? std::move(*kernel) : make<DiagonalAutoregression, ThreeVectors>(dimension, order, q, single_run);
 }
 
 std::span<const Pair> view(const Dense<Index>& pairs, Index tracks) {

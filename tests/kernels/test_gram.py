@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 import affetto
 from affetto.densities.batch import aligned
 from affetto.kernels.job import PreparedKernel
-from random_densities import FAMILIES, joint_probabilities, random_batch, reference_gram, simplex
+from random_densities import FAMILIES, joint_probabilities, nearly_singular, random_batch, reference_gram, simplex
 
 
 def assert_close(actual, expected):
@@ -88,6 +88,15 @@ def test_the_unit_of_the_frames_does_not_matter(rng, family, unit):
     *weight, mean, covariance = batch.arrays
     scaled = type(batch)(*weight, mean * unit, covariance * unit**2)
     assert_close(affetto.log_gram(scaled), affetto.log_gram(batch))
+
+
+@pytest.mark.parametrize(("family", "dimension", "size"), [("dar", 3, 10), ("dar", 3, 15), ("gaussian-full", 10, 0)])
+def test_kernels_in_registers_give_way_before_their_pivots_leave_the_range(rng, family, dimension, size):
+    batch = nearly_singular(rng, family, 6, dimension, size)
+    expected = reference_gram(batch, batch, normalize=True)
+    for unit in 2.0 ** np.arange(-64, 64, 2):
+        scaled = type(batch).unchecked(batch.mean * unit, batch.arrays[1] * unit**2)
+        assert_allclose(affetto.log_gram(scaled), expected, rtol=1e-6, atol=1e-6)
 
 
 def test_distant_mixtures_do_not_underflow(rng):

@@ -57,8 +57,8 @@ _allowed_cores = cache(allowed_cores)
 
 def _is_from_dask(environment: Mapping[str, str]) -> bool:
     """A local Dask cluster sets these for its workers, in the process that starts it, and never takes them back."""
-    settings = environment.get("OMP_NUM_THREADS"), environment.get("MALLOC_TRIM_THRESHOLD_")
-    return settings == ("1", "65536") and "distributed" in sys.modules
+    settings = map(environment.get, ("OMP_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_"))
+    return "distributed" in sys.modules and tuple(settings) == ("1", "65536")
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,12 +23,10 @@ def gram_block(
 ) -> Array:
     """The log Gram between two aligned batches, or of one with itself. Errors count tracks from `first`."""
     q, steps = settings.q, settings.steps
-    kernel, shift = native_kernel(batches, q, steps), 0.0
-    if settings.precision == "single" and not single.is_quicker(batches, kernel):
-        settings = replace(settings, precision="double")
-    if settings.precision == "single":
+    kernel, shift = native_kernel(batches, q, steps), None
+    if settings.precision == "single" and single.is_quicker(batches, kernel):
         batches, shift = single.in_standard_units(batches, q, steps)
-        kernel = native_kernel(batches, q, steps, single.served_range(batches[0]).run)
+        kernel = native_kernel(batches, q, steps, single_run=single.served_range(batches[0]).run)
     sides = [prepared(batch, kernel, settings, shift, start) for batch, start in zip(batches, first, strict=False)]
     return checked_gram(kernel, sides, settings, may_underflow(batches, q), report)
 
@@ -81,12 +78,15 @@ class PreparedKernel:
 
 
 def prepared(
-    batch: Batch, kernel: "core._Kernel", settings: KernelSettings, shift: float = 0.0, first: int = 0
+    batch: Batch, kernel: "core._Kernel", settings: KernelSettings, shift: float | None = None, first: int = 0
 ) -> "core._Tracks":
-    """Each track's record, what it adds to its log kernels, and in single precision its margin."""
+    """Each track's record, what it adds to its log kernels, and in single precision its margin.
+
+    Single precision is meant if there is a `shift`, from `in_standard_units`.
+    """
     q, rows, gaussian = settings.q, records(batch, settings.q), isinstance(batch, Gaussians | Autoregressions)
     own = np.zeros(len(batch))
-    if gaussian or settings.normalize or settings.precision == "single":
+    if gaussian or settings.normalize or shift is not None:
         own = kernel.diagonal(rows, thread_count(), stop_if_abandoned)
     if gaussian or settings.normalize:
         fault = "its covariance is not positive definite" if gaussian else f"its kernel is out of range at q = {q}"
@@ -94,8 +94,8 @@ def prepared(
     if settings.normalize:
         offset = -own / 2
     else:
-        offset = shift / 2 + (gaussian_offset(batch, own, q) if gaussian else np.zeros(len(batch)))
-    return rows, offset, single.margins(batch, rows, own, q, settings.steps) if settings.precision == "single" else None
+        offset = (shift or 0) / 2 + (gaussian_offset(batch, own, q) if gaussian else np.zeros(len(batch)))
+    return rows, offset, None if shift is None else single.margins(batch, rows, own, q, settings.steps)
 
 
 def _refuse_underflow(values: Array, q: float) -> None:

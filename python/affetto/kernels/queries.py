@@ -20,6 +20,7 @@ from .settings import KernelSettings
 from .tiles import LONGEST_SIDE, SIDE_BYTES, Tile, Tiling
 
 _FEW, _MANY = 100, 500  # tracks
+_FEW_FOR_SINGLE = 80  # up to here, what is kept in double precision beats preparing again in single
 _ROOM = 4  # the free memory that is needed, as a multiple of what is kept
 
 
@@ -39,7 +40,7 @@ def best_tiling(batches: list[Batch], settings: KernelSettings, runtime: Runtime
     """The quickest way to the matrix between aligned batches."""
     few, many = min(batches, key=len), max(batches, key=len)
     is_query = 0 < len(few) <= _FEW and len(many) >= _MANY and runtime.client is None
-    if is_query and settings.precision == "single":
+    if is_query and settings.precision == "single" and len(few) > _FEW_FOR_SINGLE:
         is_query = not single.is_quicker(batches, native_kernel([few], settings.q, settings.steps))
     kept = _keep(many, replace(settings, precision="double")) if is_query else None
     return Tiling(batches, settings, runtime) if kept is None else _Strips(batches, runtime, kept)

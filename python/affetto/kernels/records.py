@@ -29,8 +29,13 @@ _BAND = 4  # rows of transitions that lie together; see markov.hpp
 _NEGLIGIBLE = -300  # the least logarithm that exp_term tells from 0; see hmm.hpp
 
 
-def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: int = 1 << 30) -> "core._Kernel":
-    """The C++ kernel for `batches`, which have one family and shape. `longest_run` caps `safe_run`."""
+def native_kernel(
+    batches: list[Batch], q: float, steps: int = 0, longest_run: int = 1 << 30, single_run: int = 1 << 30
+) -> "core._Kernel":
+    """The C++ kernel for `batches`, which have one family and shape.
+
+    `longest_run` caps `safe_run`, and `single_run` caps it for single precision.
+    """
     batch, sizes = batches[0], batches[0].sizes
     match batch:
         case Histograms():
@@ -40,7 +45,8 @@ def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: i
         case HiddenMarkovModels():
             return core.HiddenMarkovModel(sizes["S"], sizes["V"], steps)
     assert isinstance(batch, Continuous)
-    dimension, order, run = sizes["D"], sizes.get("K", 1) - 1, min(longest_run, *map(safe_run, batches))
+    dimension, order, double_run = sizes["D"], sizes.get("K", 1) - 1, min(longest_run, *map(safe_run, batches))
+    run = min(double_run, single_run)
     match batch:
         case Mixtures(diagonal=True):
             return core.DiagonalMixture(sizes["L"], dimension, q, run)
@@ -50,7 +56,7 @@ def native_kernel(batches: list[Batch], q: float, steps: int = 0, longest_run: i
             return core.GaussianHMM(sizes["S"], dimension, batch.diagonal, steps, q, run)
         case Gaussians(diagonal=True):
             return core.DiagonalGaussian(dimension, q, run)
-    return (core.DiagonalAutoregression if batch.diagonal else core.FullGaussian)(dimension, order, q, run)
+    return (core.DiagonalAutoregression if batch.diagonal else core.FullGaussian)(dimension, order, q, double_run, run)
 
 
 def variances(batch: Continuous) -> Array:

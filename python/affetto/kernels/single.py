@@ -75,7 +75,8 @@ def is_quicker(batches: list[Batch], kernel: "core._Kernel") -> bool:
     tracks = sum(map(len, batches))
     pairs = len(batches[0]) * len(batches[1]) if len(batches) == 2 else tracks**2 // 2
     saved = pairs * (kernel.work - 20) / 100
-    return saved > 3 * (150_000 + tracks * (200 + 4 * kernel.record_size))
+    each_number = 4 if isinstance(batches[0], Continuous) else 1
+    return saved > 3 * (150_000 + tracks * (200 + each_number * kernel.record_size))
 
 
 def in_standard_units(batches: list[Batch], q: float, steps: int) -> tuple[list[Batch], float]:

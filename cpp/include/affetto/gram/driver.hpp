@@ -150,7 +150,7 @@ public:
         for (Index i = tile.top; i < tile.bottom; ++i) {
             double* const row = values + (i - tile.top) * kTileColumns;
             const double offset = a_.offset[a_.order[i]];
-            for (Index c = 0; c < tile.right - tile.left; ++c) row[c] = std::min(row[c] + (offset + offset_[c]), most);
+            for (Index c = 0; c < kTileColumns; ++c) row[c] = std::min(row[c] + (offset + offset_[c]), most);
             b_.scatter(out + a_.order[i] * b_.count, symmetric_ ? std::max(i, tile.left) : tile.left, tile.right,
                        [=](Index j) { return row[j - tile.left]; });
         }
