@@ -5,6 +5,7 @@
 #include "affetto/fits/baum_welch.hpp"
 #include "affetto/fits/gaps.hpp"
 #include "affetto/fits/mixture.hpp"
+#include "affetto/fits/patterns.hpp"
 #include "bindings.hpp"
 
 namespace affetto::bindings {
@@ -157,9 +158,62 @@ py::tuple fit_hmms(const std::vector<Dense<std::int32_t>>& tracks, Index symbols
         });
 }
 
+/// The banks of representations/patterns.py: the columns' centres and units, each bank's dilation, stretches and
+/// whether it is differenced, and the banks' columns, mixes, taps and thresholds.
+using Banks =
+    std::tuple<Dense<double>, Dense<double>, Dense<Index>, Dense<Index>, Dense<float>, Dense<float>, Dense<float>>;
+
+/// The roots of each track's histograms or, given `when` in each, its filters' outputs. A faulty track gets NaN.
+Dense<float> patterns(const std::vector<py::array>& tracks, const Banks& arrays,
+                      const std::optional<Dense<double>>& when, int threads) {
+    const auto& [centre, unit, layout, columns, mix, taps, thresholds] = arrays;
+    require(layout.ndim() == 2 && columns.ndim() == 2, "banks of the wrong shape");
+    const Index dimension = centre.size(), count = layout.shape(0), mixed = columns.shape(1);
+    require(has_shape(unit, {dimension}) && has_shape(layout, {count, 3}) && has_shape(columns, {count, mixed}) &&
+                has_shape(mix, {count, mixed, kQuantisers}) && has_shape(taps, {count, 2, kTaps, kQuantisers}) &&
+                has_shape(thresholds, {count, 2, kQuantisers}),
+            "banks of the wrong shape");
+    const auto within = [](const auto& array, double least, double most) {
+        return std::all_of(array.data(), array.data() + array.size(), [=](auto x) { return x >= least && x <= most; });
+    };
+    require(within(columns, 0, dimension - 1) && within(layout, 0, 1e9), "banks out of range");
+    require(!when || (has_shape(*when, {std::ssize(tracks)}) && within(*when, 0, 1)), "need a share for each track");
+    const std::vector<Frames> frames = view(tracks, dimension);
+    std::vector<Bank> banks;
+    std::vector<Index> starts{0};
+    for (Index b = 0; b < count; ++b) {
+        banks.push_back({layout.at(b, 0), layout.at(b, 1), layout.at(b, 2) != 0, std::span(columns.data(b), mixed),
+                         mix.data(b), taps.data(b), thresholds.data(b)});
+        starts.push_back(starts.back() + (when ? 2 * kQuantisers : banks.back().size()));
+    }
+    Dense<float> result({Index{std::ssize(frames)}, starts.back()});
+    float* const out = result.mutable_data();
+    const double *const centres = centre.data(), *const units = unit.data(),
+                        *const shares = when ? when->data() : nullptr;
+    const Execution execution = interruptible(threads);
+    {
+        const py::gil_scoped_release unlocked;
+        parallel(std::ssize(frames), execution, [&](Tasks& tasks) {
+            Patterns track;
+            for (Index i; tasks.next(i);) {
+                float* const row = out + i * starts.back();
+                if (!track.read(frames[i], centres, units)) {
+                    std::fill_n(row, starts.back(), std::numeric_limits<float>::quiet_NaN());
+                    continue;
+                }
+                for (Index b = 0; b < count && tasks.proceed(); ++b)
+                    shares ? track.outputs(banks[b], shares[i], row + starts[b])
+                           : track.roots(banks[b], row + starts[b]);
+            }
+        });
+    }
+    return result;
+}
+
 }  // namespace
 
 void bind_fits(py::module_& module) {
+    module.def("patterns", &patterns, "tracks"_a, "banks"_a, "when"_a, "threads"_a);
     py::class_<EmOptions>(module, "EmOptions", py::module_local())
         .def(py::init<Index, Index, Index, double, std::uint64_t>());
     module.def("autocovariances", &autocovariances);

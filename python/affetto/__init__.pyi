@@ -51,3 +51,4 @@ from .representations.estimators import VQ as VQ
 from .representations.estimators import Gaussian as Gaussian
 from .representations.estimators import Markov as Markov
 from .representations.estimators import Mean as Mean
+from .representations.multiscale import MultiscalePPK as MultiscalePPK

@@ -51,7 +51,7 @@ class LowRank:
     def __array__(self, *_: object, **__: object) -> Array:
         raise TypeError(
             "a LowRank kernel is not a matrix. PPK gives one above 5000 tracks: for another learner than Affetto's, "
-            "use PPK(n_landmarks=None), or fit a linear model to its .features"
+            'set its output to "features", "kernel" or "distance"'
         )
 
     def __len__(self) -> int:

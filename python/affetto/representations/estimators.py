@@ -48,6 +48,10 @@ class _Representation(ReadsSeries, TransformerMixin, BaseEstimator, auto_wrap_ou
     def transform(self, X: Tracks) -> Batch:
         raise NotImplementedError
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, since densities are no table. A pipeline's `set_output` asks this of every step."""
+        return self
+
     def _learn(self, tracks: list[Array]) -> None:
         self.scale_ = data_scale(tracks)
 
