@@ -100,7 +100,8 @@ class PPK(KernelTransformer):
         """Returns the kernel among the landmarks."""
         if self.shaping not in ("sqrt", None):
             raise ValueError(f'shaping must be "sqrt" or None, not {self.shaping!r}')
-        check_output(self.output or "kernel")
+        if self.output is not None:
+            check_output(self.output)
         if not len(aligned([X])[0]):
             raise ValueError("need at least one track to fit")
         count = (LANDMARKS if len(X) > DENSE_LIMIT else None) if self.n_landmarks == "auto" else self.n_landmarks

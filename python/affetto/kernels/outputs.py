@@ -11,9 +11,10 @@ from sklearn.utils.metaestimators import available_if
 from .._runtime.resources import require_memory
 from .._runtime.threads import parallel_map
 from .._types import Array
-from .nystrom import CHUNK
 
 Output = Literal["kernel", "distance", "features"]
+
+_CHUNK = 256  # rows at a time: few enough to stay in the cache, and to share out among the cores
 
 
 class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -28,8 +29,8 @@ class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Return the output for `count` tracks, which `rows` gives for a slice of them."""
         shape = count, self._n_features_out
         require_memory(8 * count * shape[1], f"a {count:,} × {shape[1]:,} result", 'use output="features"')
-        result, chunks = np.empty(shape), [slice(first, first + CHUNK) for first in range(0, count, CHUNK)]
-        for chunk, part in zip(chunks, parallel_map(rows, chunks, ahead=1), strict=True):
+        result, chunks = np.empty(shape), [slice(first, first + _CHUNK) for first in range(0, count, _CHUNK)]
+        for chunk, part in zip(chunks, parallel_map(rows, chunks, ahead=2), strict=True):
             result[chunk] = part
         return result
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import whole_number
 from .._runtime.resources import require_memory
+from .._runtime.threads import one_blas_thread
 from .._types import Array
 from ..kernels.nystrom import LANDMARKS, draw_landmarks, feature_basis
 from ..kernels.outputs import KernelTransformer, Output, check_output, distances, plain_features
@@ -51,11 +52,13 @@ class MultiscalePPK(ReadsSeries, KernelTransformer):
     n_landmarks: int = LANDMARKS
     random_state: int = 0
 
+    @one_blas_thread()
     def fit(self, X: Iterable[ArrayLike], y: object = None) -> Self:
         """Draw the filters, weigh the histograms, and keep the series that new ones are compared with."""
         self._fit(self._training_tracks(X))
         return self
 
+    @one_blas_thread()
     def fit_transform(self, X: Iterable[ArrayLike], y: object = None) -> Array:
         tracks = self._training_tracks(X)
         kernel = self._fit(tracks)

@@ -1,6 +1,7 @@
 // Histograms of the patterns in a track's lagged frames. representations/patterns.py draws the banks.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -31,7 +32,7 @@ public:
     /// the frames beside them. False if it has an infinity, or a column with no value.
     bool read(const Frames& frames, const double* centre, const double* unit) {
         length_ = frames.length, has_gaps_ = false;
-        values_.resize(length_ * frames.dimension), missing_.resize(values_.size());
+        for (auto* array : {&values_, &differences_, &missing_}) array->resize(length_ * frames.dimension);
         for (Index column = 0; column < frames.dimension; ++column) {
             float *const x = &values_[column * length_], *const missing = &missing_[column * length_];
             Index last = -1;
@@ -43,23 +44,24 @@ public:
                     has_gaps_ = true;
                     continue;
                 }
-                x[t] = static_cast<float>(std::clamp((value - centre[column]) / unit[column], -1e30, 1e30));
+                x[t] = static_cast<float>(std::clamp((value - centre[column]) / unit[column], -1e15, 1e15));
                 for (Index s = last + 1; s < t; ++s)
                     x[s] = last < 0 ? x[t] : x[last] + (x[t] - x[last]) * (s - last) / (t - last);
                 last = t;
             }
             if (last < 0) return false;
             std::fill(x + last + 1, x + length_, x[last]);
+            for (Index t = 0; t < length_; ++t) differences_[column * length_ + t] = x[t] - x[t - (t > 0)];
         }
         return true;
     }
 
-    /// Write the filters' outputs at the share `when` of the track's length: (2, kQuantisers).
+    /// Write the filters' outputs, less their thresholds, at the share `when` of the track's length: (2, kQuantisers).
     void outputs(const Bank& bank, double when, float* out) {
         for (int lane = 0; lane < kQuantisers; lane += Lanes::kSize) {
             const Filters filters(bank, lane);
             const Lanes* const frame = mixed(bank, lane) + static_cast<Index>(when * (length_ - 1));
-            for (int f = 0; f < 2; ++f) store(out + f * kQuantisers + lane, filters.output(f, frame));
+            for (int f = 0; f < 2; ++f) store(out + f * kQuantisers + lane, filters.excess(f, frame) / kGain);
         }
     }
 
@@ -70,13 +72,13 @@ public:
         for (int lane = 0; lane < kQuantisers; lane += Lanes::kSize) {
             count(bank, lane);
             Counts whole;
-            for (const Counts& part : counts_)
-                for (int p = 0; p < kPatterns; ++p) whole.of[p] += part.of[p];
+            for (const Counts& part : counts_) whole += part;
+            const auto overall = whole.shares();
             for (Index s = 0; s < bank.stretches; ++s) {
-                const Lanes own = counts_[s].total(), total = max(where_less(own, 0.5, whole.total(), own), 1e-30);
+                const auto own = counts_[s].shares();
                 for (int p = 0; p < kPatterns; ++p)
                     store(out + (s * kPatterns + p) * kQuantisers + lane,
-                          sqrt(where_less(own, 0.5, whole.of[p], counts_[s].of[p]) / total));
+                          sqrt(where_less(counts_[s].all, 0.5, overall[p], own[p])));
             }
         }
     }
@@ -84,38 +86,50 @@ public:
 private:
     using Lanes = Wide<float>;
 
+    /// Turns an excess over a threshold into a step, once it is clamped: that is quicker than comparing.
+    static constexpr float kGain = 0x1p50;
+
+    /// How many times count at all, and at how many the first filter passes, the second, and both.
     struct Counts {
-        Lanes of[kPatterns] = {0.0, 0.0, 0.0, 0.0};
-        Lanes total() const { return (of[0] + of[1]) + (of[2] + of[3]); }
+        Lanes all = 0.0, first = 0.0, second = 0.0, both = 0.0;
+
+        AFFETTO_INLINE void operator+=(const Counts& more) {
+            all += more.all, first += more.first, second += more.second, both += more.both;
+        }
+        std::array<Lanes, kPatterns> shares() const {
+            const auto share = [&](const Lanes& count) { return max(count, 0.0) / max(all, 1e-30); };
+            return {share(all - first - (second - both)), share(first - both), share(second - both), share(both)};
+        }
     };
 
     struct Filters {
-        Lanes taps[2][kTaps], thresholds[2];
+        Lanes taps[2][kTaps], offsets[2];
         Index dilation;
 
         Filters(const Bank& bank, int lane) : dilation(bank.dilation) {
             for (int f = 0; f < 2; ++f) {
-                for (int k = 0; k < kTaps; ++k) taps[f][k] = load(bank.taps + (f * kTaps + k) * kQuantisers + lane);
-                thresholds[f] = load(bank.thresholds + f * kQuantisers + lane);
+                for (int k = 0; k < kTaps; ++k)
+                    taps[f][k] = load(bank.taps + (f * kTaps + k) * kQuantisers + lane) * kGain;
+                offsets[f] = load(bank.thresholds + f * kQuantisers + lane) * -kGain;
             }
         }
-        AFFETTO_INLINE Lanes output(int f, const Lanes* frame) const {
-            Lanes sum = taps[f][0] * frame[0];
-            AFFETTO_TILE_FOR (int k = 1; k < kTaps; ++k) sum = multiply_add(taps[f][k], frame[k * dilation], sum);
+        AFFETTO_INLINE Lanes excess(int f, const Lanes* frame) const {
+            Lanes sum = offsets[f];
+            AFFETTO_TILE_FOR (int k = 0; k < kTaps; ++k) sum = multiply_add(taps[f][k], frame[k * dilation], sum);
             return sum;
         }
     };
 
     /// Each lane's series, with zeros beyond its ends. The frame around time t starts at the result's entry t.
     const Lanes* mixed(const Bank& bank, int lane) {
-        const Index reach = kTaps / 2 * bank.dilation;
-        series_.resize(std::max<Index>(std::ssize(series_), length_ + 2 * reach));
-        std::fill_n(series_.begin(), length_ + 2 * reach, 0.0);
+        const Index reach = kTaps / 2 * bank.dilation, length = length_;
+        series_.resize(std::max<Index>(std::ssize(series_), length + 2 * reach));
         Lanes* const y = &series_[reach];
+        std::fill_n(y - reach, reach, 0.0), std::fill_n(y + length, reach, 0.0);
         for (Index c = 0; c < std::ssize(bank.columns); ++c) {
             const Lanes share = load(bank.mix + c * kQuantisers + lane);
-            const float* const x = &values_[bank.columns[c] * length_];
-            for (Index t = 0; t < length_; ++t) y[t] += share * (bank.differenced ? x[t] - x[t - (t > 0)] : x[t]);
+            const float* const x = &(bank.differenced ? differences_ : values_)[bank.columns[c] * length];
+            for (Index t = 0; t < length; ++t) y[t] = c ? y[t] + share * x[t] : share * x[t];
         }
         return series_.data();
     }
@@ -123,18 +137,20 @@ private:
     AFFETTO_FLATTEN void count(const Bank& bank, int lane) {
         const Lanes* const series = mixed(bank, lane);
         const Filters filters(bank, lane);
-        for (Index s = 0; s < bank.stretches; ++s) {
-            Counts counts;
-            for (Index t = length_ * s / bank.stretches, end = length_ * (s + 1) / bank.stretches; t < end; ++t) {
-                const Lanes weight = has_gaps_ ? present(bank, lane, t) : 1.0;
-                const Lanes first = where_less(filters.thresholds[0], filters.output(0, series + t), weight, 0.0);
-                const Lanes second = where_less(filters.thresholds[1], filters.output(1, series + t), weight, 0.0);
-                const Lanes both = min(first, second);
-                counts.of[0] += weight - max(first, second), counts.of[1] += first - both;
-                counts.of[2] += second - both, counts.of[3] += both;
+        const auto each_stretch = [&](auto weight_at) {
+            for (Index s = 0; s < bank.stretches; ++s) {
+                Counts counts;
+                for (Index t = length_ * s / bank.stretches, end = length_ * (s + 1) / bank.stretches; t < end; ++t) {
+                    const Lanes weight = weight_at(t);
+                    const auto passes = [&](int f) { return min(max(filters.excess(f, series + t), 0.0), weight); };
+                    const Lanes first = passes(0), second = passes(1);
+                    counts += {weight, first, second, min(first, second)};
+                }
+                counts_[s] = counts;
             }
-            counts_[s] = counts;
-        }
+        };
+        has_gaps_ ? each_stretch([&](Index t) { return present(bank, lane, t); })
+                  : each_stretch([](Index) { return 1.f; });
     }
 
     /// The share of each lane's mix that is not missing at time t.
@@ -149,7 +165,7 @@ private:
 
     Index length_ = 0;
     bool has_gaps_ = false;
-    std::vector<float> values_, missing_;  // (D, T)
+    std::vector<float> values_, differences_, missing_;  // (D, T)
     std::vector<Lanes> series_;
     std::vector<Counts> counts_;
 };
