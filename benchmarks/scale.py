@@ -73,6 +73,11 @@ def train(folder: Path, count: int) -> str:
     )
 
 
+def series(count: int) -> str:
+    noise = np.random.default_rng(0).standard_normal((count, 200))
+    return f"features of {count:,} series: {seconds(lambda: affetto.MultiscalePPK().fit_transform(noise)):.1f} s"
+
+
 def gram(folder: Path, count: int, on_disk: bool, dtype: str) -> str:
     tracks, out = affetto.load_densities(folder / "tracks.npy")[:count], folder / "gram.npy"
     spent = seconds(lambda: affetto.log_gram(tracks, out=out if on_disk else None, dtype=dtype))
@@ -136,6 +141,7 @@ def plan(names: list[str], data: Path, folder: Path) -> Iterator[tuple]:
     jobs = {
         "train": [(train, folder, count) for count in (10_000, 30_000, TRACKS)],
         "disk": [(gram, folder, 30_000, *how) for how in ((False, "float64"), (True, "float64"), (True, "float32"))],
+        "series": [(series, TRACKS)],
         "threads": [(threads, folder)],
         "cluster": [(cluster, folder, data)],
         "costs": [(costs, data)],
@@ -149,7 +155,7 @@ def plan(names: list[str], data: Path, folder: Path) -> Iterator[tuple]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds deam/")
-    parser.add_argument("jobs", nargs="*", help="train, disk, threads, cluster, costs (default: all)")
+    parser.add_argument("jobs", nargs="*", help="train, series, disk, threads, cluster, costs (default: all)")
     parser.add_argument("--folder", type=Path, help="keep the 100,000 densities here between runs")
     options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as temporary:

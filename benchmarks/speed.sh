@@ -16,4 +16,4 @@ run races || echo "a race missed its target"
 run peak
 run single "$data"/deam/excerpts "$data"/quadrants "$data"/soundtracks
 run neighbours "$data"
-run scale "$data" costs train
+run scale "$data" costs train series

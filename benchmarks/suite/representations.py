@@ -43,6 +43,25 @@ class TransformWithGaps(Transform):
         self.tracks = [np.where(rng.random(track.shape) < 0.1, np.nan, track) for track in self.tracks[:2]]
 
 
+class Multiscale:
+    """Raw series to features. Beyond the landmarks the cost is linear."""
+
+    params = (("100 × 200", "100 × 1300 × 20", "100000 × 200"),)
+    param_names = ("shape",)
+    number, repeat, rounds, warmup_time, timeout = 1, (1, 5, 3.0), 1, 0, 300
+
+    def setup(self, shape: str) -> None:
+        if not hasattr(affetto, "MultiscalePPK"):
+            raise NotImplementedError
+        self.series = np.random.default_rng(0).standard_normal([int(size) for size in shape.split(" × ")])
+
+    def time_features(self, shape: str) -> None:
+        affetto.MultiscalePPK().fit_transform(self.series)
+
+    def peakmem_features(self, shape: str) -> None:
+        self.time_features(shape)
+
+
 class Codebook:
     params = ((16, 256),)
     param_names = ("codewords",)

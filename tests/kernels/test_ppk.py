@@ -101,5 +101,5 @@ def test_the_nystrom_form_serves_ratings_and_tells_other_learners_the_way_out(rn
         low_rank.predict(batch[40:], return_std=True), exact.predict(batch[40:], return_std=True), atol=1e-3
     )
     assert exact.predict(batch[:40], return_std=True)[1].min() >= np.sqrt(exact[-1].loss_) / 2
-    with pytest.raises(TypeError, match="n_landmarks=None"):
+    with pytest.raises(TypeError, match="set its output"):
         make_pipeline(affetto.PPK(n_landmarks=9), KernelRidge(kernel="precomputed")).fit(batch[:40], ratings)
