@@ -116,7 +116,7 @@ def mp3(rng, audio):
     elif kind == "footer" and version == 4 and len(frames) > 1:  # TagLib misreads such a tag of under 20 bytes
         body, flags = b"".join(frames), 0x10
     tags = b"" if kind == "none" else id3v2(version, body, flags)
-    if kind == "two" and frames:  # removing takes an empty first tag away, and so brings the second to light
+    if kind == "two":
         tags += id3v2(3, b"".join(id3_frames(rng, 3)))
     has_title = any(frame.startswith((b"TT2", b"TIT2")) for frame in frames)
     is_plain_id3v1 = kind == "none" and tail.startswith(b"TAG") and tail.isascii()

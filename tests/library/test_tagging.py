@@ -426,10 +426,11 @@ def test_removing_brings_back_what_the_fields_of_version_0_2_hid(song):
     audio, ours = path.read_bytes(), [(b"TMOO", b"calm"), (b"TXXX", b"AFFETTO_MOOD\0calm")]
     copies = [(b"TIT2", b"Caf\xe9"), (b"TCON", b"Rock"), (b"COMM", b"engID3v1 Comment\0Ripped")]
     ending = id3v1(b"Caf\xe9", b"Ripped")
-    for added, before in (
-        (frames(*copies, *ours, (b"TXXX", b"AFFETTO_FROM_ID3V1\0yes")), audio + ending),
-        (frames(*ours), frames((b"TMOO", b"wistful")) + audio),
-        (frames(*ours), audio + ape(Title="Kite")),
+    second = frames((b"TMOO", b"wistful")) + audio
+    for tagged, before in (
+        (frames(*copies, *ours, (b"TXXX", b"AFFETTO_FROM_ID3V1\0yes")) + audio + ending, audio + ending),
+        (frames(*ours) + second, frames() + second),
+        (frames(*ours) + audio + ape(Title="Kite"), audio + ape(Title="Kite")),
     ):
-        path.write_bytes(added + before)
+        path.write_bytes(tagged)
         assert (tag(path, None), path.read_bytes() == before) == ({"AFFETTO_MOOD": None, "MOOD": None}, True)

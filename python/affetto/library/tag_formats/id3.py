@@ -111,7 +111,9 @@ class Id3Tag(Tag):
         body = _escape(body) if self._is_escaped_whole else body
         header = bytes([self._version, self._revision, self._flags & ~_EXTENDED]) + _to_syncsafe(len(body))
         tag = b"ID3" + header + body + (b"3DI" + header if self._has_footer else b"")
-        self._splice(0, self._end, tag if body.strip(b"\0") else b"", copy)
+        # An empty tag goes, unless some players would then show a second one.
+        is_needed = body.strip(b"\0") or self._bytes(self._end, 3) == b"ID3"
+        self._splice(0, self._end, tag if is_needed else b"", copy)
 
 
 def _field(raw: bytes, kind: str, data: bytes) -> Field:
