@@ -204,6 +204,25 @@ def test_a_rated_file_that_is_gone_is_counted_and_copies_share_a_rating(on_map, 
     assert on_map(lambda page: page.rate("copy", None), jazz).value["rated"] == []
 
 
+def test_another_encoding_shares_a_rating_even_if_it_comes_later_or_is_on_another_map(on_map, jazz, rock, own):
+    others = {name: place for name, place in scores(jazz).items() if name != "a"}
+    on_map(teach(a=ANGRY), jazz)
+    write(jazz / "a.mp3", affetto.load(jazz / "a.flac"))
+    on_map(teach(), jazz)
+    on_map(teach(x=HAPPY), rock, at="other")
+    assert scores(jazz / "a.mp3", own)["a"] == pytest.approx(ANGRY, abs=1e-3)
+    assert all(scores(jazz, own)[name] != pytest.approx(ANGRY, abs=0.2) for name in others)
+    on_map(teach(a=None), jazz)
+    assert scores(jazz / "a.mp3", own)["a"] == pytest.approx(scores(jazz / "a.mp3")["a"], abs=0.15)
+
+
+def test_a_rated_track_is_music_and_other_noise_is_not(on_map, jazz, command, rng):
+    for name in "drone", "hiss":
+        write(jazz / f"{name}.flac", rng.normal(0, 0.1, 3 * 22050))
+    assert on_map(teach(drone=ANGRY), jazz).value["moods"].count("not music") == 1
+    assert "drone.flac" in command("playlist", jazz, "--mood", "angry", "--no-cache").out
+
+
 def test_every_rated_track_has_a_landmark_before_any_has_two():
     owners = np.repeat(np.arange(50), np.arange(50) % 8 + 1)
     assert owners[_drawn_windows(owners, 50)].tolist() == list(range(50))

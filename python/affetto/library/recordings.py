@@ -65,11 +65,18 @@ class Recordings:
         self._keys.add(track.key)
         return True
 
-    def _rivals(self, row: int) -> list[Track]:
+    def copies(self, row: int) -> list[Track]:
+        """The other encodings of a track's recording, of any rank."""
+        track, rivals = self._tracks[row], self._rivals(row, any_rank=True)
+        return [other for other in rivals if other.key != track.key and self._is_copy(track, [other])]
+
+    def _rivals(self, row: int, any_rank: bool = False) -> list[Track]:
         """The tracks of a higher rank whose scores and style are near enough for a copy."""
         reach = _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE * self._errors[0, row]
-        as_long = self._above(row, self._by_length.near(self._seconds[row], _SAME_SECONDS))
-        close = self._above(row, self._by_score.near(self._scores[0, row], reach))
+        as_long = self._by_length.near(self._seconds[row], _SAME_SECONDS)
+        close = self._by_score.near(self._scores[0, row], reach)
+        if not any_rank:
+            as_long, close = self._above(row, as_long), self._above(row, close)
         rivals = self._within(row, as_long, _SAME_SCORES) + self._within(row, close, _SAME_SCORES_AT_ANY_LENGTH)
         if self._tracks[row].tags.title:
             namesakes = close[self._titles[close] == self._titles[row]]

@@ -85,12 +85,13 @@ def correct(
     """`model` adjusted to `labels`, whose tracks its front end described as `tracks`, beside the `unrated` ones.
 
     Ratings of a known dimension are on the model's scale, and its standard errors stay as they are. A new dimension
-    is learned from its ratings alone.
+    is learned from its ratings alone. A rated track is music, whatever the model's detector says.
     """
     check_ratings(model, labels)
     parts = [tracks, TrackDensities.join(unrated)] if unrated else [tracks]
     frame = Adjustment(model, parts, ANCHORS, n_landmarks, runtime)
-    return frame.adjusted(labels.dimensions, partial(_learn, frame, labels))
+    adjusted = frame.adjusted(labels.dimensions, partial(_learn, frame, labels))
+    return replace(adjusted, detector=model.detector and model.detector.overruled(tracks))
 
 
 def _learn(frame: Adjustment, labels: Ratings, name: str) -> tuple[Head, dict[str, Any]]:

@@ -18,7 +18,7 @@ from ..moods import NOT_MUSIC, mood_words
 from ..views.front_end import FrontEnd, TrackDensities
 from ..views.landmarks import Landmarks
 from ..views.specs import USUAL
-from .detector import Detector
+from .detector import Detector, Overruled
 from .heads import BIPOLAR, Head
 
 _IS_MUSIC = "(is music)"  # 1 or 0: remembered with the scores, and shown only through the mood
@@ -142,7 +142,7 @@ class ScoreModel(Model):
         heads = {str(head["dimension"]): from_content(Head, head) for head in content["heads"]}
         if not heads or not all(head.fits(len(landmarks.terms), len(landmarks)) for head in heads.values()):
             raise ValueError("its dimensions do not fit its landmarks")
-        detector = from_content(Detector | None, content.get("detector"))
+        detector = from_content(Detector | Overruled | None, content.get("detector"))
         if detector and not detector.fits(landmarks.take(np.arange(1)).as_tracks().summaries.shape[1]):
             raise ValueError("its detector of music does not fit its views")
         return ScoreModel(front_end, landmarks, heads, dict(content["about"]), detector=detector)

@@ -14,13 +14,15 @@ import numpy as np
 from filelock import FileLock
 
 from ..._runtime import Runtime
-from ..._types import StrPath
+from ..._types import StrPath, no_progress
 from ...datasets.kinds import Ratings
 from ...files.archive import digest, read_model, write_model
 from ...files.table import Table
 from ...library.analysis import track_densities
 from ...library.catalogue import Catalogue
+from ...library.neighbours import searching
 from ...library.packing import pack, unpack
+from ...library.recordings import Recordings
 from ...library.scanning import scan
 from ...library.tracks import Library, Track
 from ...models.loading import load_score_model, own_model_path
@@ -39,10 +41,14 @@ _KIND = "the ratings of your own model"
 
 
 class Lessons(NamedTuple):
-    """What was learned from: the ratings, and the packed densities of their tracks and of the bystanders."""
+    """What was learned from: the ratings, and the packed densities of their tracks and of the bystanders.
+
+    Other encodings of a rated recording share its rating. `originals` has the rated track's key for each of theirs.
+    """
 
     given: Given
     densities: dict[str, bytes]
+    originals: dict[str, str]
 
 
 class OwnModel:
@@ -56,7 +62,7 @@ class OwnModel:
 
     def learned(self) -> dict[str, Place]:
         """The ratings that the map's scores take account of, by their tracks' keys."""
-        given, densities = self.lessons
+        given, densities, _ = self.lessons
         return {key: place for key, place in places(given, _AXES).items() if self.is_shown and key in densities}
 
     def learn(self, given: Given, library: Library, find: Callable[[set[str]], list[Track]]) -> ScoreModel:
@@ -69,12 +75,14 @@ class OwnModel:
             earlier = self._read()
             given = latest([*earlier.given.items(), *given.items()])
             rated = places(given, _AXES)
+            originals = earlier.originals | self._originals(library, rated)
+            rated = {key: rated[original] for key, original in originals.items() if original in rated} | rated
             keys = {*rated, *_bystanders(library, earlier.densities.keys(), rated)}
             densities = {key: earlier.densities[key] for key in keys & earlier.densities.keys()}
             densities |= self._densities(find(keys - densities.keys()))
             rated = {key: rated[key] for key in sorted(rated.keys() & densities.keys())}
             model = _corrected(self._base, rated, densities) if rated else None
-            self._write(lessons := Lessons(given, densities))
+            self._write(lessons := Lessons(given, densities, originals))
             self.lessons = lessons
             if model is None:
                 return self.go_back()
@@ -97,6 +105,14 @@ class OwnModel:
         scores = {name: np.append(library.table[name], new.table[name])[rows] for name in (*_AXES, "mood")}
         return replace(library, table=Table({**library.table, **scores}))
 
+    def _originals(self, library: Library, rated: dict[str, Place]) -> dict[str, str]:
+        """Copies are told by the bundled model's scores, since a rating parts a track from a copy that came later."""
+        with searching(self._base, self._cache, no_progress) as search:
+            library = search.scan(self._paths) if self.is_shown else library
+            recordings = Recordings(search, library, np.ones(len(library.tracks), bool), None)
+            rows = {track.key: row for row, track in enumerate(library.tracks) if track.key in rated}
+            return {copy.key: key for key, row in rows.items() for copy in recordings.copies(row)}
+
     def _densities(self, tracks: list[Track]) -> dict[str, bytes]:
         with Catalogue(self._cache) as catalogue:
             found = track_densities(self._base.front_end, tracks, catalogue, Runtime())
@@ -106,7 +122,7 @@ class OwnModel:
         def lessons(content: dict[str, Any]) -> Lessons:
             given = {(key, name): Rating(moment, value) for key, name, moment, value in content["ratings"]}
             usable = content["densities"] if content["front_end"] == self._maker else {}
-            return Lessons(given, {key: array.tobytes() for key, array in usable.items()})
+            return Lessons(given, {key: array.tobytes() for key, array in usable.items()}, dict(content["originals"]))
 
         try:
             return read_model(self._file, lessons)
@@ -114,12 +130,13 @@ class OwnModel:
             warnings.warn(f"{error}; to learn from other tables again, press the button on their maps", stacklevel=1)
         except FileNotFoundError:
             pass
-        return Lessons({}, {})
+        return Lessons({}, {}, {})
 
     def _write(self, lessons: Lessons) -> None:
         ratings = [[*rated, *rating] for rated, rating in sorted(lessons.given.items())]
         arrays = {key: np.frombuffer(data, np.uint8) for key, data in sorted(lessons.densities.items())}
-        write_model(self._file, {"kind": _KIND, "ratings": ratings, "front_end": self._maker, "densities": arrays})
+        content = {"ratings": ratings, "originals": sorted(map(list, lessons.originals.items())), "densities": arrays}
+        write_model(self._file, {"kind": _KIND, "front_end": self._maker, **content})
 
 
 def _bystanders(library: Library, earlier: Iterable[str], rated: Iterable[str]) -> list[str]:

@@ -218,6 +218,7 @@ function rate(row, place, isUndo = false) {
 async function learn(goBack) {
   await saving;
   const reply = await post(`${contents.opening}/learn`, { go_back: goBack });
+  if (alike) ({ rows: alike } = await post(`${contents.opening}/like`, { row: alike[0] }));
   Object.assign(contents, reply);
   tracks.setRatings(reply.rated);
   showRatings(reply);
