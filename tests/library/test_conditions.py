@@ -20,7 +20,7 @@ TAGS = [
     Tags("Ode Lark feat. MIRA VOSS", genre="Blues; JAZZ", year=1979, bpm=127.5),
     Tags("Mira Voss & The Kites", genre="Hip-Hop/Rap", year=1980),
     Tags("Kites, The", "Why? [Live]", genre="Acid Jazz, Trap"),
-    Tags("AC/DC", genre="Singer/Songwriter"),
+    Tags("AC/DC", genre="Singer/Songwriter; Forró"),
     Tags(),
 ]
 
@@ -44,6 +44,8 @@ def met(*where, **ranges):
         (["artist=the kites"], [2, 3]),
         (["artist=Ode Lark feat. Mira Voss"], [1]),
         (["artist=ac/dc"], [4]),
+        (["artist=Odé Lark"], [1]),
+        (["genre=forro"], [4]),
         (["genre=jazz", "artist!=Ode Lark"], [0]),
         (["title=why? [l*"], [3]),
     ],
@@ -58,7 +60,7 @@ def test_a_range_leaves_out_tracks_without_the_tag():
 
 
 def test_what_no_track_has_is_answered_with_what_there_is():
-    with pytest.raises(ValueError, match="no track has the genre 'jaz'; the library has Jazz, Blues"):
+    with pytest.raises(ValueError, match="no track has the genre 'jaz'; the library has Jazz; Blues"):
         met("genre=jaz")
     with pytest.raises(ValueError, match="range of year; the library has 1959 to 1980"):
         met(year=(70, 79))
@@ -76,6 +78,7 @@ def test_what_no_track_has_is_answered_with_what_there_is():
         (["--where", "jazz"], "FIELD=TEXT or FIELD!=TEXT"),
         (["--range", "tempo=1..2"], "choose from valence, arousal, duration, year, bpm"),
         (["--range", "year=1990..1980"], "LOW..HIGH, LOW.. or ..HIGH"),
+        (["--range", "tempo=120"], "there is no range of 'tempo'"),
         (["--via", "calm"], "needs both"),
         (["--from", "peckish", "--to", "calm"], "no such file, and an unknown mood; choose from happy"),
         (["--all", "--per-artist", 1], "no limit for each artist"),
@@ -183,6 +186,7 @@ def test_mpd_loads_a_playlist_in_its_order(command, mpd, library, tmp_path):
     )
     server("load", "set")
     assert server("playlist", "--format", "%file%") == names[::-1]
+    assert sorted(affetto.score(output)["path"]) == sorted(str(music.resolve() / name) for name in names)
 
 
 def test_a_track_outside_the_servers_folder_is_refused(music, library, tmp_path):

@@ -100,7 +100,8 @@ def run(options: argparse.Namespace) -> int:
 def _range(text: str) -> tuple[str, tuple[float | None, float | None]]:
     name, _, bounds = text.rpartition("=")
     try:
-        low, high = (float(bound) if bound else None for bound in bounds.split(".."))
+        ends = bounds.split("..") if ".." in bounds or not bounds else [bounds, bounds]
+        low, high = (float(end) if end else None for end in ends)
     except ValueError:
         raise argparse.ArgumentTypeError(
             f'"{text}" is not like arousal=0.2..0.6, bpm=120.. or year=..1979; '

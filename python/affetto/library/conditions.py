@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +22,7 @@ _NUMBERS = ("duration", "year", "bpm")
 _CONDITION = re.compile(r"\s*(\w+)\s*(!?=)(.*)", re.DOTALL)
 _BETWEEN_GENRES = re.compile(r"[,/|\\]")
 _NOT_A_LETTER = re.compile(r"[^\w*]")
+_ACCENT = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")  # in other scripts, such a mark may make another letter
 _MOST_LISTED = 20
 
 
@@ -77,7 +79,7 @@ def _meeting(field: str, sign: str, wanted: list[str], tags: list[str]) -> Array
         matching |= found
     if unknown:
         counts = Counter(part.strip() for tag in tags if tag for part in tag.split(";"))
-        listed = ", ".join(name for name, _ in counts.most_common(_MOST_LISTED)) or "none"
+        listed = "; ".join(name for name, _ in counts.most_common(_MOST_LISTED)) or "none"
         more = f" and {len(counts) - _MOST_LISTED:,} more" if len(counts) > _MOST_LISTED else ""
         problem = f"no track has the {field} {' or '.join(unknown)}; the library has {listed}{more}"
         if sign == "=" and not matching:
@@ -89,8 +91,8 @@ def _meeting(field: str, sign: str, wanted: list[str], tags: list[str]) -> Array
 def _names(field: str, tags: set[str], wanted: list[str]) -> dict[str, set[str]]:
     """For each tag, the keys of the texts that ask for it: all of it, and each artist or genre in it."""
     if field == "artist":
-        artists = artists_by_tag([*tags, *wanted])
-        return {tag: {_key(field, tag), *artists[tag]} for tag in tags}
+        artists = artists_by_tag(map(_plain, [*tags, *wanted]))
+        return {tag: {_key(field, tag), *artists[_plain(tag)]} for tag in tags}
     return {tag: {_key(field, part) for part in (_genres(tag) if field == "genre" else [tag])} for tag in tags}
 
 
@@ -102,10 +104,15 @@ def _genres(tag: str) -> Iterable[str]:
 
 
 def _key(field: str, text: str) -> str:
-    """Without case. An artist also loses the article, and a genre its spaces and punctuation."""
+    """Without case and accents. An artist also loses the article, and a genre its spaces and punctuation."""
+    text = _plain(text)
     if field == "genre":
         return _NOT_A_LETTER.sub("", loose_name(text))
     return "; ".join(sorted(credited(text))) or loose_name(text) if field == "artist" else loose_name(text)
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text))
 
 
 def _matching(key: str, names: dict[str, set[str]]) -> set[str]:

@@ -80,7 +80,7 @@ class Search:
                 if track.key[:LENGTH] in audio and {track.key, track.key[:LENGTH]} & keys:
                     keep[row] &= identity(track.path) not in files
         if not keep.any():
-            wanted = "usable audio" if self.is_music(library).all() else "music"
+            wanted = "other music" if self.is_music(library).any() else "music" if library.tracks else "usable audio"
             raise ValueError("\n".join([f"no {wanted} was found to choose from", *map(str, library.table.skipped)]))
         return library if keep.all() else library.take(np.flatnonzero(keep))
 

@@ -24,6 +24,7 @@ _BREAKS_A_LINE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _LINE_END = re.compile("[\r\n]\n?\ufeff|\r\n?|\ufeff(?=#EXT)")  # files that were joined keep their byte order marks
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _OF_ANOTHER_SYSTEM = re.compile(r"/(?!/)" if os.name == "nt" else r"/?[a-zA-Z]:[\\/]|\\|//")
+_MUSIC_FOLDER = "#AFFETTO-MUSIC-FOLDER:"  # a comment to players
 _TIME = re.compile(r"#EXTVLCOPT:(start|stop)-time=(\d{1,8}(?:\.\d+)?)")  # how VLC plays a part of a file
 
 
@@ -43,9 +44,11 @@ def m3u(tracks: Iterable[Track], relative: bool | StrPath = False, folder: Path 
     """An extended M3U playlist in UTF-8, to be kept in `folder`.
 
     Its paths are absolute, unless they are `relative` to that folder, or `relative` names a server's music folder.
-    A path that one line of UTF-8 cannot hold is written as a file URI.
+    A comment then names it, for `read_playlist`. A path that one line of UTF-8 cannot hold is written as a file URI.
     """
     lines = ["#EXTM3U"]
+    if isinstance(relative, str | os.PathLike):
+        lines.append(_MUSIC_FOLDER + Path(relative).resolve().as_uri())
     for track in tracks:
         seconds = -1 if math.isnan(track.tags.duration) else round(track.tags.duration)
         lines.append(f"#EXTINF:{seconds},{_BREAKS_A_LINE.sub(' ', track.label)}")
@@ -88,15 +91,17 @@ def read_playlist(path: Path, folders: Folders, on_skip: Callable[[AudioError], 
     """The files that a playlist lists, each with its part if only that is played. Other entries go to `on_skip`."""
     entries: list[tuple[Path, Cue | None]] = []
     times: dict[str, float] = {}
-    title = ""
+    title, music = "", path.parent
     for line in map(str.strip, _lines(path)):
         if time := _TIME.fullmatch(line):
             times[time[1]] = float(time[2])
         elif line.startswith("#EXTINF:"):
             title = tag_text(line.partition(",")[2])
+        elif line.startswith(_MUSIC_FOLDER):
+            music = Path(local_name(line.removeprefix(_MUSIC_FOLDER)))
         elif line and not line.startswith("#"):
             try:
-                entries.append((_listed_file(path, line, folders), _cue(times, title) if times else None))
+                entries.append((_listed_file(path, line, music, folders), _cue(times, title) if times else None))
             except AudioError as error:
                 on_skip(error)
             times, title = {}, ""
@@ -125,16 +130,16 @@ def _lines(path: Path) -> list[str]:
     return [uri if ":" in uri else "file:" + quote(unquote(uri)) for uri in uris if uri]
 
 
-def _listed_file(playlist: Path, entry: str, folders: Folders) -> Path:
-    """The file that an entry means, which may be missing."""
+def _listed_file(playlist: Path, entry: str, music: Path, folders: Folders) -> Path:
+    """The file that an entry means, from the playlist's folder or else from that of the `music`. It may be missing."""
     name = local_name(entry)
     if _ADDRESS.match(name):
         raise AudioError(playlist, f"{entry} is an address, and only files are read")
-    if os.path.lexists(path := playlist.parent / name):
+    if os.path.lexists(path := playlist.parent / name) or os.path.lexists(path := music / name):
         return path
     if _OF_ANOTHER_SYSTEM.match(name):
         raise AudioError(playlist, f"{entry} is a path from another system; save the playlist with relative paths")
-    return folders.follow(playlist.parent, name)
+    return folders.follow(music, name)
 
 
 def local_name(entry: str) -> str:
