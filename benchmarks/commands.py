@@ -44,7 +44,8 @@ def measure(*arguments: str) -> tuple[float, float]:
 def main() -> None:
     deam = Path(sys.argv[1], "deam").resolve()
     song = min((deam / "originals").glob("*.mp3"))
-    os.environ |= {"AFFETTO_CACHE": "cache", "PYTHONPATH": str(Path(__file__).resolve().parents[1])}
+    os.environ |= {"AFFETTO_CACHE": "cache", "AFFETTO_DATA": "data"}
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1])
     print("| Command | Time | Peak memory |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         measure("-c", LARGE_LIBRARY)

@@ -21,7 +21,7 @@ mkdir -p wheelhouse
 cp "$work"/dist/*.tar.gz "$work"/repaired/*.whl wheelhouse/
 
 cd "$work"
-export AFFETTO_CACHE="$work/cache"
+export AFFETTO_CACHE="$work/cache" AFFETTO_DATA="$work/data"
 python3 -m venv clean
 clean/bin/pip install repaired/*.whl
 clean/bin/python -c 'import importlib.util; assert importlib.util.find_spec("beetsplug.affetto")'

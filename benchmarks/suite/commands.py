@@ -10,7 +10,7 @@ from affetto.datasets.synthetic import compare, write_music
 
 
 def command(*arguments: str) -> None:
-    environment = os.environ | {"AFFETTO_CACHE": "cache"}
+    environment = os.environ | {"AFFETTO_CACHE": "cache", "AFFETTO_DATA": "data"}
     subprocess.run([sys.executable, "-m", "affetto", *arguments], check=True, capture_output=True, env=environment)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from asv_runner.benchmarks.mark import skip_for_params
 
 import affetto
 from affetto._runtime import LOCAL
@@ -138,6 +139,7 @@ class Songs:
     def time_scan_in_a_new_place(self, suffix: str) -> None:
         self.model.score(self.folder, cache="cache")
 
+    @skip_for_params([("wav",)])  # which cannot be tagged
     def time_tag(self, suffix: str) -> None:
         command("tag", self.folder)
 
