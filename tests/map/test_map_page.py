@@ -201,6 +201,8 @@ def test_one_press_takes_a_dragged_track_out_of_the_next_playlist(page, browser,
 
     browser.find("#like").click()
     page.says("#seed-title", titles[0])
+    browser.find("#learn").click()  # the list follows the new model
+    browser.wait(lambda: "The commands now use your own model" in page.text("#learned"))
     browser.find("#save").click()
     song, *others = [line for line in page.playlist() if line[0] != "#"]
     assert others == [

@@ -7,6 +7,7 @@ import re
 import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -46,7 +47,7 @@ def m3u(tracks: Iterable[Track], relative: bool | StrPath = False, folder: Path 
     Its paths are absolute, unless they are `relative` to that folder, or `relative` names a server's music folder.
     A comment then names it, for `read_playlist`. A path that one line of UTF-8 cannot hold is written as a file URI.
     """
-    lines = ["#EXTM3U"]
+    lines, here = ["#EXTM3U"], cache(os.getcwd)
     if isinstance(relative, str | os.PathLike):
         lines.append(_MUSIC_FOLDER + Path(relative).resolve().as_uri())
     for track in tracks:
@@ -55,12 +56,13 @@ def m3u(tracks: Iterable[Track], relative: bool | StrPath = False, folder: Path 
         if track.cue:
             times = {"start": track.cue.start, "stop": track.cue.end}
             lines += [f"#EXTVLCOPT:{name}-time={time:.3f}" for name, time in times.items() if time is not None]
-        path = track.path.absolute()
+        # For a long list, `Path.absolute` takes most of the time.
+        line = path = os.path.join("" if track.path.is_absolute() else here(), track.path)  # noqa: PTH118
         if isinstance(relative, str | os.PathLike):
-            line = _inside(path, Path(relative))
-        else:
-            line = _relative(path, folder) if relative else str(path)
-        lines.append(path.as_uri() if _BREAKS_A_LINE.search(line) or line != line.strip() else line)
+            line = _inside(Path(path), Path(relative))
+        elif relative:
+            line = _relative(Path(path), folder)
+        lines.append(Path(path).as_uri() if _BREAKS_A_LINE.search(line) or line != line.strip() else line)
     return "\n".join([*lines, ""]).encode()
 
 

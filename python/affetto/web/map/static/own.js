@@ -27,7 +27,7 @@ export class OwnModel {
     if (this.#isBusy) return;
     byId("learn").ariaDisabled = this.#isBusy = true;
     byId("learn").focus();
-    say("learned", goBack ? "Going back…" : "Learning…");
+    say("learned", goBack ? "Going back…" : "Learning… With many thousands of tracks this takes minutes.");
     try {
       const { changed, missing, own } = await learn(goBack);
       const sentences = [
