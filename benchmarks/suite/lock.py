@@ -11,12 +11,11 @@ from .audio import write_noise
 JOBS = {
     "score": "affetto.load_model().score(paths)",
     "curve": "affetto.load_model().curve(paths)",
-    "train": "Corpus(paths, ['combined'])",
+    "train": "from affetto.models.views.corpus import Corpus; Corpus(paths, ['combined'])",
 }
 COPIES = {45: 200, 240: 50}  # of a file of so many seconds
 _SCRIPT = """
 import glob, affetto
-from affetto.models.views.corpus import Corpus
 paths = sorted(glob.glob('{folder}/*'))
 {job}
 """
