@@ -15,6 +15,7 @@ ESTIMATORS = {
     "gmm-diag:8": lambda: affetto.GMM(8, "diag", max_iter=10, tol=0),
     "gmm-full:8": lambda: affetto.GMM(8, "full", max_iter=10, tol=0),
     "gmm-diag:bic": lambda: affetto.GMM("bic", "diag"),
+    "gmm-full:bic": lambda: affetto.GMM("bic", "full"),
     "vq:1024": lambda: affetto.VQ(1024),
     "markov:32": lambda: affetto.Markov(32),
     "hmm:16, 8 states": lambda: affetto.HMM(16, 8, max_iter=10, tol=0),
@@ -63,7 +64,7 @@ class Multiscale:
 
 
 class Codebook:
-    params = ((16, 256),)
+    params = ((16, 256, 1024),)
     param_names = ("codewords",)
 
     def setup(self, size: int) -> None:

@@ -8,13 +8,14 @@ from .._checks import whole_number
 from .._runtime.threads import parallel_map
 from .._types import Array
 from .frames import require_squarable, require_values
+from .kmeans import best_columns, kmeans
 
 MAX_CODEWORDS = 16_384
 SAMPLE_FRAMES = 100_000
 MISSING = -1
 """The code of a frame whose values are all missing."""
 
-_BLOCK = 2048  # frames that are searched for new symbols at a time
+_BLOCK = 2048  # frames that are searched for new symbols at a time, and that give the median
 
 
 def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes: Array | float = 1.0) -> Array:
@@ -23,9 +24,6 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes
     Distances are measured with each column divided by its entry in `sizes`. If there are no more distinct frames than
     codewords, they are the codewords, in order, and the last is repeated to fill the codebook.
     """
-    from sklearn.cluster import MiniBatchKMeans
-    from threadpoolctl import threadpool_limits
-
     n_codewords = whole_number(n_codewords, "n_codewords", most=MAX_CODEWORDS)
     tracks = _whole_frames(tracks)
     lengths = np.array([len(track) for track in tracks], int)
@@ -35,15 +33,13 @@ def fit_codebook(tracks: Sequence[Array], n_codewords: int, seed: int = 0, sizes
     if symbols is not None:
         require_squarable(np.abs(symbols).max(axis=0))
         return np.pad(symbols, [(0, n_codewords - len(symbols)), (0, 0)], mode="edge")
-    ends = lengths.cumsum()
-    chosen = np.sort(np.random.default_rng(seed).choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False))
+    ends, rng = lengths.cumsum(), np.random.default_rng(seed)
+    chosen = np.sort(rng.choice(ends[-1], min(ends[-1], SAMPLE_FRAMES), replace=False))
     parts = zip(tracks, np.split(chosen, chosen.searchsorted(ends[:-1])), ends - lengths, strict=True)
     sample = np.concatenate([track[rows - first] for track, rows, first in parts], dtype=float)
     require_squarable(np.abs(sample).max(axis=0))
-    centre = np.median(sample, axis=0)  # k-means loses the distances under a large offset
-    kmeans = MiniBatchKMeans(n_codewords, batch_size=2048, n_init=1, compute_labels=False, random_state=seed)
-    with threadpool_limits(1, "openmp"):  # its sums, and so where it stops, depend on the thread count
-        return kmeans.fit((sample - centre) / sizes).cluster_centers_ * sizes + centre
+    centre = np.median(sample[:: 1 + len(sample) // _BLOCK], axis=0)  # k-means loses the distances under a large offset
+    return kmeans((sample - centre) / sizes, n_codewords, rng) * sizes + centre
 
 
 def _whole_frames(tracks: Sequence[Array]) -> Sequence[Array]:
@@ -89,22 +85,17 @@ def encode(tracks: Sequence[Array], codebook: Array, sizes: Array | float = 1.0)
     centre = np.median(codebook, axis=0)
     words = (codebook - centre) / sizes
     affine = np.column_stack([words / sizes, -0.5 * (words**2).sum(1)]).T.copy()
-    chunk = 1 + (1 << 15) // len(codebook)  # so that the products stay in cache
-
-    def best(frames: Array, weights: Array) -> Array:
-        parts = [(frames[t : t + chunk] @ weights).argmax(1) for t in range(0, len(frames), chunk)]
-        return np.concatenate(parts, dtype=np.int32)
 
     def nearest(index: int) -> Array:
         track = tracks[index]
         if np.isfinite(track).all():
             frames = np.ones((len(track), len(affine)))
             np.subtract(track, centre, out=frames[:, :-1])
-            return best(frames, affine)
+            return best_columns(frames, affine)
         require_values(track, index)
         present = ~np.isnan(track)
         frames = np.hstack([np.where(present, track - centre, 0), present])
-        codes = best(frames, np.vstack([affine[:-1], -0.5 * words.T**2]))
+        codes = best_columns(frames, np.vstack([affine[:-1], -0.5 * words.T**2]))
         codes[~present.any(axis=1)] = MISSING
         return codes
 
