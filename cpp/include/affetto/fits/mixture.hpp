@@ -3,6 +3,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
+#include <utility>
 #include <vector>
 
 #include "affetto/fits/em.hpp"
@@ -34,9 +35,11 @@ public:
           diagonal_(diagonal),
           centre_(Eigen::Map<const Eigen::VectorXd>(centre, dimension_)),
           root_floor_(Eigen::Map<const Eigen::VectorXd>(floor, dimension_).cwiseSqrt()),
-          x_(vectors_ * dimension_, 0.0),
+          x_(vectors_ * (1 + dimension_), 0.0),
           present_(vectors_, 0.0),
-          block_(kBlock * terms_) {
+          factors_(terms_) {
+        for (Index j = 0; j <= dimension_; ++j) factors_[j] = {0, j};
+        each_product([&](Index term, Index i, Index j) { factors_[term] = {1 + i, 1 + j}; });
         std::vector<double> frame(dimension_);
         for (Index t = 0; t < length_; ++t) {
             frames.centre(t, 1, centre, frame.data(), 0);
@@ -47,6 +50,8 @@ public:
         Vector sum = 0.0;
         for (const Vector& x : x_) sum += x;
         if (std::isnan(sum.total())) find_missing();
+        for (const Vector& x : x_) spread_ += (x * x).total();
+        for (Index v = 0; v < vectors_; ++v) x_[v * (1 + dimension_)] = 1.0;
     }
 
     Index length() const { return length_; }
@@ -56,9 +61,7 @@ public:
     Model initial(Index size, Random& random) {
         constexpr int kIterations = 3;
         Model model = seeds(size, random);
-        double spread = kTiny;
-        for (const Vector& x : x_) spread += (x * x).total();
-        const double sharpness = 1e8 * static_cast<double>(length_) / (spread + root_floor_.squaredNorm());
+        const double sharpness = 1e8 * static_cast<double>(length_) / (spread_ + root_floor_.squaredNorm());
         for (int iteration = 1; iteration <= kIterations; ++iteration) {
             natural_.resize(1 + dimension_, size);
             for (Index l = 0; l < size; ++l) {
@@ -87,9 +90,8 @@ public:
                 natural.segment(1, d) = mean.cwiseQuotient(component.covariance.col(0));
                 natural.tail(d) = -0.5 * component.covariance.col(0).cwiseInverse();
             } else {
-                const Eigen::LLT<Eigen::MatrixXd> cholesky(component.covariance);
-                const Eigen::MatrixXd precision = cholesky.solve(Eigen::MatrixXd::Identity(d, d));
-                log_determinant = 2 * cholesky.matrixLLT().diagonal().array().log().sum();
+                Eigen::MatrixXd precision = component.covariance;
+                log_determinant = invert(precision);
                 natural.segment(1, d) = precision * mean;
                 each_product(
                     [&](Index term, Index i, Index j) { natural(term) = (i == j ? -0.5 : -1) * precision(i, j); });
@@ -124,14 +126,36 @@ public:
     }
 
 private:
-    static constexpr Index kBlock = 24;  // vectors of frames whose terms are held at once
+    static constexpr Index kBlock = 24;  // vectors of frames that stay in the first cache for both products
 
     struct Partial {
         Index time;
         std::vector<Index> missing;  // columns, rising
     };
 
-    double& value(Index t, Index j) { return x_[t / kPacketSize * dimension_ + j].data()[t % kPacketSize]; }
+    Vector& lanes(Index v, Index j) { return x_[v * (1 + dimension_) + 1 + j]; }
+    double& value(Index t, Index j) { return lanes(t / kPacketSize, j).data()[t % kPacketSize]; }
+
+    /// Invert a positive definite matrix in place, by Gauss-Jordan steps. Returns the log of its old determinant.
+    static double invert(Eigen::MatrixXd& matrix) {
+        const Index d = matrix.rows(), height = vectors_for(d);
+        std::vector<Vector> columns(d * height, 0.0);
+        const auto column = [&](Index j) { return &columns[j * height]; };
+        for (Index j = 0; j < d; ++j) std::copy_n(&matrix(0, j), d, column(j)->data());
+        std::vector<double> row(d);
+        std::vector<Vector> step(height);
+        double log_determinant = 0;
+        for (Index k = 0; k < d; ++k) {
+            for (Index j = 0; j < d; ++j) row[j] = std::exchange(column(j)->data()[k], 0);
+            column(k)->data()[k] = -1;
+            for (Index v = 0; v < height; ++v) step[v] = std::exchange(column(k)[v], 0.0) * (1 / row[k]);
+            log_determinant += std::log(std::exchange(row[k], 1));
+            for (Index j = 0; j < d; ++j)
+                for (Index v = 0; v < height; ++v) column(j)[v] -= step[v] * row[j];
+        }
+        for (Index j = 0; j < d; ++j) std::copy_n(column(j)->data(), d, &matrix(0, j));
+        return log_determinant;
+    }
 
     /// Call `body(term, i, j)` for each product x_i x_j among the terms.
     template <class Body>
@@ -175,7 +199,7 @@ private:
     /// In the missing values u, a component's log density is c + bᵀu − uᵀAu / 2: a Gaussian at A⁻¹b, of covariance A⁻¹.
     double accumulate_partial(const Partial& frame) {
         const Index d = dimension_, size = natural_.cols(), m = std::ssize(frame.missing);
-        Eigen::MatrixXd terms(terms_, size), precision(m, m), covariance(m, m);
+        Eigen::MatrixXd terms(terms_, size), covariance(m, m);
         Eigen::VectorXd x(d), slope(m), mean(m), share(size);
         for (Index l = 0; l < size; ++l) {
             const auto entry = [&](Index i, Index j) {
@@ -186,17 +210,15 @@ private:
             for (Index a = 0; a < m; ++a) {
                 slope(a) = natural_(1 + frame.missing[a], l);
                 for (Index j = 0; j < d; ++j) slope(a) -= entry(frame.missing[a], j) * x(j);
-                for (Index b = 0; b < m; ++b) precision(a, b) = entry(frame.missing[a], frame.missing[b]);
+                for (Index b = 0; b < m; ++b) covariance(a, b) = entry(frame.missing[a], frame.missing[b]);
             }
-            const Eigen::LLT<Eigen::MatrixXd> cholesky(precision);
-            covariance = cholesky.solve(Eigen::MatrixXd::Identity(m, m));
+            const double log_determinant = invert(covariance);  // it held A
             mean.noalias() = covariance * slope;
             for (Index a = 0; a < m; ++a) x(frame.missing[a]) = mean(a);
             terms(0, l) = 1;
             terms.col(l).segment(1, d) = x;
             each_product([&](Index term, Index i, Index j) { terms(term, l) = x(i) * x(j); });
-            share(l) = natural_.col(l).dot(terms.col(l)) + 0.5 * m * std::log(2 * std::numbers::pi) -
-                       cholesky.matrixLLT().diagonal().array().log().sum();
+            share(l) = natural_.col(l).dot(terms.col(l)) + 0.5 * (m * std::log(2 * std::numbers::pi) - log_determinant);
             for (Index a = 0; a < m; ++a)
                 for (Index b = diagonal_ ? a : 0; b <= a; ++b)
                     terms(product_term(frame.missing[a], frame.missing[b]), l) += covariance(a, b);
@@ -211,20 +233,18 @@ private:
     /// Weigh the `chosen` frames by the softmax of `natural_`ᵀ terms, and sum their first `count` terms into
     /// `statistics_`. Returns the log likelihood.
     double accumulate(Index count, const std::vector<Vector>& chosen) {
-        const Index size = natural_.cols(), used = natural_.rows(), d = dimension_;
+        const Index size = natural_.cols(), used = natural_.rows(), width = 1 + dimension_;
         std::vector<Vector> share(size * kBlock), sums(size * count, 0.0);
         Vector log_likelihood = 0.0;
         for (Index begin = 0; begin < vectors_; begin += kBlock) {
             const Index held = std::min(kBlock, vectors_ - begin);
-            for (Index t = 0; t < held; ++t) {
-                const Vector* x = &x_[(begin + t) * d];
-                Vector* terms = &block_[t * count];
-                terms[0] = 1.0;
-                std::copy_n(x, d, terms + 1);
-                if (count > 1 + d) each_product([=](Index term, Index i, Index j) { terms[term] = x[i] * x[j]; });
-            }
-            multiply(size, used, held, Strided(natural_.data(), used), Strided(block_.data(), 1, count),
-                     [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
+            // Multiplying a term out each time is quicker than fetching it from a table too large for that cache.
+            const auto term = [x = &x_[begin * width], factors = factors_.data(), width](Index t, Index k) {
+                return x[t * width + factors[k].first] * x[t * width + factors[k].second];
+            };
+            multiply(
+                size, used, held, Strided(natural_.data(), used), [=](Index k, Index t) { return term(t, k); },
+                [out = share.data(), size](Index l, Index t, Vector v) { out[t * size + l] = v; });
             for (Index t = 0; t < held; ++t) {
                 Vector *const r = &share[t * size], peak = r[0], sum = 0.0;
                 for (Index l = 1; l < size; ++l) peak = max(peak, r[l]);
@@ -233,11 +253,12 @@ private:
                 for (Index l = 0; l < size; ++l) r[l] *= scale;
                 log_likelihood += chosen[begin + t] * (peak + log(sum));
             }
-            multiply(size, held, count, Strided(share.data(), 1, size), Strided(block_.data(), count),
-                     [out = sums.data(), count](Index l, Index term, Vector v) { out[l * count + term] += v; });
+            multiply(size, held, count, Strided(share.data(), 1, size), term,
+                     [out = sums.data(), size](Index l, Index k, Vector v) { out[k * size + l] += v; });
         }
         statistics_.resize(count, size);
-        for (Index e = 0; e < size * count; ++e) statistics_.data()[e] = sums[e].total();
+        for (Index k = 0; k < count; ++k)
+            for (Index l = 0; l < size; ++l) statistics_(k, l) = sums[k * size + l].total();
         return log_likelihood.total();
     }
 
@@ -260,7 +281,7 @@ private:
                 for (Index v = 0; v < vectors_; ++v) {
                     Vector distance = 0.0;
                     for (Index j = 0; j < dimension_; ++j) {
-                        const Vector difference = x_[v * dimension_ + j] - frame(j);
+                        const Vector difference = lanes(v, j) - frame(j);
                         distance += difference * difference;
                     }
                     sum += trial[v] = min(nearest[v], distance * present_[v]);
@@ -293,13 +314,14 @@ private:
 
     Index length_, dimension_, vectors_, terms_;
     bool diagonal_;
+    double spread_ = kTiny;  // the sum of the centred values' squares
     Eigen::VectorXd centre_, root_floor_;
-    std::vector<Vector> x_;        // centred frames, one in each lane
+    std::vector<Vector> x_;        // a 1 and a centred frame, in each lane
     std::vector<Vector> present_;  // 1 for a frame, 0 for a spare lane
     std::vector<Vector> whole_;    // as `present_`, but 0 for a frame with a missing value
     std::vector<Partial> partial_;
-    std::vector<Vector> block_;
-    Eigen::MatrixXd natural_, statistics_;  // a column for each component, a row for each term
+    std::vector<std::pair<Index, Index>> factors_;  // each term is the product of these two columns of `x_`
+    Eigen::MatrixXd natural_, statistics_;          // a column for each component, a row for each term
 };
 
 }  // namespace affetto
