@@ -73,3 +73,26 @@ class Commands:
 
     def peakmem_train(self) -> None:
         affetto.train("music", "pairs.csv")
+
+
+class Studies:
+    """The paper's table at the paper's size, and the default model on few tracks and on many."""
+
+    timeout = 240
+    number, repeat, rounds, warmup_time = 1, 3, 1, 0
+
+    def setup_cache(self) -> None:
+        compare(write_music("few", 20, seconds=15), 190).write("few.csv")
+        compare(write_music("many", 800, seconds=3), 4000).write("many.csv")
+
+    def time_papers_table(self) -> None:
+        command("evaluate", "few", "few.csv", "--representation", "all+raw", "--protocol", "leave-one-excerpt-out")
+
+    def time_train_on_few(self) -> None:
+        command("train", "few", "few.csv", "-o", "out.affetto")
+
+    def time_train_on_many(self) -> None:
+        command("train", "many", "many.csv", "-o", "out.affetto")
+
+    def time_evaluate_on_many(self) -> None:
+        command("evaluate", "many", "many.csv")

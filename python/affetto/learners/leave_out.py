@@ -27,6 +27,7 @@ from .pairs import check_comparisons, check_kernel, curvature, incidence, win_ch
 
 _BLOCK_FOLDS = 64
 _BLOCK_VALUES = 2**21
+_LEAST_VALUES = 2**17  # a smaller block spends its time in Python
 _ITERATIONS = 40
 _TOLERANCE = 1e-6
 # Rounding errors grow with the posterior variance: these are the largest that each precision can take.
@@ -132,7 +133,7 @@ class _FullFit:
         waiting, blocks = np.argsort(-self.degree, kind="stable")[: np.count_nonzero(self.degree)], []
         while len(waiting):
             per_fold = max(len(self.pairs), self.degree[waiting[0]] ** 2)
-            size = np.clip(_BLOCK_VALUES // per_fold, 1, _BLOCK_FOLDS)
+            size = np.clip(_BLOCK_VALUES // per_fold, 1, max(_BLOCK_FOLDS, _LEAST_VALUES // per_fold))
             blocks.append(waiting[:size])
             waiting = waiting[size:]
         return blocks

@@ -20,6 +20,8 @@ TOLERANCE = 0.1
 
 JITTER = 1e-3
 
+_BLOCK = 192  # rows that stay in cache while they are copied
+
 
 def kernel_weights(
     kernels: Sequence[Array],
@@ -57,11 +59,13 @@ def kernel_weights(
         return np.full(len(kernels), 1 / len(kernels))
 
     parts = np.zeros((len(kernels) + (1 if groups is None else 2), len(rows), len(rows)), np.float32)
-    for part, kernel in zip(parts, kernels, strict=False):
-        part[:] = kernel if len(rows) == count else np.asarray(kernel)[rows].take(rows, axis=1)
-    sizes = np.einsum("vii->v", parts[: len(kernels)]) / len(rows)
+    sizes = np.array([np.asarray(kernel).diagonal()[rows].mean(dtype=float) for kernel in kernels])
     sizes[sizes <= 0] = 1
-    parts[: len(kernels)] /= sizes[:, None, None]
+    for part, kernel, size in zip(parts, map(np.asarray, kernels), sizes.tolist(), strict=False):
+        for first in range(0, len(rows), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            among = kernel[block] if len(rows) == count else kernel[rows[block]].take(rows, axis=1, mode="clip")
+            np.multiply(among, 1 / size, out=part[block])
     np.fill_diagonal(parts[len(kernels)], precision[rows].mean() / precision[rows])
     if groups is not None:
         labels = np.asarray(groups)[rows]

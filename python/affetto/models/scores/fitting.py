@@ -1,10 +1,13 @@
 """Learning a score model from described tracks and their comparisons or ratings, from one source or several."""
 
 import warnings
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from ..._runtime import LOCAL, Runtime
+from ..._runtime.threads import parallel_map, thread_count
 from ..._types import Array
 from ...datasets.kinds import Comparisons, Ratings
 from ...datasets.sources import Sources
@@ -45,29 +48,40 @@ def fit_score_model(
             warnings.warn(f'the labels put no track above another in "{name}", so all will score alike', stacklevel=2)
 
     kernels = LandmarkKernels(tracks, recipe, n_landmarks, runtime)
-    heads, about = {}, {}
-    for name, learned in learn(kernels, dimensions, runtime):
-        weights = {kernel: float(w) for kernel, w in zip(kernels.names, learned.weights, strict=True) if w}
-        about[name] = {"kernels": weights, "held_out_loss": learned.loss}
-        own, basis = dimensions[name], kernels.basis(learned.weights)
-        if isinstance(own, ComparisonLabels):
-            posterior = kglm_posterior(LowRank.of(learned.kernel).features, own.pairs, own.weight, learned.tuned)
-            heads[name] = Head.from_posterior(LOG_ODDS, learned.weights, basis, posterior)
-            about[name]["gamma"] = learned.tuned
-        else:
-            _, fit = learned.tuned
-            heads[name] = Head.from_posterior(_scale(labels, name), learned.weights, basis, fit)
-            # With few landmarks, the noise and the prior would both count what the features miss, so the error of the
-            # tracks that are not landmarks sets the variance.
-            if kernels.judged is not None:
-                heads[name] = heads[name].calibrated(kernels.outside_rows(learned.weights), fit.loss)
+    heads: dict[str, Head] = {}
+    about: dict[str, dict[str, Any]] = {name: {} for name in dimensions}
+
+    def fit_heads(names: Iterable[str], runtime: Runtime = LOCAL) -> None:
+        for name, learned in learn(kernels, {name: dimensions[name] for name in names}, runtime):
+            weights = {kernel: float(w) for kernel, w in zip(kernels.names, learned.weights, strict=True) if w}
+            about[name] = {"kernels": weights, "held_out_loss": learned.loss}
+            own, basis = dimensions[name], kernels.basis(learned.weights)
+            if isinstance(own, ComparisonLabels):
+                posterior = kglm_posterior(LowRank.of(learned.kernel).features, own.pairs, own.weight, learned.tuned)
+                heads[name] = Head.from_posterior(LOG_ODDS, learned.weights, basis, posterior)
+                about[name]["gamma"] = learned.tuned
+            else:
+                _, fit = learned.tuned
+                heads[name] = Head.from_posterior(_scale(labels, name), learned.weights, basis, fit)
+                # With few landmarks, the noise and the prior would both count what the features miss, so the error of
+                # the tracks that are not landmarks sets the variance.
+                if kernels.judged is not None:
+                    heads[name] = heads[name].calibrated(kernels.outside_rows(learned.weights), fit.loss)
+
+    # Dimensions that weigh their own kernels share no work, and BLAS gains less from a few cores than they do.
+    if kernels.combine and kernels.is_whole and len(dimensions) >= max(2, thread_count() / 2):
+        runtime.progress("learning", 0, len(dimensions))
+        for done, _ in enumerate(parallel_map(fit_heads, [[name] for name in dimensions]), 1):
+            runtime.progress("learning", done, len(dimensions))
+    else:
+        fit_heads(dimensions, runtime)
 
     used = np.any([head.used for head in heads.values()], axis=0)
     landmarks = kernels.landmarks.only(used)
     return ScoreModel(
         front_end.only(landmarks.densities),
         landmarks,
-        {name: head.only(used) for name, head in heads.items()},
+        {name: heads[name].only(used) for name in dimensions},
         {"tracks": len(tracks), "dimensions": about},
     )
 

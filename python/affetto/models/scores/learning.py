@@ -29,7 +29,8 @@ class KernelSet(Protocol):
     def judged(self) -> Array | None:
         """A mask of the tracks whose held-out errors count, or None for all."""
 
-    def sample(self) -> tuple[list[Array], Array]: ...
+    def sample(self) -> tuple[list[Array], Array]:
+        """Each kernel among S windows, and the (S,) track of each window, or −1 for one that must not be used."""
 
     def kernel(self, weights: Array) -> Kernel: ...
 
@@ -145,10 +146,12 @@ def _weights(
 ) -> Iterator[tuple[str, Array]]:
     """Each dimension's kernel weights, from the sampled windows, each of which stands for its track."""
     parts, owner = kernels.sample()
+    used = owner >= 0
     for done, (name, own) in enumerate(labels.items()):
         runtime.progress("kernel weights", done, len(labels))
-        (values, precision), groups = own.as_ratings(), _if_shared(own.groups[owner])
-        yield name, kernel_weights(parts, values=values[owner], weight=precision[owner], groups=groups)
+        values, precision = own.as_ratings()
+        groups = None if _if_shared(own.groups[owner[used]]) is None else own.groups[owner]
+        yield name, kernel_weights(parts, values=values[owner], weight=precision[owner] * used, groups=groups)
 
 
 def _if_shared(groups: Array) -> Array | None:

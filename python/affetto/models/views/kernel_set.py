@@ -6,18 +6,23 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy import linalg
 
 from ..._runtime import LOCAL, Runtime
 from ..._runtime.resources import require_memory
+from ..._runtime.threads import fork_safe_lock, parallel_map
 from ..._types import Array
 from ...kernels.gram import log_gram
 from ...kernels.lowrank import Kernel, LowRank
 from ...kernels.nystrom import CHUNK, feature_basis, landmark_order, nystrom_features
-from ...kernels.shaping import clip_spectrum, distance_scale, shape
+from ...kernels.settings import KernelSettings
+from ...kernels.shaping import distance_scale, shape
 from .front_end import TrackDensities
-from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_saved, landmark_count
+from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_saved, landmark_count, mean_log_gram
 from .recipe import KernelRecipe
-from .specs import unusual
+from .specs import View, unusual
+
+_repairing = fork_safe_lock()
 
 
 class LandmarkKernels:
@@ -51,22 +56,28 @@ class LandmarkKernels:
         self._for_folds = folds is not None
         self._dtype = np.float32 if folds or len(order) < total else np.float64
         # Each track's kernel rows against the sampled windows `_columns`, where they are worth keeping.
-        self._rows: list[Array] = []
+        self._rows: Array | None = None
         self._columns = np.arange(len(order))
         if len(order) == total:
-            self._rows = [tracks.track_means(kernel) for kernel in self._kernels]
+            is_single = total == len(tracks)
+            self._rows = self._kernels if is_single else np.array([tracks.track_means(K) for K in self._kernels])
         elif folds is not None:
             self._columns = np.sort(self._drawn[: len(order) // 2])
             size = 8 * len(self.names) * len(tracks) * len(self._columns)
             require_memory(size, f"evaluating on {len(tracks):,} tracks", "use fewer tracks, or one representation")
             chunks = self._mean_rows(self._windows.take(self._columns), np.eye(len(self.names)))
-            self._rows = list(np.concatenate(list(chunks), axis=1))
+            self._rows = np.concatenate(list(chunks), axis=1)
         self._draw(np.ones(len(tracks), bool))
 
     @property
     def diagonal(self) -> Array:
         """(N,): the least kernel that a track can have with itself, since each of its windows has 1."""
         return 1 / self._tracks.counts
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every window's kernels are at hand, so that learning computes no more of them."""
+        return self._rows is not None
 
     def __len__(self) -> int:
         return len(self._tracks)
@@ -92,14 +103,22 @@ class LandmarkKernels:
         return self._windows.take(self._chosen)
 
     def sample(self) -> tuple[list[Array], Array]:
-        """Each kernel among the S sampled windows, positive semi-definite, and the (S,) track of each window."""
+        """Each kernel among S windows, and the (S,) track of each window, or −1 for one outside the sample.
+
+        Within the sample the kernels are positive semi-definite.
+        """
         key = self._sampled.tobytes(), None
-        parts = [_among(kernel, self._sampled) for kernel in self._kernels]
-        if key not in self._cache:
-            self._cache[key] = [clip_spectrum(parts[v]) for v in self._indefinite]
-        for v, clipped in zip(self._indefinite, self._cache[key], strict=True):
-            parts[v] = clipped
-        return parts, self._owner[self._sampled]
+        with _repairing:  # the dimensions ask at once, and need the same
+            if key not in self._cache:
+                self._cache[key] = [negative_part(_among(self._kernels[v], self._sampled)) for v in self._indefinite]
+        parts, owner = list(self._kernels), np.full(len(self._owner), -1)
+        owner[self._sampled] = self._owner[self._sampled]
+        for v, factor in zip(self._indefinite, self._cache[key], strict=True):
+            if factor.size:
+                padded = np.zeros((len(owner), factor.shape[1]), factor.dtype)
+                padded[self._sampled] = factor
+                parts[v] = parts[v] + padded @ padded.T
+        return parts, owner
 
     def basis(self, weights: Array) -> Array:
         """The (L, R) basis of the features, for the sum of the kernels with the (V,) `weights`."""
@@ -111,15 +130,15 @@ class LandmarkKernels:
 
     def kernel(self, weights: Array) -> Kernel:
         """That sum among all tracks. A track's features are the mean over its windows."""
+        if self._rows is None:
+            chunks = self._mean_rows(self.landmarks.only(weights > 0), weights[None, weights > 0])
+            return LowRank(nystrom_features((rows for (rows,) in chunks), len(self), self.basis(weights)))
+        rows = _sum(self._rows, weights)
         if self._for_folds and self._exact and not weights[self._indefinite].any():
             # The features would only give this matrix back, and a fold needs no more.
-            return self._tracks.track_means(_sum(self._rows, weights).T.astype(float, order="C"))
-        basis = self.basis(weights)
-        if self._rows:
-            rows = _sum(self._rows, weights).take(self._columns.searchsorted(self._chosen), axis=1)
-            return LowRank(nystrom_features([rows.astype(self._dtype, copy=False)], len(self), basis, self._dtype))
-        chunks = self._mean_rows(self.landmarks.only(weights > 0), weights[None, weights > 0])
-        return LowRank(nystrom_features((rows for (rows,) in chunks), len(self), basis))
+            return self._tracks.track_means(rows.T.astype(float, order="C"))
+        rows = rows.take(self._columns.searchsorted(self._chosen), axis=1).astype(self._dtype, copy=False)
+        return LowRank(nystrom_features([rows], len(self), self.basis(weights), self._dtype))
 
     def outside_rows(self, weights: Array) -> Array:
         """The (S − L, L) kernel rows of the sampled windows that are not landmarks."""
@@ -147,27 +166,50 @@ class LandmarkKernels:
 
 def _shaped_kernels(
     tracks: TrackDensities, windows: Array, recipe: KernelRecipe, runtime: Runtime
-) -> tuple[Landmarks, list[Array]]:
-    """The `windows` as landmarks, and each of the recipe's float32 kernels among them."""
-    densities, built = {}, {}
-    for view, settings in dict.fromkeys((choice.view, choice.settings) for choice in recipe.choices):
-        densities[view] = as_saved(tracks.densities[view][windows])
-        values = log_gram(densities[view], **unusual(settings), progress=runtime.progress)
+) -> tuple[Landmarks, Array]:
+    """The `windows` as landmarks, and the recipe's (V, S, S) float32 kernels among them."""
+    densities = {view: as_saved(tracks.densities[view][windows]) for view in recipe.views}
+    kernels, terms = np.empty((len(recipe.choices), len(windows), len(windows)), np.float32), {}
+
+    def build(gram: tuple[View, KernelSettings]) -> None:
+        view, settings = gram
+        if view.family == "mean":
+            values = mean_log_gram(densities[view], densities[view])
+            np.fill_diagonal(values, 0)
+        else:
+            values = log_gram(densities[view], **unusual(settings), progress=runtime.progress)
         median, values = distance_scale(values), values.astype(np.float32)
-        for choice in recipe.choices:
-            if (choice.view, choice.settings) == (view, settings):
+        for v, choice in enumerate(recipe.choices):
+            if (choice.view, choice.settings) == gram:
                 scale = 1.0 if choice.width is None else choice.width * median
-                term = ShapedKernel(view, scale, choice.power, settings)
-                built[choice] = term, shape(values, term.scale, term.power)
-    terms, kernels = zip(*(built[choice] for choice in recipe.choices), strict=True)
-    return Landmarks(densities, list(terms)), list(kernels)
+                terms[v] = ShapedKernel(view, scale, choice.power, settings)
+                kernels[v] = shape(values, scale, choice.power)
+
+    grams = dict.fromkeys((choice.view, choice.settings) for choice in recipe.choices)
+    means = [gram for gram in grams if gram[0].family == "mean"]
+    list(parallel_map(build, means))
+    for gram in grams:
+        if gram not in means:  # `log_gram` uses the cores itself
+            build(gram)
+    return Landmarks(densities, [terms[v] for v in sorted(terms)]), kernels
 
 
-def _sum(kernels: list[Array], weights: Array) -> Array:
+def negative_part(kernel: Array) -> Array:
+    """The (N, R) factor F for which `kernel` + F Fᵀ is the nearest positive semi-definite matrix, but for rounding."""
+    rounding = 100 * np.finfo(kernel.dtype).eps * kernel.diagonal().max()
+    raised = np.array(kernel.T, order="F")
+    raised[np.diag_indices_from(raised)] += rounding
+    if not linalg.get_lapack_funcs("potrf", [raised])(raised, overwrite_a=True, clean=False)[1]:
+        return kernel[:, :0]
+    values, vectors = linalg.eigh(kernel, subset_by_value=(-np.inf, -rounding))
+    return vectors * np.sqrt(-values)
+
+
+def _sum(kernels: Array, weights: Array) -> Array:
     if weights.max() == 1:
         return kernels[weights.argmax()]
-    return np.asarray(sum(np.float32(weight) * K for weight, K in zip(weights, kernels, strict=True) if weight))
+    return np.tensordot(weights.astype(np.float32), kernels, 1)
 
 
 def _among(kernel: Array, indices: Array) -> Array:
-    return kernel if len(indices) == len(kernel) else kernel[indices].take(indices, axis=1)
+    return kernel if len(indices) == len(kernel) else kernel.take(indices, axis=0).take(indices, axis=1)

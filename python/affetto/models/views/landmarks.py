@@ -102,9 +102,13 @@ class Landmarks:
 
 
 def _log_kernel(view: View, settings: KernelSettings, windows: Batch, landmarks: Batch) -> Array:
-    """`log_gram`. Means have unit variance, which leaves −|a − b|² / 8: one matrix product, several times faster."""
-    if view.family != "mean":
-        return log_gram(windows, landmarks, **unusual(settings), progress=stop_if_abandoned)
+    if view.family == "mean":
+        return mean_log_gram(windows, landmarks)
+    return log_gram(windows, landmarks, **unusual(settings), progress=stop_if_abandoned)
+
+
+def mean_log_gram(windows: Batch, landmarks: Batch) -> Array:
+    """`log_gram` of means. Their unit variance leaves −|a − b|² / 8: one matrix product, several times faster."""
     a, b = windows.arrays[0], landmarks.arrays[0]
     values = (a / 4) @ b.T
     values -= np.vecdot(a, a)[:, None] / 8
