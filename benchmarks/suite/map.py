@@ -10,7 +10,6 @@ from affetto.datasets.synthetic import write_music
 from affetto.files.table import Table
 from affetto.library import tracks as library  # asv would take `track_table` itself for a benchmark
 from affetto.library.tracks import Library, Tags, Track
-from affetto.models.moods import mood_words
 from affetto.web.map.corrections import Corrections
 from affetto.web.map.session import MapSession
 
@@ -26,7 +25,8 @@ class Server:
         self.folder, self.rows = tempfile.TemporaryDirectory(), list(range(50_000))
         root, scores = Path(self.folder.name), np.random.default_rng(0).uniform(-1, 1, (2, len(self.rows)))
         tracks = [Track(root / f"{n}.mp3", Tags("Artist", f"Song {n}", "Album", 200), f"{n:x}", "") for n in self.rows]
-        table = Table(library.track_table(tracks, dict(zip(AXES, scores, strict=True)) | {"mood": mood_words(*scores)}))
+        words = np.where(scores[0] > 0, "happy", "sad")
+        table = Table(library.track_table(tracks, dict(zip(AXES, scores, strict=True)) | {"mood": words}))
         corrections = Corrections(root / "ratings.csv", AXES)
         corrections.attach(tracks)
         for row in range(100):

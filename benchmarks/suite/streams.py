@@ -2,11 +2,11 @@
 
 import numpy as np
 
+import affetto
 from affetto.audio.decode import RATE
 from affetto.audio.streams import STREAMS, extract
 from affetto.learners.ratings import fit_ratings
 from affetto.learners.weights import kernel_weights
-from affetto.models.views.recipe import DEFAULT_VIEWS
 
 
 class Streams:
@@ -15,7 +15,8 @@ class Streams:
 
     def setup(self, stream):
         self.window = np.random.default_rng(0).normal(0, 0.1, 10 * RATE).astype(np.float32)
-        self.names = {view.split("/")[0] for view in DEFAULT_VIEWS} if stream == "default" else {stream}
+        bundled = {name for view in affetto.load_model().front_end.views for name in view.streams}
+        self.names = bundled if stream == "default" else {stream}
         extract(self.window, self.names)
 
     def time_extract(self, stream):

@@ -46,7 +46,7 @@ class Banks(NamedTuple):
     def roots(self, tracks: Sequence[Array], indices: Sequence[int]) -> Array:
         """The square roots of the histograms of the tracks at `indices`: (n, stretches, PATTERNS, QUANTISERS)."""
         roots = core.patterns([tracks[index] for index in indices], self, None, thread_count())
-        for faulty in np.flatnonzero(np.isnan(roots[:, 0])):
+        for faulty in np.flatnonzero(np.isnan(roots[:, 0])).tolist():
             require_values(tracks[indices[faulty]], indices[faulty])
         return roots.reshape(len(roots), len(self.stretches), PATTERNS, QUANTISERS)
 
