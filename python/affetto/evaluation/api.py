@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,13 +18,14 @@ from ..datasets.roles import Columns
 from ..datasets.sources import Source, join_sources
 from ..models.participants import listed_names
 from ..models.views.recipe import Window
-from .curves.api import evaluate_curves
-from .curves.results import CurveEvaluation
 from .given import TrackOrder, evaluate_kernels, is_table, read_table
 from .lineup import Lineup, evaluate_audio
 from .results import Evaluation
 from .settings import UNSEEN, EvaluationSettings
 from .stored import Models
+
+if TYPE_CHECKING:
+    from .curves.results import CurveEvaluation
 
 
 def evaluate(
@@ -123,7 +124,7 @@ def evaluate_source(
     settings: EvaluationSettings,
     runtime: Runtime,
     group_of: Mapping[str, Any] | None = None,
-) -> Evaluation | CurveEvaluation:
+) -> "Evaluation | CurveEvaluation":
     """Join `labels` of any kind to their audio as `train` does, and evaluate. `group_of` gives each track's group."""
     problems: list[str] = []
     joined = join_sources([source], [labels], problems.append)
@@ -137,6 +138,8 @@ def evaluate_source(
     elif settings.window is not None or lineup.features or settings.exclude:
         raise ValueError("--window, --features and --exclude are not for curves")
     else:
+        from .curves.api import evaluate_curves  # slow to import
+
         result = evaluate_curves(
             paths,
             labels,

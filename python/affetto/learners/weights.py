@@ -20,7 +20,7 @@ TOLERANCE = 0.1
 
 JITTER = 1e-3
 
-_BLOCK = 192  # rows that stay in cache while they are copied
+_BLOCK = 192  # rows that stay in cache
 
 
 def kernel_weights(
@@ -98,7 +98,7 @@ def _part_variances(parts: Array, target: Array, kernels: int) -> Array:
     """
     count, size = len(parts), len(target)
     flat = parts.reshape(count, -1)
-    diagonals = np.einsum("vii->vi", parts)
+    root = np.zeros((size, size), np.float32)
     start = np.log(np.where(np.arange(count) < kernels, 1 / kernels, 0.15))
     prior = np.eye(count) / 3**2
     prior[:kernels, :kernels] = (np.eye(kernels) - 1 / kernels) / SPREAD**2 + 1 / (2 * kernels) ** 2
@@ -107,17 +107,32 @@ def _part_variances(parts: Array, target: Array, kernels: int) -> Array:
         variances = np.exp(logs).astype(np.float32)
         covariance = (variances @ flat).reshape(size, size)
         covariance.flat[:: size + 1] += JITTER
-        factor, failed = lapack.spotrf(covariance.T, overwrite_a=True)
-        if failed or not np.isfinite(factor.diagonal()).all():
-            raise ValueError("the kernels must be finite and positive semi-definite")
-        solved = lapack.spotrs(factor, target)[0]
+        _invert_factor(covariance, root)
+        solved = root @ (target @ root)
         pulls = variances[:, None] * (parts.reshape(-1, size) @ solved).reshape(count, size)
-        information = pulls @ lapack.spotrs(factor, pulls.T)[0] / 2 + prior
-        triangle = lapack.spotri(factor, overwrite_c=True)[0].T
-        traces = 2 * (flat @ triangle.ravel()) - diagonals @ triangle.diagonal()
+        information = (whitened := pulls @ root) @ whitened.T / 2 + prior
+        traces = flat.dot(np.matmul(root, root.T, out=covariance).ravel())  # `@` keeps the GIL for so short a result
         gradient = (pulls @ solved - variances * traces) / 2 - prior @ (logs - start)
         step = np.linalg.solve(information, gradient)
         logs += step / max(1, np.abs(step).max() / 1.5)
         if step @ gradient / 2 < TOLERANCE:
             break
     return np.exp(logs)
+
+
+def _invert_factor(matrix: Array, root: Array) -> None:
+    """Fill the upper triangle of `root`, so that root rootᵀ is the inverse of `matrix`.
+
+    Halving leaves nearly all the work to matrix products. They release the GIL, which SciPy's LAPACK does not.
+    """
+    if len(matrix) <= _BLOCK:
+        factor, failed = lapack.spotrf(matrix)
+        if failed or not np.isfinite(factor.diagonal()).all():
+            raise ValueError("the kernels must be finite and positive semi-definite")
+        root[:] = lapack.strtri(factor)[0]
+        return
+    a, b = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
+    _invert_factor(matrix[a, a], root[a, a])
+    shared = root[a, a].T @ matrix[a, b]
+    _invert_factor(matrix[b, b] - shared.T @ shared, root[b, b])
+    root[a, b] = -(root[a, a] @ shared) @ root[b, b]

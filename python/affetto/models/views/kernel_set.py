@@ -178,7 +178,8 @@ def _shaped_kernels(
             np.fill_diagonal(values, 0)
         else:
             values = log_gram(densities[view], **unusual(settings), progress=runtime.progress)
-        median, values = distance_scale(values), values.astype(np.float32)
+        values = values.astype(np.float32)
+        median = distance_scale(values)
         for v, choice in enumerate(recipe.choices):
             if (choice.view, choice.settings) == gram:
                 scale = 1.0 if choice.width is None else choice.width * median
