@@ -199,8 +199,9 @@ def test_one_press_takes_a_dragged_track_out_of_the_next_playlist(page, browser,
         browser.find(press).click() if press.startswith("#") else browser.press(press)
         assert page.text("#title") == page.text("#list [aria-current=true] bdi") == titles[index]
 
+    browser.find_elements("css selector", "#list button")[3].click()  # learning changes the order of its neighbours
     browser.find("#like").click()
-    page.says("#seed-title", titles[0])
+    page.says("#seed-title", titles[3])
     browser.find("#learn").click()  # the list follows the new model
     browser.wait(lambda: "The commands now use your own model" in page.text("#learned"))
     browser.find("#save").click()
