@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
 from scipy.signal import lfilter
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
@@ -167,8 +168,26 @@ def test_a_frame_goes_to_the_codeword_nearest_to_the_values_it_has(rng):
     assert len(np.unique(vq.codebook_, axis=0)) == 32
 
 
-def test_a_chain_counts_no_move_across_a_gap():
-    X = [[0, 0, np.nan, 1, 1, 1, np.nan, np.nan, 0, 1]]
+def test_a_chain_with_short_gaps_has_the_greatest_likelihood(rng):
+    x = holed(rng, (rng.random(400) < 0.8).cumsum() % 2, 0.15)
+    (seen,) = np.nonzero(~np.isnan(x))
+    moves = [(int(x[a]), int(x[b]), b - a) for a, b in itertools.pairwise(seen) if b - a <= 3]
+
+    def cost(stay):
+        chain = np.array([[stay[0], 1 - stay[0]], [1 - stay[1], stay[1]]])
+        return -sum(np.log(np.linalg.matrix_power(chain, steps)[a, b]) for a, b, steps in moves)
+
+    best = minimize(cost, [0.3, 0.3], bounds=[(0.01, 0.99)] * 2).x
+    assert_allclose(affetto.Markov(2, smoothing=1e-9).fit_transform([x]).transition[0].diagonal(), best, atol=2e-3)
+
+
+def test_a_chain_keeps_a_move_that_fell_in_a_short_gap():
+    chain = affetto.Markov(2, smoothing=1e-9).fit_transform([[0] * 20 + [np.nan] + [1] * 20])
+    assert 1 / 21 <= chain.transition[0, 0, 1] <= 1 / 20
+
+
+def test_a_chain_counts_no_move_across_a_long_gap():
+    X = [[0, 0, *[np.nan] * 3, 1, 1, 1, *[np.nan] * 4, 0, 1]]
     chain = affetto.Markov(2, smoothing=1e-12).fit_transform(X)
     assert_allclose(chain.transition[0], [[0.5, 0.5], [0, 1]], atol=1e-9)
     assert_allclose(chain.start[0], [3 / 7, 4 / 7])

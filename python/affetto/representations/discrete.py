@@ -2,7 +2,7 @@
 
 Every distribution gets `smoothing` pseudo-counts, spread evenly, so that no probability is zero. One sequence
 says almost nothing about where it starts, so the start distribution is the share of time in each state.
-A code of `MISSING` is not counted, and nor is a move to or from it.
+A code of `MISSING` is not counted, and nor is a move to or from it, except as in gaps.py.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from ..densities import HiddenMarkovModels, Histograms, MarkovChains
 from .codebook import MISSING
 from .em import DEFAULT_EM, Convergence, EmSettings, Size
 from .frames import TooFewValues
+from .gaps import moves_through_gaps
 
 
 def fit_histograms(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> Histograms:
@@ -28,7 +29,11 @@ def fit_histograms(codes: Sequence[Array], n_codewords: int, smoothing: float = 
 def fit_markov_chains(codes: Sequence[Array], n_codewords: int, smoothing: float = 1.0) -> MarkovChains:
     """Each track's first-order chain over the codewords."""
     moves = _counts([_moves(track, index, n_codewords) for index, track in enumerate(codes)], n_codewords**2)
-    transition = _smoothed(moves.reshape(-1, n_codewords, n_codewords), smoothing)
+    moves = moves.reshape(-1, n_codewords, n_codewords)
+    for counts, track in zip(moves, codes, strict=True):
+        if track[track.argmin()] == MISSING:
+            counts += moves_through_gaps(track, counts, smoothing)
+    transition = _smoothed(moves, smoothing)
     return MarkovChains.unchecked(fit_histograms(codes, n_codewords, smoothing).probability, transition, fresh=True)
 
 
