@@ -113,3 +113,19 @@ def test_a_global_wish_for_data_frames_leaves_a_low_rank_kernel_alone(tracks):
 def test_an_unknown_output_is_refused(steps, output):
     with pytest.raises(ValueError, match='"kernel", "distance" or "features"'):
         make_pipeline(*steps(output)).fit(two_classes(10)[0])
+
+
+@every_kernel
+def test_another_output_needs_another_fit(steps):
+    X = two_classes(10)[0]
+    pipeline = make_pipeline(*steps("features")).fit(X)
+    pipeline[-1].set_params(output="kernel")
+    with pytest.raises(ValueError, match="fitted with output='features'; fit it again"):
+        pipeline.transform(X)
+    assert pipeline.fit(X).transform(X).shape == (10, 10)
+
+
+@pytest.mark.parametrize("change", [{"q": 1}, {"steps": 3}, {"shaping": None}])
+def test_another_kernel_needs_another_fit(tracks, change):
+    with pytest.raises(ValueError, match="fit it again"):
+        affetto.PPK().fit(tracks[:9]).set_params(**change).transform(tracks)

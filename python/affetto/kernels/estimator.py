@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._checks import whole_number
 from .._runtime.resources import require_memory
@@ -83,7 +82,7 @@ class PPK(KernelTransformer):
         return plain_features(kernel, self.basis_, 1.0) if self.output == "features" else kernel
 
     def transform(self, X: Batch) -> Kernel:
-        check_is_fitted(self)
+        self._check_fit()
         aligned([X, self.landmarks_])
         if self.output == "features":
             return self._in_chunks(lambda chunk: plain_features(self._rows(X[chunk]), self.basis_, 1.0), len(X))
@@ -115,6 +114,7 @@ class PPK(KernelTransformer):
         self.scale_, self.power_ = (distance_scale(kernel), 0.5) if shaped else (1.0, 1.0)
         kernel = shape(kernel, self.scale_, self.power_)
         self._n_features_out = len(X)
+        self._freeze("output", "q", "steps", "shaping")
         self.basis_: Array = None  # type: ignore[assignment]
         self.columns_: Any = None  # the training tracks, or their features, where the output has a column for each
         if self.output == "distance":

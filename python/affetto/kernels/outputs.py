@@ -7,6 +7,7 @@ import numpy as np
 from scipy.fft import dct
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from .._runtime.resources import require_memory
 from .._runtime.threads import parallel_map
@@ -20,10 +21,21 @@ _CHUNK = 256  # rows at a time: few enough to stay in the cache, and to share ou
 class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A transformer whose `output` is a kernel, distances or features. Its fit sets `_n_features_out`."""
 
+    _fitted_with: tuple[tuple[str, object], ...] = ()  # the parameters that `fit` and `transform` must agree on
+
     @available_if(lambda self: self.output is not None)  # a LowRank cannot become a data frame
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the class's name in lower case, numbered for each column."""
         return super().get_feature_names_out()
+
+    def _freeze(self, *names: str) -> None:
+        self._fitted_with = tuple((name, getattr(self, name)) for name in names)
+
+    def _check_fit(self) -> None:
+        check_is_fitted(self)
+        for name, value in self._fitted_with:
+            if (now := getattr(self, name)) != value:
+                raise ValueError(f"it was fitted with {name}={value!r}; fit it again to use {name}={now!r}")
 
     def _in_chunks(self, rows: Callable[[slice], Array], count: int) -> Array:
         """Return the output for `count` tracks, which `rows` gives for a slice of them."""

@@ -66,12 +66,14 @@ class MultiscalePPK(ReadsSeries, KernelTransformer):
 
     def transform(self, X: Iterable[ArrayLike]) -> Array:
         """Return the output for new series, which have the channels of the training series."""
+        self._check_fit()
         return self._transform(self._tracks(X))
 
     def _fit(self, tracks: Sequence[Array]) -> Array:
         """Returns the kernel among `columns_`: the landmarks for features, and otherwise all tracks."""
         check_output(self.output)
         landmarks = draw_landmarks(len(tracks), whole_number(self.n_landmarks, "n_landmarks"), self.random_state)
+        self._freeze("output")
         self.banks_ = draw_banks(tracks, np.random.default_rng(self.random_state))
         count = len(landmarks if self.output == "features" else tracks)
         size = 12 * len(self.banks_.stretches) * PATTERNS * QUANTISERS + 32 * count
