@@ -31,6 +31,7 @@ def test_the_other_instruction_sets_pass_the_numerical_tests(name):
     )
     files = [TESTS / "kernels/test_gram.py", TESTS / "kernels/test_single.py", TESTS / "representations/test_fits.py"]
     files.append(TESTS / "kernels/test_gaussian_hmm.py")
+    files.append(TESTS / "representations/test_multiscale.py::test_the_histograms_are_counts_of_patterns")
     result = python("-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, files), AFFETTO_ISA=name)
     assert result.returncode == 0, result.stdout
 

@@ -115,6 +115,13 @@ def test_an_offset_such_as_a_timestamp_changes_nothing(rng, estimator):
     assert_allclose(far, near, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("odd", [0, 1])
+def test_tails_too_small_to_square_are_harmless(estimator, odd):
+    t = np.arange(400) - np.array([[105], [105], [106]])
+    bumps = t**odd * np.exp(-(t**2) / [[9], [9.1], [9.2]]) + 1e-160
+    assert np.isfinite(affetto.log_gram(estimator.fit_transform(bumps))).all()
+
+
 def test_unsquarable_frames_are_refused(rng, estimator):
     frames = rng.standard_normal((60, 2))
     for bad, message in (

@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
@@ -21,6 +22,13 @@ def walks(count=12, channels=1, seed=0):
     return [rng.standard_normal((rng.integers(40, 90), channels)).cumsum(axis=0) for _ in range(count)]
 
 
+def slow_filters(standard, dilation, differenced, columns, mix, taps):
+    """(2, T, 16): the outputs of one bank's filters."""
+    series = (np.diff(standard, axis=0, prepend=standard[:1]) if differenced else standard)[:, columns] @ mix
+    frames = np.pad(series, [(4 * dilation,) * 2, (0, 0)])[np.arange(len(series))[:, None] + dilation * np.arange(9)]
+    return np.einsum("tkq,fkq->ftq", frames, taps)
+
+
 def slow_histograms(banks, track):
     """(stretches, 4, 16), in double precision and one bank at a time."""
     time, present, result = np.arange(len(track)), ~np.isnan(track), []
@@ -29,9 +37,7 @@ def slow_histograms(banks, track):
     )
     standard = (bridged - banks.centre) / banks.unit
     for (dilation, stretches, differenced), columns, mix, taps, thresholds in zip(*banks[2:], strict=True):
-        series = (np.diff(standard, axis=0, prepend=standard[:1]) if differenced else standard)[:, columns] @ mix
-        frames = np.pad(series, [(4 * dilation,) * 2, (0, 0)])[time[:, None] + dilation * np.arange(9)]
-        first, second = np.einsum("tkq,fkq->ftq", frames, taps) > thresholds[:, None]
+        first, second = slow_filters(standard, dilation, differenced, columns, mix, taps) > thresholds[:, None]
         counts = ((first + 2 * second)[:, None] == np.arange(4)[:, None]) * (present[:, columns] @ mix**2)[:, None]
         for part in np.split(counts, len(track) * np.arange(1, stretches) // stretches):
             own = np.where(part.sum(axis=(0, 1)) < 0.5, counts.sum(axis=0), part.sum(axis=0))
@@ -99,6 +105,35 @@ def test_the_units_of_each_channel_do_not_matter():
     expected = affetto.MultiscalePPK("distance").fit_transform(series)
     other = affetto.MultiscalePPK("distance").fit_transform([x * [1e-9, 1e7] + [1e-3, -1e12] for x in series])
     np.testing.assert_allclose(other, expected, atol=0.05)
+
+
+@pytest.mark.parametrize("start", [1e-3, 1e-160])
+def test_a_channel_that_starts_at_rest_does_not_drown_the_others(start):
+    X = np.random.default_rng(0).standard_normal((6, 400, 2))
+    X[:, :50, 0] *= start
+    np.testing.assert_allclose(affetto.MultiscalePPK().fit(X).banks_.unit, X.std(axis=(0, 1)), rtol=0.1)
+
+
+def test_a_drawn_threshold_is_a_filter_of_a_training_frame():
+    (track,) = walks(1, channels=3)
+    banks = affetto.MultiscalePPK().fit([track]).banks_
+    standard = (track - banks.centre) / banks.unit
+    for (dilation, _, differenced), columns, mix, taps, thresholds in zip(*banks[2:], strict=True):
+        outputs = slow_filters(standard, dilation, differenced, columns, mix, taps)
+        assert abs(outputs - thresholds[:, None]).min(axis=1)[:, 10:].max() < 1e-4
+
+
+def test_the_masks_of_separate_channels_count():
+    X = np.ma.masked_greater(np.random.default_rng(0).standard_normal((4, 2, 30)), 1)
+    kernel = affetto.MultiscalePPK(channels_first=True)
+    np.testing.assert_array_equal(kernel.fit_transform(list(map(list, X))), kernel.fit_transform(X.filled(np.nan)))
+
+
+def test_what_is_no_series_is_explained():
+    with pytest.raises(ValueError, match="not Autoregressions; to compare densities, use PPK"):
+        affetto.MultiscalePPK().fit(affetto.DAR().fit_transform(walks()))
+    with pytest.raises(ValueError, match='track 0: its column "time" must hold real numbers'):
+        affetto.MultiscalePPK().fit([pd.DataFrame({"x": np.arange(9.0), "time": pd.date_range("2020", periods=9)})])
 
 
 @pytest.mark.parametrize("series", [np.zeros((3, 20)), np.ones((1, 1)), [np.arange(5.0)], [[1.0], [2.0, 1e140]]])

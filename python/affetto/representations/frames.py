@@ -1,6 +1,7 @@
 """The moments of frames, which the continuous representations are made from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .._units import Units
 FLOOR = 1e-6
 """The least variance of a fitted model, as a share of the data's."""
 
+_SMALLEST = 1e-145  # that can be squared, with room for a floor
 _SCALE_FRAMES = 48  # of each track, which is enough for the data's variance wherever they vary at all
 _SIZE_FRAMES = 200_000  # the sizes of the columns are estimated from whole tracks with about this many frames
 
@@ -52,31 +54,36 @@ def lagged_moments(
 
 def require_squarable(size: Array) -> None:
     """Refuse columns whose typical `size`, (D,), has a square outside the range of a double."""
-    outside = (size > 1e150) | ((size > 0) & (size < 1e-145))
+    outside = (size > 1e150) | ((size > 0) & (size < _SMALLEST))
     if outside.any():
         column = outside.argmax()
         raise ValueError(f"column {column} has values near {size[column]:.0e}, which cannot be squared; rescale it")
 
 
 def data_scale(tracks: Sequence[Array]) -> Array:
-    """Return a typical variance of each column, (D,), which is above 0 and in the data's units.
+    """Return a rough `typical_variance`, (D,), for a floor.
 
-    It is the median of the tracks' own variances, so one odd track cannot move it. A short stretch of each track is
-    read, unless a column is flat or missing there. A column that is constant within most tracks gets its overall
-    variance instead. One that is constant everywhere gets its square, or if that is 0, the least scale of the others.
+    The start or the middle of each track is read, unless a column is flat or missing in both.
     """
-    for stretches in _stretches(tracks):
-        try:
-            mean, variance = _checked_moments(stretches)
-        except TooFewValues:
-            if stretches is tracks:
-                raise
-            continue
-        within = np.median(variance, axis=0)
-        if within.all():
-            return within
-    overall = _overall_variance(mean, variance)
-    scale = np.select([within > 0, overall > 0], [within, overall], mean[0] ** 2)
+    for share in 0, 0.5:
+        stretches = [track[int(share * len(track)) :][:_SCALE_FRAMES] for track in tracks]
+        with suppress(TooFewValues):
+            mean, lags = lagged_moments(stretches, tracks[0].shape[1])
+            if ((within := np.median(lags[:, 0], axis=0)) > _SMALLEST**2).all():
+                require_squarable(np.abs(mean).max(axis=0) + np.sqrt(within))
+                return within
+    return typical_variance(*checked_moments(tracks))
+
+
+def typical_variance(mean: Array, variance: Array) -> Array:
+    """Return a variance for each column, (D,), which is above 0 and in the data's units, from the tracks' moments.
+
+    It is the median of the tracks' own variances, so one odd track cannot move it. A column that is constant within
+    most tracks gets its overall variance instead. One that is constant everywhere gets its square, or if that is 0,
+    the least scale of the others.
+    """
+    within, overall = np.median(variance, axis=0), _overall_variance(mean, variance)
+    scale = np.select([within > _SMALLEST**2, overall > 0], [within, overall], mean[0] ** 2)
     return np.where(scale > 0, scale, scale[scale > 0].min() if scale.any() else 1.0)
 
 
@@ -89,25 +96,18 @@ def frame_sizes(tracks: Sequence[Array], too_small: float = 0.0) -> Array:
     # Tracks that are not sampled stay in the list, as one frame of zeros, so that an error names the right track.
     blank = np.zeros_like(tracks[0][:1])
     cut = [blank if index % step else track for index, track in enumerate(tracks)]
-    mean, variance = (array[::step] for array in _checked_moments(cut))
+    mean, variance = (array[::step] for array in checked_moments(cut))
     if step > 1 and not variance.any(axis=0).all():  # a column may vary only in the other tracks
-        mean, variance = _checked_moments(tracks)
+        mean, variance = checked_moments(tracks)
     sizes = Units.for_distances(mean, variance.mean(axis=0)).size
     largest = np.sqrt(_overall_variance(mean, variance).max())
     return sizes * largest if (sizes == 1).all() and 0 < largest < too_small else sizes
 
 
-def _stretches(tracks: Sequence[Array]) -> Iterator[Sequence[Array]]:
-    """The start of each track, then its middle, then all of it."""
-    yield [track[:_SCALE_FRAMES] for track in tracks]
-    yield [track[len(track) // 2 : len(track) // 2 + _SCALE_FRAMES] for track in tracks]
-    yield tracks
-
-
-def _checked_moments(tracks: Sequence[Array]) -> tuple[Array, Array]:
+def checked_moments(tracks: Sequence[Array]) -> tuple[Array, Array]:
     """Each track's mean and variance, both (N, D). Refuses values that cannot be squared."""
     mean, lags = lagged_moments(tracks, tracks[0].shape[1])
-    require_squarable(np.abs(mean).max(axis=0) + np.fmax(np.abs(tracks[0][0]), 0))
+    require_squarable((np.abs(mean) + np.sqrt(lags[:, 0])).max(axis=0) + np.fmax(np.abs(tracks[0][0]), 0))
     return mean, lags[:, 0]
 
 

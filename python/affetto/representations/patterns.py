@@ -14,7 +14,7 @@ import numpy as np
 from .._runtime.native import core
 from .._runtime.threads import thread_count
 from .._types import Array
-from .frames import data_scale, lagged_moments, require_values
+from .frames import checked_moments, require_values, typical_variance
 
 QUANTISERS, PATTERNS = 16, 4
 _BANKS, _TAPS = 96, 9
@@ -60,7 +60,8 @@ def draw_banks(tracks: Sequence[Array], rng: np.random.Generator) -> Banks:
     taps = rng.standard_normal((_BANKS, 2, _TAPS, QUANTISERS))
     taps -= taps.mean(axis=2, keepdims=True) * (rng.random((_BANKS, 2, 1, QUANTISERS)) >= _SEEING_LEVELS)
     thresholds = np.zeros((_BANKS, 2, QUANTISERS), np.float32)
-    centre, unit = np.median(lagged_moments(tracks, dimension)[0], axis=0), np.sqrt(data_scale(tracks))
+    mean, variance = checked_moments(tracks)
+    centre, unit = np.median(mean, axis=0), np.sqrt(typical_variance(mean, variance))
     banks = Banks(centre, unit, layout.astype(np.intp), *_draw_mixes(dimension, rng), _unit_length(taps), thresholds)
 
     anchors = [tracks[index] for index in rng.integers(len(tracks), size=_ANCHORS)]

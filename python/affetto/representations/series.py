@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import real_array
 from .._names import Names, match_columns, names_of_columns
 from .._types import Array
+from ..densities import Batch
 
 _REMEDY = "For series held as (channels, T), as in aeon and sktime, set channels_first=True; for (T, channels), False"
 
@@ -45,6 +46,8 @@ class ReadsSeries:
 
 def as_collection(X: Any) -> Any:
     """Return `X` as a list of tracks, unless it is an array. Each row of a single data frame is one series."""
+    if isinstance(X, Batch):
+        raise ValueError(f"need the series themselves, not {type(X).__name__}; to compare densities, use PPK")
     names = names_of_columns(X)
     if names is None:
         return X if isinstance(X, np.ndarray) else list(X)
@@ -66,7 +69,7 @@ def _as_tracks(X: Any, channels_first: bool | None, dimension: int | None, names
     tracks: list[Array] = []
     for index, given in enumerate(X):
         matched = match_columns(_time_first(given, channels_first), names, f"track {index}")
-        track = real_array(_missing_as_nan(matched), f"track {index}: its frames")
+        track = _numbers(matched, index)
         shape = track.shape
         if track.ndim not in (1, 2) or not track.size:
             raise ValueError(
@@ -90,12 +93,24 @@ def _time_first(series: Any, channels_first: bool | None) -> Any:
     return series.T if channels_first and hasattr(series, "iloc") else series
 
 
+def _numbers(series: Any, index: int) -> Array:
+    """`series` as an array. If a data frame has a column of times or text, the error names it."""
+    try:
+        return real_array(_missing_as_nan(series), f"track {index}: its frames")
+    except ValueError:
+        for name in getattr(series, "columns", ()):
+            real_array(_missing_as_nan(series[name]), f'track {index}: its column "{name}"')
+        raise
+
+
 def _missing_as_nan(series: Any) -> Any:
     """`series` with NaN in place of its masked values and pandas' NA. What is not numbers stays so."""
     if type(series) is np.ndarray:
         return series
     if isinstance(series, np.ma.MaskedArray) and series.dtype.kind in "biuf":
         return np.where(series.mask, np.nan, series.data) if series.mask.any() else series.data
+    if isinstance(series, list | tuple) and np.ma.MaskedArray in map(type, series):  # np.asarray would drop the masks
+        return list(map(_missing_as_nan, series))
     if hasattr(series, "isna") and (values := np.asarray(series)).dtype == object:
         return np.where(series.isna(), np.nan, values).tolist()
     return series

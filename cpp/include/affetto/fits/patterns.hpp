@@ -59,8 +59,15 @@ public:
     /// Write the filters' outputs, less their thresholds, at the share `when` of the track's length: (2, kQuantisers).
     void outputs(const Bank& bank, double when, float* out) {
         for (int lane = 0; lane < kQuantisers; lane += Lanes::kSize) {
-            const Filters filters(bank, lane);
-            const Lanes* const frame = mixed(bank, lane) + static_cast<Index>(when * (length_ - 1));
+            Filters filters(bank, lane);
+            filters.dilation = 1;  // only the frame's own values are mixed, and they lie side by side
+            Lanes frame[kTaps];
+            for (int k = 0; k < kTaps; ++k) {
+                const Index t = static_cast<Index>(when * (length_ - 1)) + (k - kTaps / 2) * bank.dilation;
+                frame[k] = 0.0;
+                for (Index c = 0; c < std::ssize(bank.columns) && 0 <= t && t < length_; ++c)
+                    frame[k] += load(bank.mix + c * kQuantisers + lane) * source(bank, c)[t];
+            }
             for (int f = 0; f < 2; ++f) store(out + f * kQuantisers + lane, filters.excess(f, frame) / kGain);
         }
     }
@@ -120,6 +127,10 @@ private:
         }
     };
 
+    const float* source(const Bank& bank, Index c) const {
+        return &(bank.differenced ? differences_ : values_)[bank.columns[c] * length_];
+    }
+
     /// Each lane's series, with zeros beyond its ends. The frame around time t starts at the result's entry t.
     const Lanes* mixed(const Bank& bank, int lane) {
         const Index reach = kTaps / 2 * bank.dilation, length = length_;
@@ -128,7 +139,7 @@ private:
         std::fill_n(y - reach, reach, 0.0), std::fill_n(y + length, reach, 0.0);
         for (Index c = 0; c < std::ssize(bank.columns); ++c) {
             const Lanes share = load(bank.mix + c * kQuantisers + lane);
-            const float* const x = &(bank.differenced ? differences_ : values_)[bank.columns[c] * length];
+            const float* const x = source(bank, c);
             for (Index t = 0; t < length; ++t) y[t] = c ? y[t] + share * x[t] : share * x[t];
         }
         return series_.data();
