@@ -62,7 +62,7 @@ def race_gram() -> Iterator[Race]:
     yield gram_race("gmm-diag", 768, 3.5)
     yield gram_race("gmm-full", 192, 4.5)
     yield gram_race("markov", 768, 3.3)
-    yield gram_race("hmm", 768, 5)
+    yield gram_race("hmm", 768, 3)
     yield gram_race("hmm-diag", 768, 2)
     yield gram_race("hmm-full", 192, 5)
 
