@@ -58,20 +58,16 @@ def kernel_weights(
     if len(kernels) == 1 or len(rows) < MIN_TRACKS or np.ptp(values[rows]) == 0:
         return np.full(len(kernels), 1 / len(kernels))
 
-    parts = np.zeros((len(kernels) + (1 if groups is None else 2), len(rows), len(rows)), np.float32)
-    sizes = np.array([np.asarray(kernel).diagonal()[rows].mean(dtype=float) for kernel in kernels])
-    sizes[sizes <= 0] = 1
-    for part, kernel, size in zip(parts, map(np.asarray, kernels), sizes.tolist(), strict=False):
-        for first in range(0, len(rows), _BLOCK):
-            block = slice(first, first + _BLOCK)
-            among = kernel[block] if len(rows) == count else kernel[rows[block]].take(rows, axis=1, mode="clip")
-            np.multiply(among, 1 / size, out=part[block])
-    np.fill_diagonal(parts[len(kernels)], precision[rows].mean() / precision[rows])
+    parts = [np.asarray(kernel) for kernel in kernels]
+    if len(rows) < count:
+        parts = [part.take(rows, axis=0).take(rows, axis=1, mode="clip") for part in parts]
+    parts.append(np.diag((precision[rows].mean() / precision[rows]).astype(np.float32)))
     if groups is not None:
         labels = np.asarray(groups)[rows]
-        parts[-1] = labels[:, None] == labels
+        parts.append(labels[:, None] == labels)
+    parts = [np.ascontiguousarray(part, np.float32) for part in parts]
     target = (values[rows] - values[rows].mean()) / values[rows].std()
-    weights = _part_variances(parts, target.astype(np.float32), len(kernels))[: len(kernels)] / sizes
+    weights = _part_variances(parts, target.astype(np.float32), len(kernels))[: len(kernels)]
     return weights / weights.sum()
 
 
@@ -90,34 +86,40 @@ def win_rates(count: int, pairs: Array, weight: Array | None) -> tuple[Array, Ar
     return values, degree / (degree + 4)
 
 
-def _part_variances(parts: Array, target: Array, kernels: int) -> Array:
+def _part_variances(parts: list[Array], target: Array, kernels: int) -> Array:
     """The most probable θ in `target ~ N(0, Σ θ_v parts[v])`, by Newton steps in log θ.
 
     The Hessian is the average information matrix, which needs no product of two N × N matrices. The
     first `kernels` log variances are drawn towards their mean, and every one weakly towards its start.
     """
     count, size = len(parts), len(target)
-    flat = parts.reshape(count, -1)
-    root = np.zeros((size, size), np.float32)
+    scales = np.array([part.diagonal().mean(dtype=float) for part in parts])
+    scales[(scales <= 0) | (np.arange(count) >= kernels)] = 1
+    root, covariance = np.zeros((2, size, size), np.float32)
     start = np.log(np.where(np.arange(count) < kernels, 1 / kernels, 0.15))
     prior = np.eye(count) / 3**2
     prior[:kernels, :kernels] = (np.eye(kernels) - 1 / kernels) / SPREAD**2 + 1 / (2 * kernels) ** 2
     logs = start.copy()
     for _ in range(MAX_STEPS):
-        variances = np.exp(logs).astype(np.float32)
-        covariance = (variances @ flat).reshape(size, size)
+        variances = (np.exp(logs) / scales).astype(np.float32)
+        for first in range(0, size, _BLOCK):
+            rows = slice(first, first + _BLOCK)
+            total = np.multiply(parts[0][rows], variances[0], out=covariance[rows])
+            for part, variance in zip(parts[1:], variances[1:], strict=True):
+                total += part[rows] * variance
         covariance.flat[:: size + 1] += JITTER
         _invert_factor(covariance, root)
         solved = root @ (target @ root)
-        pulls = variances[:, None] * (parts.reshape(-1, size) @ solved).reshape(count, size)
+        pulls = variances[:, None] * np.array([part @ solved for part in parts])
         information = (whitened := pulls @ root) @ whitened.T / 2 + prior
-        traces = flat.dot(np.matmul(root, root.T, out=covariance).ravel())  # `@` keeps the GIL for so short a result
+        inverse = np.matmul(root, root.T, out=covariance)
+        traces = np.array([np.vecdot(part, inverse).sum() for part in parts])
         gradient = (pulls @ solved - variances * traces) / 2 - prior @ (logs - start)
         step = np.linalg.solve(information, gradient)
         logs += step / max(1, np.abs(step).max() / 1.5)
         if step @ gradient / 2 < TOLERANCE:
             break
-    return np.exp(logs)
+    return np.exp(logs) / scales
 
 
 def _invert_factor(matrix: Array, root: Array) -> None:
