@@ -8,6 +8,7 @@ from affetto.learners.kglm import choose_gamma, fit_kglm
 from affetto.learners.laplace import posterior_covariance
 from affetto.learners.leave_out import leave_one_excerpt_out
 from affetto.learners.sources import SourceRatings, fit_sources
+from affetto.learners.weights import kernel_weights
 
 
 def comparisons(scores, n_pairs, rng):
@@ -96,3 +97,16 @@ class LeaveOneExcerptOut:
 
     def peakmem_all_folds(self, gamma):
         self.time_all_folds(gamma)
+
+
+class KernelWeights:
+    params = (40, 1000)
+    param_names = ("tracks",)
+
+    def setup(self, count):
+        columns = np.random.default_rng(0).normal(size=(18, count)).astype(np.float32)
+        self.kernels = [np.exp(-np.abs(column[:, None] - column)) for column in columns]
+        self.values = columns[0] + np.sin(columns[1])
+
+    def time_weigh(self, _):
+        kernel_weights(self.kernels, values=self.values)

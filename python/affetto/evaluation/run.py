@@ -1,13 +1,13 @@
 """Cross-validating models on labels, one model at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from .._runtime.threads import parallel_map
+from .._runtime.threads import Item, Result, one_blas_thread, parallel_map
 from .._types import Array, Progress
 from ..datasets.kinds import Comparisons, Ratings
 from ..models.participants import FLAGGED, Participant
@@ -25,6 +25,8 @@ from .task import Kernels, Outcome, Task
 
 Contenders = Mapping[str, Callable[[], Kernels | StoredScores]]
 """The models to test, by name, each as a function that makes it."""
+
+_FEW_ROWS, _FEW_PAIRS = 128, 2000
 
 
 class Experiment:
@@ -104,7 +106,7 @@ class Experiment:
             method=self._method(),
             studies=[study for own in compared for study in own],
             tracks=list(self.labels.tracks),
-            scores=dict(zip(tasks, parallel_map(refit, tasks), strict=True)),
+            scores=dict(zip(tasks, self._map(refit, list(tasks), [best[d][2] for d in tasks]), strict=True)),
             seconds=seconds,
             notes=notes,
             skipped=skipped,
@@ -119,12 +121,23 @@ class Experiment:
     ) -> dict[str, list[Outcome]]:
         jobs = [(dimension, fold) for dimension, task in self.tasks.items() for fold in range(len(task.folds))]
         by_fold: dict[str, list[Any]] = {dimension: [] for dimension in self.tasks}
-        spread: Any = parallel_map if len(jobs) > 1 else map  # a lone job uses the cores itself
-        for number, result in enumerate(spread(lambda job: self.tasks[job[0]].run_fold(model, job[1]), jobs)):
+        results = self._map(lambda job: self.tasks[job[0]].run_fold(model, job[1]), jobs, [model])
+        for number, result in enumerate(results):
             by_fold[jobs[number][0]].append(result)
             if model is not None:
                 progress("evaluating", done * len(jobs) + number + 1, total * len(jobs))
         return {d: list(map(task.collect, zip(*by_fold[d], strict=True))) for d, task in self.tasks.items()}
+
+    def _map(self, work: Callable[[Item], Result], jobs: Sequence[Item], models: Iterable[object]) -> Iterator[Result]:
+        """Yield `work` of each job: side by side, unless the `models` are so small that it all holds the GIL."""
+        rows = max(each.n_windows if isinstance(each, LandmarkKernels) else len(self.labels.tracks) for each in models)
+        pairs = max(len(task.pairs) for task in self.tasks.values())
+        if rows <= _FEW_ROWS and pairs <= _FEW_PAIRS and not self.settings.fractions:
+            with one_blas_thread():
+                yield from map(work, jobs)
+        else:
+            spread: Any = parallel_map if len(jobs) > 1 else map  # a lone job uses the cores itself
+            yield from spread(work, jobs)
 
     def _panel(self, dimension: str, everyone: Sequence[Participant]) -> Panel:
         kind, alpha = "ratings" if isinstance(self.labels, Ratings) else "comparisons", self.tasks[dimension].alpha()

@@ -9,8 +9,8 @@ from .._runtime.threads import one_blas_thread, stop_if_abandoned
 from .._types import Array
 
 _BATCH = 2048
-_STEPS = 64
-_MEMORY = 0.95  # the weight of earlier batches, which were shared out by worse centres
+_STEPS = 44
+_MEMORY = 0.9  # the weight of earlier batches, which were shared out by worse centres
 _PATIENCE = 8  # steps after which a centre that has had no frame is moved
 _DRAWS = 4  # candidates for each seed
 

@@ -43,7 +43,7 @@ class LandmarkKernels:
     ) -> None:
         self.names, self.combine = list(map(str, recipe.choices)), recipe.combine
         self._tracks, self._runtime, self._asked, self._flip = tracks, runtime, n_landmarks, False
-        total = int(tracks.counts.sum())
+        self.n_windows = total = int(tracks.counts.sum())
         wanted = max(landmark_count(total, n_landmarks), EXACT_LIMIT)
         order = landmark_order(total)[: wanted if folds is None else wanted * folds // (folds - 1)]
         size = (12 * len(self.names) + 48) * len(order) ** 2
@@ -76,7 +76,7 @@ class LandmarkKernels:
 
     @property
     def is_whole(self) -> bool:
-        """Whether every window's kernels are at hand, so that learning computes no more of them."""
+        """Whether every track's kernel rows are at hand, so that learning computes no more of them."""
         return self._rows is not None
 
     def __len__(self) -> int:
