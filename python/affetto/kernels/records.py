@@ -131,21 +131,21 @@ def records(batch: Batch, q: float) -> Array:
             rows[:, 1:] **= q
             return rows
         case _:
-            rows = (
-                _join(batch.start, *_in_bands(batch.transition))
-                if isinstance(batch, MarkovChains)
-                else _join(*batch.arrays)
-            )
+            rows = _markov_records(batch) if isinstance(batch, MarkovChains) else _join(*batch.arrays)
             rows **= q
             return rows
 
 
-def _in_bands(transition: Array) -> tuple[Array, Array]:
-    """The whole bands of rows, and the rows left over, each column by column."""
-    count, size, _ = transition.shape
-    bands = size // _BAND
-    whole, rest = transition[:, : bands * _BAND], transition[:, bands * _BAND :]
-    return whole.reshape(count, bands, _BAND, size).swapaxes(2, 3), rest.swapaxes(1, 2)
+def _markov_records(batch: MarkovChains) -> Array:
+    """The start, the whole bands of rows, and the rows left over, each column by column."""
+    count, size = batch.start.shape
+    rows, whole = np.empty((count, 1 + size, size)), size - size % _BAND
+    rows[:, 0] = batch.start
+    bands = rows[:, 1 : 1 + whole].reshape(count, whole // _BAND, size, _BAND)
+    for row in range(_BAND):  # one transposed copy would move only a band's height at a time
+        bands[..., row] = batch.transition[:, row:whole:_BAND]
+    rows[:, 1 + whole :].reshape(count, size, size - whole)[...] = batch.transition[:, whole:].swapaxes(1, 2)
+    return rows.reshape(count, (1 + size) * size)
 
 
 def _mixture_records(batch: Mixtures, q: float) -> Array:
