@@ -61,6 +61,22 @@ def test_a_query_of_another_size_or_scale_than_the_kept_tracks(rng):
         assert_allclose(affetto.log_gram(few, many)[:, :3], reference_gram(few, many[:3], normalize=True), atol=1e-9)
 
 
+@pytest.mark.parametrize("family", ["gmm-diag", "gmm-full", "hmm", "hmm-diag"])
+def test_a_wider_query_neither_prepares_again_nor_pads_the_whole_batch(rng, family, tmp_path, monkeypatch):
+    many, wide = random_batch(rng, family, 20)[np.arange(600) % 20], random_batch(rng, family, 2, size=5)
+    whole = affetto.log_gram(wide + many)[:3, 2:]
+    affetto.save_densities(tmp_path / "tracks.npy", many)
+    padded, pad = [], np.pad
+    monkeypatch.setattr(np, "pad", lambda array, widths: padded.append(len(array)) or pad(array, widths))
+    assert_close(affetto.log_gram(wide, many), whole[:2])
+    padded.clear()
+    assert_close(affetto.log_gram(many[0], many), whole[2:])
+    assert_close(affetto.log_gram(many, wide), whole[:2].T)
+    for batch in (many, affetto.load_densities(tmp_path / "tracks.npy")):
+        assert_close(affetto.nearest_neighbours(wide, batch, k=1)[1][:, 0], whole[:2].max(axis=1))
+    assert max(padded) < len(many)
+
+
 def test_memory_that_others_can_write_is_read_afresh(rng, tmp_path):
     shares, path = simplex(rng, 500, 3), tmp_path / "tracks.npy"
     copied, shared = affetto.Histograms(shares), affetto.Histograms.unchecked(shares)

@@ -118,7 +118,7 @@ class Batch:
 
     def padded(self, size: int) -> Self:
         """The same densities with `size` components or states; the added ones are all zero."""
-        extra = size - self.sizes[self.ragged]
+        extra = size - widest([self])
         if not extra:
             return self
         widths = [[(0, extra if letter == self.ragged else 0) for letter in "N" + axes] for axes in self._letters()]
@@ -142,22 +142,34 @@ def _holders(array: Array) -> list[Array]:
     return holders if holders[-1].flags.owndata or isinstance(base, bytes) else []
 
 
-def aligned(batches: Sequence[Same]) -> list[Same]:
-    """Pad the batches to one shape. Raises ValueError unless they are densities over the same space."""
-    first = batches[0]
+def comparable(batches: Sequence[Same]) -> list[Same]:
+    """The batches as they are. Raises ValueError unless they are densities over the same space."""
     for batch in batches:
         if not isinstance(batch, Batch):
             raise ValueError(
                 f"need a batch of densities, such as DAR().fit_transform(frames), not a {type(batch).__name__}"
             )
-    if first.ragged and all(type(batch) is type(first) for batch in batches):
-        size = max(batch.sizes[first.ragged] for batch in batches)
-        batches = [batch.padded(size) for batch in batches]
-    shapes = [array.shape[1:] for array in batches[0].arrays]
-    for batch in batches:
-        if type(batch) is not type(first) or [array.shape[1:] for array in batch.arrays] != shapes:
-            raise ValueError(f"{first} and {batch} differ in family, dimension, order or codebook size")
+    for batch in batches[1:]:
+        if _space(batch) != _space(batches[0]):
+            raise ValueError(f"{batches[0]} and {batch} differ in family, dimension, order or codebook size")
     return list(batches)
+
+
+def _space(batch: Batch) -> object:
+    if batch.ragged:
+        return type(batch), batch._letters(), batch.sizes | {batch.ragged: 0}
+    return type(batch), [array.shape[1:] for array in batch.arrays]
+
+
+def widest(batches: Sequence[Batch]) -> int:
+    """The most components or states that any of the batches has room for; 0 in a family that has neither."""
+    return max(batch.sizes[batch.ragged] if batch.ragged else 0 for batch in batches)
+
+
+def aligned(batches: Sequence[Same]) -> list[Same]:
+    """Pad `comparable` batches to one shape."""
+    size = widest(comparable(batches))
+    return [batch.padded(size) for batch in batches]
 
 
 def concatenate(batches: Iterable[Same]) -> Same:

@@ -9,7 +9,7 @@ from .._checks import whole_number
 from .._runtime.resources import require_memory
 from .._runtime.threads import parallel_map
 from .._types import Array
-from ..densities.batch import Batch, aligned
+from ..densities.batch import Batch, comparable
 from .gram import log_gram
 from .lowrank import Kernel, LowRank
 from .nystrom import CHUNK, LANDMARKS, draw_landmarks, feature_basis, nystrom_features
@@ -83,7 +83,7 @@ class PPK(KernelTransformer):
 
     def transform(self, X: Batch) -> Kernel:
         self._check_fit()
-        aligned([X, self.landmarks_])
+        comparable([X, self.landmarks_])
         if self.output == "features":
             return self._in_chunks(lambda chunk: plain_features(self._rows(X[chunk]), self.basis_, 1.0), len(X))
         if self.output == "distance":
@@ -101,7 +101,7 @@ class PPK(KernelTransformer):
             raise ValueError(f'shaping must be "sqrt" or None, not {self.shaping!r}')
         if self.output is not None:
             check_output(self.output)
-        if not len(aligned([X])[0]):
+        if not len(comparable([X])[0]):
             raise ValueError("need at least one track to fit")
         count = (LANDMARKS if len(X) > DENSE_LIMIT else None) if self.n_landmarks == "auto" else self.n_landmarks
         self.low_rank_, self.landmarks_ = count is not None, X

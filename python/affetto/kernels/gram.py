@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from .._runtime import Runtime
 from .._runtime.resources import require_memory
 from .._types import Array, Client, Progress, StrPath, no_progress
-from ..densities.batch import Batch, aligned
+from ..densities.batch import Batch, aligned, comparable
 from .gram_file import write_gram
 from .queries import best_tiling
 from .settings import KernelSettings, Precision
@@ -62,13 +62,13 @@ def log_gram(
     -0.500
     """
     settings, runtime = KernelSettings(q, steps, normalize, precision), Runtime(client, progress)
-    batches = aligned([a] if b is None else [a, b])
+    batches = comparable([a] if b is None else [a, b])
     shape = len(a), len(batches[-1])
     dtype = np.dtype(getattr(out, "dtype", np.float64) if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"a Gram matrix is float32 or float64, not {dtype}")
     if isinstance(out, str | os.PathLike):
-        return write_gram(out, Tiling(batches, settings, runtime), dtype)
+        return write_gram(out, Tiling(aligned(batches), settings, runtime), dtype)
     if out is None:
         require_memory(
             dtype.itemsize * shape[0] * shape[1],

@@ -11,7 +11,7 @@ from .._checks import whole_number
 from .._runtime import LOCAL, Runtime
 from .._runtime.resources import require_memory
 from .._types import Array, Client, Progress, no_progress
-from ..densities.batch import Batch, aligned
+from ..densities.batch import Batch, aligned, comparable
 from .approximate import Found, is_quicker, search
 from .nystrom import draw_landmarks
 from .queries import best_tiling
@@ -54,11 +54,11 @@ def nearest_neighbours(
     >>> index[0].tolist()
     [1, 2]
     """
-    batches, settings = aligned([a] if b is None else [a, b]), KernelSettings(q, steps, True, precision)
+    batches, settings = comparable([a] if b is None else [a, b]), KernelSettings(q, steps, True, precision)
     k = min(whole_number(k, "k"), max(0, len(a) - 1) if b is None else len(b))
     require_memory(16 * len(a) * k, f"{k:,} neighbours of {len(a):,} tracks", "ask for fewer")
     runtime = Runtime(client, progress)
-    if exact or not is_quicker(batches, k):
+    if exact or not is_quicker(batches := aligned(batches), k):
         return _exact(best_tiling(batches, settings, runtime), k)
     return _approximate(batches, k, settings, runtime)
 

@@ -12,6 +12,7 @@ from .._runtime import Runtime
 from .._runtime.threads import Result, stop_if_abandoned
 from .._types import Array
 from ..densities import Batch
+from ..densities.batch import aligned
 from .job import gram_block
 from .settings import KernelSettings
 
@@ -28,13 +29,13 @@ class Tile(NamedTuple):
 
 
 class Tiling:
-    """The tiles between two aligned batches, or the upper triangle of one, in an order fixed by their shapes."""
+    """The tiles between two batches, or the upper triangle of one, in an order fixed by their shapes."""
 
     def __init__(self, batches: list[Batch], settings: KernelSettings, runtime: Runtime) -> None:
         self.batches, self.settings, self.runtime = batches, settings, runtime
         self.shape = len(batches[0]), len(batches[-1])
         self.symmetric = len(batches) == 1
-        self._track_bytes = 8 * sum(math.prod(array.shape[1:]) for array in batches[0].arrays)
+        self._track_bytes = 8 * max(sum(math.prod(array.shape[1:]) for array in each.arrays) for each in batches)
         fitting = SIDE_BYTES // self._track_bytes
         self.side = max(_SHORTEST_SIDE, min(LONGEST_SIDE, fitting, max(self.shape) // 4) // 48 * 48)
 
@@ -54,7 +55,7 @@ class Tiling:
         lopsided = min(self.shape) <= _SHORTEST_SIDE < max(self.shape) // 4
         lopsided &= self._track_bytes * max(self.shape) > 4 * SIDE_BYTES
         if self.runtime.client is None and not lopsided:
-            return gram_block(self.batches, self.settings, partial(self.runtime.progress, "kernel"))
+            return gram_block(aligned(self.batches), self.settings, partial(self.runtime.progress, "kernel"))
         return self.fill(np.empty(self.shape))
 
     def fill(self, out: Array) -> Array:
@@ -84,4 +85,4 @@ def _compute(
     settings: KernelSettings, reduce: Callable[[Array], Result], task: tuple[list[Batch], tuple[int, int]]
 ) -> Result:
     batches, first = task
-    return reduce(gram_block(batches, settings, stop_if_abandoned, first))
+    return reduce(gram_block(aligned(batches), settings, stop_if_abandoned, first))
