@@ -27,12 +27,12 @@ def write(path, samples, rate=22050, **options):
     return path
 
 
-def encode(path, samples, rate, codec, container_options=None, bit_rate=128_000):
+def encode(path, samples, rate, codec, container_options=None, bit_rate=128_000, options=None):
     """Write mono or stereo with FFmpeg. That of PyAV 19.2 cannot finish an MP3 of 128 kbit/s or more."""
     planes = np.ascontiguousarray(np.atleast_2d(samples.T), np.float32)
     layout = "mono" if len(planes) == 1 else "stereo"
     with av.open(str(path), "w", container_options=container_options or {}) as container:
-        stream = container.add_stream(codec, rate, layout=layout, bit_rate=bit_rate)
+        stream = container.add_stream(codec, rate, options, layout=layout, bit_rate=bit_rate)
         frame = av.AudioFrame.from_ndarray(planes, "fltp", layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux(stream.encode(frame))

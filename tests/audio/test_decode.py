@@ -71,11 +71,15 @@ def test_blocks_join_without_a_seam(tmp_path):
     np.testing.assert_array_equal(np.concatenate(blocks), np.concatenate(list(stream(path))))
 
 
-@pytest.mark.parametrize(("bit_rate", "is_damaged", "by_ffmpeg"), [(96_000, 0, 1), (96_000, 1, 0), (24_000, 0, 0)])
-def test_only_whole_rich_opus_goes_to_ffmpeg_and_it_has_the_same_samples(
-    tmp_path, monkeypatch, bit_rate, is_damaged, by_ffmpeg
+@pytest.mark.parametrize(
+    ("bit_rate", "use", "is_damaged", "by_ffmpeg"),
+    [(96_000, "audio", 0, 1), (96_000, "audio", 1, 0), (24_000, "lowdelay", 0, 1), (48_000, "voip", 0, 0)],
+)
+def test_only_whole_opus_in_its_music_mode_goes_to_ffmpeg_and_it_has_the_same_samples(
+    tmp_path, monkeypatch, bit_rate, use, is_damaged, by_ffmpeg
 ):
-    path, used = encode(tmp_path / "a.opus", music(5.01, 48000), 48000, "libopus", bit_rate=bit_rate), []
+    settings = {"bit_rate": bit_rate, "options": {"application": use}}
+    path, used = encode(tmp_path / "a.opus", music(5.01, 48000), 48000, "libopus", **settings), []
     expected = soxr.resample(soundfile.read(path, dtype="float32")[0], 48000, RATE)
     if is_damaged:
         data = bytearray(path.read_bytes())

@@ -72,3 +72,8 @@ def test_a_variable_rate_mp3_with_no_header(tmp_path, rng, noise_first):
 def test_an_mp4_with_only_its_first_fragment_in_the_header(tmp_path):
     path = encode(tmp_path / "a.m4a", music(3), RATE, "aac", {"frag_duration": "1000000"})
     assert measure_length(path) == (pytest.approx(3, abs=0.1), "")
+
+
+def test_a_whole_webm_whose_clock_starts_late_is_not_damaged(tmp_path):
+    path = encode(tmp_path / "a.webm", music(4, 48000), 48000, "libopus", {"output_ts_offset": "7"})
+    assert measure_length(path) == (pytest.approx(4, abs=0.1), "")

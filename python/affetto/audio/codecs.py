@@ -23,7 +23,9 @@ BLOCK, LONG_BLOCK = 1 << 18, 1 << 20
 """Samples in a block: 3 or 12 s of a CD. Each block costs the same time with the GIL held."""
 
 _OPUS_RATE = 48000  # the only one at which FFmpeg decodes Opus
-_LEAST_OPUS_BYTE_RATE = 5000  # 40 kbit/s. Far below it Opus uses its speech mode, which FFmpeg decodes differently
+_OPUS_MUSIC = (
+    b"\x80"  # a packet that begins lower is in a speech mode, which FFmpeg decodes differently (RFC 6716, 3.1)
+)
 
 
 def read_blocks(path: StrPath, size: int = BLOCK) -> Iterator[Block]:
@@ -75,17 +77,20 @@ def _first_decoder(path: StrPath, file: Part, size: int) -> Decoder:
     if file.read_at(28, 8) == b"OpusHead":
         file.seek(0)
         with suppress(soundfile.LibsndfileError), ForwardSound.of(file) as sound:
-            if is_rich_opus(file, sound, file.size - file.tell()) and whole_ogg_streams(file) == 1:
+            if is_music_opus(file, sound) and whole_ogg_streams(file) == 1:
                 from .ffmpeg import graph_blocks
 
                 return graph_blocks(path, "ogg")
     return _libsndfile_blocks(file, size, direct=True)
 
 
-def is_rich_opus(file: Part, sound: "ForwardSound", audio_bytes: int) -> bool:
+def is_music_opus(file: Part, sound: "ForwardSound") -> bool:
     """Whether it is Opus of which FFmpeg gives all but the same samples as libsndfile, three times as fast."""
-    is_rich = sound.samplerate == _OPUS_RATE and audio_bytes * _OPUS_RATE > _LEAST_OPUS_BYTE_RATE * sound.frames
-    return is_rich and sound.subtype == "OPUS" and not file.start
+    if sound.subtype != "OPUS" or sound.samplerate != _OPUS_RATE or file.start:
+        return False
+    position, is_music = file.tell(), all(mode >= _OPUS_MUSIC for mode in file.first_packet_bytes())
+    file.seek(position)  # the decoder shares it
+    return is_music
 
 
 def _from_frame(first: int, file: Part, decoder: Decoder) -> Generator[Block, None, tuple[int, bool]]:

@@ -199,7 +199,8 @@ def _seconds(container: Any) -> float:
     stream = container.streams.audio[0]
     if stream.duration:
         return float(stream.duration * stream.time_base)
-    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
+    late = max(0, container.start_time or 0) if "matroska" in container.format.name else 0  # its length counts from 0
+    return max(0, (container.duration or 0) - late) / av.time_base if len(container.streams) == 1 else 0
 
 
 def _frames(container: Any) -> Iterator[Any]:

@@ -33,6 +33,7 @@ _SIGNATURES = {
 _BEGINNING = re.compile(b"|".join(_SIGNATURES.values()), re.DOTALL)
 _MP4_BEGINNING = re.compile(rb"(?<=\0\0\0[\x10-\xff])ftyp")
 _OGG_TIME = re.compile(rb"OggS\0[\0-\7](.{7}\0)", re.DOTALL)  # the frame at which a page ends
+_OGG_AUDIO = re.compile(rb"OggS\0[\0\4](?!\0{8}|\xff{8})")  # a page that begins with a packet, after the headers
 _LONGEST_PAGE_BYTES = 65307
 _BEGINNING_BYTES = 26
 _FIRST_PAGE_BYTES = 283  # at most. An Ogg file with several streams has a first page for each, one after another.
@@ -135,6 +136,12 @@ class Part(io.FileIO):
         tail = self.read_at(self.size - 2 * _LONGEST_PAGE_BYTES, 2 * _LONGEST_PAGE_BYTES)
         ends = [int.from_bytes(time, "little") for time in _OGG_TIME.findall(tail)]
         return ends[-1] - ends[-2] if len(ends) > 1 else None
+
+    def first_packet_bytes(self) -> Iterator[bytes]:
+        """The first byte of each page of audio in an Ogg file, where a packet begins with it."""
+        for start in self._find(_OGG_AUDIO, b"OggS", 0):
+            if len(page := self.read_at(start, _FIRST_PAGE_BYTES)) > 27:
+                yield page[27 + page[26] :][:1]
 
     def is_wav(self) -> bool:
         """Whether a WAV begins here."""

@@ -12,7 +12,7 @@ import soxr
 from .._runtime.native import core
 from .._types import Array, Decode, Excerpt, StrPath
 from .bitstreams import bitstream_format, has_sound
-from .codecs import ForwardSound, is_finished, is_rich_opus, opened, sound_blocks
+from .codecs import ForwardSound, is_finished, is_music_opus, opened, sound_blocks
 from .decode import RATE, RATES, Mixer, load_excerpt
 from .errors import AudioError, CannotSeek
 from .headers import Part
@@ -106,13 +106,13 @@ def seekable(path: StrPath, shortest: float, excerpt: Excerpt | None = None) -> 
         file.seek(0)
         try:
             with ForwardSound.of(file) as sound:
-                rate, audio_bytes = sound.samplerate, file.size - file.tell()  # without a cover picture
+                rate = sound.samplerate
                 is_noisy = sound.subtype == "MPEG_LAYER_III" and rate < _LEAST_MP3_RATE
                 if sound.frames < shortest * rate or not sound.subtype.startswith(_EXACT) or is_noisy:
                     raise CannotSeek
                 decode = _vorbis_decoder(file, sound) if sound.subtype == "VORBIS" else partial(_sound_part, sound)
                 frames = _true_length(path, file, sound, decode)
-                if is_rich_opus(file, sound, audio_bytes):
+                if is_music_opus(file, sound):
                     from .ffmpeg import part_decoder
 
                     decode, rate = part_decoder(path, "ogg")
