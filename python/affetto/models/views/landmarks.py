@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -43,11 +44,20 @@ class Landmarks:
 
     def rows(self, tracks: TrackDensities) -> Iterator[tuple[int, Array]]:
         """Yield the number of each term with its float32 (windows, L) kernel rows."""
-        for view, landmarks in self.densities.items():
+        for view in self.densities:
             terms = [(v, term) for v, term in enumerate(self.terms) if term.view == view]
             for settings in dict.fromkeys(term.settings for _, term in terms):
-                values = _log_kernel(view, settings, tracks.densities[view], landmarks).astype(np.float32)
+                values = self._log_kernel(view, settings, tracks.densities[view]).astype(np.float32)
                 yield from ((v, shape(values, t.scale, t.power)) for v, t in terms if t.settings == settings)
+
+    def _log_kernel(self, view: View, settings: KernelSettings, windows: Batch) -> Array:
+        if view.family == "mean":
+            return mean_log_gram(windows, self.densities[view], self._offsets[view])
+        return log_gram(windows, self.densities[view], **unusual(settings), progress=stop_if_abandoned)
+
+    @cached_property
+    def _offsets(self) -> dict[View, Array]:
+        return {view: _mean_offsets(batch) for view, batch in self.densities.items() if view.family == "mean"}
 
     def track_rows(self, mixes: Array, tracks: TrackDensities) -> Array:
         """(M, N, L): the tracks' mean kernel rows, for each of the (M, V) `mixes` of the terms."""
@@ -95,24 +105,23 @@ class Landmarks:
             return ShapedKernel(views[view], float(scale), float(power), KernelSettings(**settings))
 
         batches = [batch_from_content({k: restored(a) for k, a in arrays.items()}) for arrays in content["densities"]]
+        batches = [batch.unchecked(*batch.arrays, fresh=True) for batch in batches]  # so that they are prepared once
         terms = [term(**each) for each in content["terms"]]
         if not terms or not all(term.scale > 0 and term.power > 0 for term in terms):
             raise ValueError("its kernels are out of range")
         return cls(dict(zip(views, batches, strict=True)), terms)
 
 
-def _log_kernel(view: View, settings: KernelSettings, windows: Batch, landmarks: Batch) -> Array:
-    if view.family == "mean":
-        return mean_log_gram(windows, landmarks)
-    return log_gram(windows, landmarks, **unusual(settings), progress=stop_if_abandoned)
+def _mean_offsets(means: Batch) -> Array:
+    return np.vecdot(means.arrays[0], means.arrays[0]) / 8
 
 
-def mean_log_gram(windows: Batch, landmarks: Batch) -> Array:
+def mean_log_gram(windows: Batch, landmarks: Batch, offsets: Array | None = None) -> Array:
     """`log_gram` of means. Their unit variance leaves −|a − b|² / 8: one matrix product, several times faster."""
     a, b = windows.arrays[0], landmarks.arrays[0]
     values = (a / 4) @ b.T
-    values -= np.vecdot(a, a)[:, None] / 8
-    values -= np.vecdot(b, b) / 8
+    values -= _mean_offsets(windows)[:, None]
+    values -= _mean_offsets(landmarks) if offsets is None else offsets
     return values
 
 
@@ -125,4 +134,4 @@ def landmark_count(windows: int, asked: int | None) -> int:
 
 def as_saved(batch: Batch) -> Batch:
     """Rounded as in a model file, so that a model scores the same before and after it is saved."""
-    return batch.unchecked(*(array.astype(np.float32).astype(float) for array in batch.arrays))
+    return batch.unchecked(*(array.astype(np.float32).astype(float) for array in batch.arrays), fresh=True)
