@@ -23,11 +23,17 @@ def cholesky(size: int) -> float:
     return size * (size + 1) * (size + 5) / 6
 
 
+def toeplitz(size: int) -> float:
+    """Of the blocks for the even and the odd sequences, of which only the even has a last row."""
+    odd = size // 2
+    return cholesky(size - odd) + cholesky(odd) - odd * (odd + 1) / 2
+
+
 # Tracks, and the multiplications that a pair needs. Divisions, roots, logarithms and exponentials are not counted.
 JOBS = {
     "gaussian-diag": (2048, 4 * D),
     "gaussian-full": (2048, cholesky(D)),
-    "dar": (2048, D * SIZES["dar"] * (SIZES["dar"] + 5)),
+    "dar": (2048, D * toeplitz(SIZES["dar"] + 1)),
     "var": (512, cholesky(D * (SIZES["var"] + 1))),
     "gmm-diag": (1536, SIZES["gmm-diag"] ** 2 * 4 * D),
     "gmm-full": (384, SIZES["gmm-full"] ** 2 * cholesky(D)),
