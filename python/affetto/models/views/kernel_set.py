@@ -22,6 +22,7 @@ from .landmarks import EXACT_LIMIT, Landmarks, ShapedKernel, as_saved, landmark_
 from .recipe import KernelRecipe
 from .specs import View, unusual
 
+_CLEARLY_POSITIVE = 0.01  # an eigenvalue far above the damping of `feature_basis`
 _repairing = fork_safe_lock()
 
 
@@ -134,7 +135,7 @@ class LandmarkKernels:
             chunks = self._mean_rows(self.landmarks.only(weights > 0), weights[None, weights > 0])
             return LowRank(nystrom_features((rows for (rows,) in chunks), len(self), self.basis(weights)))
         rows = _sum(self._rows, weights)
-        if self._for_folds and self._exact and not weights[self._indefinite].any():
+        if self._for_folds and self._exact and self._is_valid(weights):
             # The features would only give this matrix back, and a fold needs no more.
             return self._tracks.track_means(rows.T.astype(float, order="C"))
         rows = rows.take(self._columns.searchsorted(self._chosen), axis=1).astype(self._dtype, copy=False)
@@ -143,6 +144,10 @@ class LandmarkKernels:
     def outside_rows(self, weights: Array) -> Array:
         """The (S − L, L) kernel rows of the sampled windows that are not landmarks."""
         return _sum(self._kernels, weights)[np.ix_(np.setdiff1d(self._sampled, self._chosen), self._chosen)]
+
+    def _is_valid(self, weights: Array) -> bool:
+        """Whether this sum of the kernels needs no repair of its spectrum."""
+        return not weights[self._indefinite].any() or _exceeds(_sum(self._kernels, weights), _CLEARLY_POSITIVE)
 
     def _draw(self, seen: Array) -> None:
         count = landmark_count(int(self._tracks.counts[seen].sum()), self._asked)
@@ -198,12 +203,17 @@ def _shaped_kernels(
 def negative_part(kernel: Array) -> Array:
     """The (N, R) factor F for which `kernel` + F Fᵀ is the nearest positive semi-definite matrix, but for rounding."""
     rounding = 100 * np.finfo(kernel.dtype).eps * kernel.diagonal().max()
-    raised = np.array(kernel.T, order="F")
-    raised[np.diag_indices_from(raised)] += rounding
-    if not linalg.get_lapack_funcs("potrf", [raised])(raised, overwrite_a=True, clean=False)[1]:
+    if _exceeds(kernel, -rounding):
         return kernel[:, :0]
     values, vectors = linalg.eigh(kernel, subset_by_value=(-np.inf, -rounding))
     return vectors * np.sqrt(-values)
+
+
+def _exceeds(kernel: Array, least: float) -> bool:
+    """Whether all the eigenvalues are over `least`, by Cholesky."""
+    shifted = np.array(kernel.T, order="F")
+    shifted[np.diag_indices_from(shifted)] -= least
+    return not linalg.get_lapack_funcs("potrf", [shifted])(shifted, overwrite_a=True, clean=False)[1]
 
 
 def _sum(kernels: Array, weights: Array) -> Array:
