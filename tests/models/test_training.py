@@ -105,15 +105,15 @@ def test_a_long_track_scores_the_mean_of_its_windows(music, tmp_path):
 def test_only_a_samples_frames_are_held_and_each_file_is_decoded_once(music, monkeypatch):
     monkeypatch.setattr(corpus, "SAMPLE_TRACKS", 5)
     monkeypatch.setattr(corpus, "_JOIN_CHUNK", 4)
-    frames, alive, original = [], [], front_end.extract
+    frames, alive, original = [], [], front_end.extract_each
 
-    def extract(window, names):
-        streams = original(window, names)
-        frames.append(weakref.ref(streams["mfcc"]))
+    def extract(windows, names):
+        streams = original(windows, names)
+        frames.append(weakref.ref(streams["mfcc"][0]))
         alive.append(sum(reference() is not None for reference in frames))
         return streams
 
-    monkeypatch.setattr(front_end, "extract", extract)
+    monkeypatch.setattr(front_end, "extract_each", extract)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     paths = sorted(music.audio.iterdir())
     found = Corpus(paths, ["mean"])
