@@ -15,9 +15,22 @@ def test_within_separate_units_the_test_and_the_interval_are_the_classical_ones(
     sample, classical = PairSample(np.arange(4000).reshape(-1, 2), np.ones(2000)), stats.chi2.sf(50**2 / 370, 1)
     assert mcnemar((loss - other)[:, None], np.ones(2000)) == pytest.approx(classical)
     assert sample.difference(loss, other, trained=False).p == pytest.approx(classical, rel=0.02)
-    assert sample.difference(loss, loss) == (0, (0, 0), 1)
+    same = sample.difference(loss, loss)  # the models may yet disagree as often as Wilson allows for none in 2000
+    most = stats.binomtest(0, 2000).proportion_ci(method="wilson").high
+    assert same.p == 1 and same.interval == pytest.approx((-most, most), rel=0.01)
     wilson = stats.binomtest(510, 2000).proportion_ci(method="wilson")
     assert sample.interval(loss, trained=False) == pytest.approx(wilson, abs=1e-4)
+
+
+def test_a_gain_over_a_rival_has_the_ends_that_a_score_test_gives():
+    counts = np.array([9, 1, 1990])  # of the differences 1, -1 and 0
+    net = np.repeat([1, -1, 0], counts)
+    sample = PairSample(np.arange(4000).reshape(-1, 2), np.ones(2000))
+    for end in sample.difference(1.0 * (net > 0), 1.0 * (net < 0), trained=False).interval:
+        negative = np.geomspace(1e-5, 0.1, 100_000)
+        chances = np.array([negative + end, negative, 1 - 2 * negative - end])
+        likeliest = chances[:, np.argmax(counts @ np.log(chances))]
+        assert stats.chisquare(counts, 2000 * likeliest).statistic == pytest.approx(3.84, rel=0.01)
 
 
 def test_the_verdict_and_the_intervals_never_disagree(rng):

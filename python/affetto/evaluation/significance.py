@@ -78,14 +78,16 @@ class PairSample:
         """
         net = loss - other
         mean, square = self.error(net), float(self._share @ net**2)
-        if square < 1e-24 or not self._units.are_several:  # with one unit in every pair, it alone is the evidence
+        is_known = square < 1e-24 and np.all(loss == GUESS)
+        if is_known or not self._units.are_several:  # with one unit in every pair, it alone is the evidence
             return Difference(mean, (-(square**0.5), square**0.5), 1.0)
         variance, freedom = self._variance(self._share * (net - mean), trained)
         size = self._pairs.effective if variance < 1e-20 else min((square - mean**2) / variance, self._answers)
         reach = special.stdtrit(freedom, LEVEL / 2) ** 2 / size
-        half = np.sqrt(reach * (square * (1 + reach) - mean**2))
-        interval = float((mean - half) / (1 + reach)), float((mean + half) / (1 + reach))
-        return Difference(mean, interval, float(2 * special.stdtr(freedom, -abs(mean) * np.sqrt(size / square))))
+        step = square / float(self._share @ np.abs(net)) if square else 1.0  # by which two unequal losses differ
+        low, high = (step * _tango(mean / step, square / step**2, float(reach), side) for side in (-1, 1))
+        p = 2 * special.stdtr(freedom, -abs(mean) * np.sqrt(size / square)) if mean else 1
+        return Difference(mean, (low, high), float(p))
 
     def _variance(self, residual: Array, trained: bool) -> tuple[float, float]:
         """The variance of a mean over pairs, and its degrees of freedom, from each pair's part of its `residual`."""
@@ -102,6 +104,20 @@ class PairSample:
                 variance += extra
                 freedom = min(freedom, (listeners.effective - 1) * (variance / extra) ** 2)
         return variance, max(freedom, 1)
+
+
+def _tango(mean: float, unequal: float, reach: float, outer: float) -> float:
+    """The end of Tango's (1998) interval towards `outer`, for a `mean` of −1, 0 and 1, with a share `unequal` to 0.
+
+    `reach` is the squared quantile over the sample's size. Two models that agree on every pair still leave some doubt.
+    """
+    inner = mean
+    for _ in range(50):
+        middle = (inner + outer) / 2
+        linear, spread = unequal - (2 - mean) * middle, middle * (1 - middle)
+        negative = (linear + max(linear**2 + 4 * (unequal - mean) * spread, 0) ** 0.5) / 4  # its likeliest share
+        inner, outer = (middle, outer) if (mean - middle) ** 2 <= reach * (2 * negative + spread) else (inner, middle)
+    return inner
 
 
 def mcnemar(net: Array, weight: Array) -> float:
