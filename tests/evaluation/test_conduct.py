@@ -92,5 +92,6 @@ def test_the_report_and_its_tables_have_it_all(tmp_path):
     assert everyone.query("dropped_out")["participant"].tolist() == ["gone", "shy"]
     assert answers.query("participant == 'bob'").values.tolist() == [["bob", "valence", 9, 3, "too quick"]]
     assert answers["flag"].value_counts().to_dict() == {"too quick": 29, "failed catch trial": 3}
-    assert scores["model"].value_counts().to_dict() == {"Bradley-Terry": 8, "none": 8}
+    kinds = scores.value_counts(["model", "interval_of"]).to_dict()
+    assert kinds == {("Bradley-Terry", "listeners' value"): 8, ("none", "model's output only"): 8}
     assert scores.query("model == 'Bradley-Terry'").sort_values("score")["track"].tolist() == list(range(8))

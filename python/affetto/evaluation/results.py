@@ -38,8 +38,7 @@ class Scores:
     def columns(self) -> dict[str, Any]:
         """Return its columns of the table "scores"."""
         numbers = {name: np.array(x, float) for name, x in vars(self).items() if isinstance(x, list)}
-        part = self.part and np.array([np.nan if number is None else number for number in self.part], object)
-        return numbers | {"model": self.model, "part": part}
+        return numbers | {"model": self.model}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +115,8 @@ class Evaluation(Report):
                 "track": np.array(self.tracks, object),
                 "start": held.start,
             }
-            tables["scores"] += [about | each[dimension].columns() for each in (self.without_audio, self.scores)]
+            for kind, each in ("listeners' value", self.without_audio), ("model's output only", self.scores):
+                tables["scores"].append(about | each[dimension].columns() | {"interval_of": kind})
             for model, scores in held.predicted.items():
                 split, track = np.nonzero(~np.isnan(scores))
                 tables["predictions"].append(

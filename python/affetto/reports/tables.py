@@ -15,7 +15,7 @@ COLUMNS = {
     "results": "dimension,model,error,low,high,tested,p_baseline,r_squared,correlation,log_loss,ceiling,"
     "gain,gain_low,gain_high,p_paper",
     "predictions": "track,dimension,model,fold,predicted,observed,split,start",
-    "scores": "track,dimension,model,score,standard_error,low,high,part,start",
+    "scores": "track,dimension,model,score,standard_error,low,high,interval_of,part,start",
     "participants": "participant,dimension,answers,agreement,flag,excluded,repeats,self_agreement,"
     "triads,circular_triads,side_a,side_p,dropped_out,catch_trials,catch_failed,too_quick",
     "flagged_answers": "participant,dimension,trial,response_time,flag",
