@@ -13,7 +13,7 @@ class Page:
         self.skipped = []
         self.stimuli = Stimuli(folder, study, self.skipped.append)
         session = Session(study, self.stimuli, path)
-        self.gate = Gate(study, session.roster, path) if study.online else None
+        self.gate = Gate(study, session.roster, session.table) if study.online else None
         self.table, self.app = session.table, create_app(session, self.gate)
         self.root = f"/music/{self.gate.secret}" if self.gate else ""
 

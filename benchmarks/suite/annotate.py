@@ -142,7 +142,7 @@ class OnlineAnswer:
             lines += [f"{a.name},{b.name},{heard}" for a, b in lists.items(n)[0]]
         (root / "answers.csv").write_text("\n".join(lines) + "\n")
         session = Session(study, stimuli, root / "answers.csv")
-        self.gate, self.own = Gate(study, session.roster, root / "answers.csv"), {"code": "0" * 12}
+        self.gate, self.own = Gate(study, session.roster, session.table), {"code": "0" * 12}
         self.client = create_app(session, self.gate).test_client()
         self.post("join")
         self.state = self.post("state")

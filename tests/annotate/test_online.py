@@ -109,7 +109,10 @@ def test_a_name_opens_nothing_and_a_code_resumes(start):
     assert [row["participant"] for row in rows(page.table.path)] == ["'=Ann&co"] * 3
 
     page.gate.path.unlink()
-    assert "another browser" in start().post("join", 403, participant="=Ann&co", code=CY)["error"]
+    page = start()
+    assert "send you the code" in page.post("join", 403, participant="=Ann&co", code=CY)["error"]
+    code = json.loads(page.gate.path.read_text())["participants"]["=Ann&co"]["code"]
+    assert start().post("state", code=code)["answered"] == 3
 
 
 def test_a_placeholder_is_no_id_and_without_a_parameter_names_are_random(start):
@@ -215,23 +218,33 @@ until(() => sides[0].currentTime > 0.1).then(async () => {
   done(button.click());
 });
 """
+LOSE_A_REPLY = """
+const send = fetch;
+window.fetch = async (...request) => {
+  window.fetch = send;
+  await send(...request);
+  throw new TypeError("the reply is lost");
+};
+"""
 
 
 def test_participants_on_phones_go_through_the_guides_nginx_to_the_report(browser, nginx, command, tmp_path):
     guide = (Path(__file__).parents[2] / "docs" / "guides" / "listening.md").read_text("utf-8")
+    block = re.search(r"^```nginx\n(.*?)^```", guide, re.M | re.S)[1]
     port = int(re.search(r"--public https://lab.example/music/ --port (\d+)", guide)[1])
     try:
         listen(port).close()
-    except ValueError:
-        pytest.skip(f"the guide's port, {port}, is in use")
-    site, logs = nginx(re.search(r"^```nginx\n(.*?)^```", guide, re.M | re.S)[1])
-    music, table, study = tmp_path / "music", tmp_path / "answers.csv", tmp_path / "study.toml"
+    except ValueError:  # only then is the block changed
+        with listen(0) as free:
+            block, port = block.replace(f":{port};", f":{free.getsockname()[1]};"), free.getsockname()[1]
+    site, logs = nginx(block)
+    music, table, study = tmp_path / "music", tmp_path / "answers.csv", tmp_path / "answers.toml"
     moods = write_music(music, 8, seconds=3)
     arousal = dict(zip(moods["track"], moods["arousal"], strict=True))
     calmest, *middle, liveliest = sorted(map(str, arousal), key=arousal.get)
     study.write_text(STUDY % (site, [liveliest, calmest]))
     tracks = Stimuli(music, read_study(study), print).tracks
-    options = "annotate", "music", "--study", study, "-o", table, "--public", f"{site}/music/", "--port", port
+    options = "annotate", "music", "--study", study, "--public", f"{site}/music/", "--port", port
     find, wait = browser.find, browser.wait
 
     def tap(selector):
@@ -260,7 +273,19 @@ def test_participants_on_phones_go_through_the_guides_nginx_to_the_report(browse
         arrive("ann")
         tap("#begin"), tap("#continue"), answer(range(2))
         browser.refresh()
-        tap("#continue"), answer(range(2, 6))
+        tap("#continue")
+        browser.execute_script(LOSE_A_REPLY)
+        answer([2])
+        first, address = browser.current_window_handle, browser.current_url
+        browser.switch_to.new_window("tab")
+        browser.get(address)
+        tap("#continue"), answer([3])
+        browser.close()
+        browser.switch_to.window(first)
+        browser.execute_script("document.querySelector('audio').play()")
+        answer([3], is_careful=False)
+        assert "Your first answer stands" in find("#problem").text
+        answer(range(4, 6))
         assert browser.fits_a_phone()
         wait(lambda: "/complete" in browser.current_url)
         assert find("body").text == "cc=7HX2&id=ann"

@@ -210,7 +210,12 @@ def test_three_participants_go_from_consent_to_the_report(browser, serve, comman
         assert find("#finish").text == "Please fetch the researcher." and not find("#pair").is_displayed()
         assert "tune" not in browser.page_source.replace("Two tunes", "")
         assert not browser.find_elements("css selector", "main img")
+        browser.refresh()
+        browser.wait(lambda: find("#finish").text == "Please fetch the researcher.")
         find("#leave").click()
+    find("#name").send_keys("ann")
+    find("#agree").click(), find("#begin").click()
+    browser.wait(lambda: "That was the last pair" in find("#finish").text)  # a name alone does not open the thanks
     server.send_signal(signal.SIGINT)
     assert server.wait(30) == 0
 

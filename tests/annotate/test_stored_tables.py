@@ -70,11 +70,13 @@ def test_a_stored_study_goes_on_as_it_began(tmp_path):
     stored, path = (STORED / "study-2.csv").read_text("utf-8").splitlines(keepends=True), tmp_path / "answers.csv"
     path.write_text("".join(stored[:23]), "utf-8")
     page = Page(tmp_path / "music", read_study(STORED / "study-2.toml"), path)
-    assert page.post("state", participant="ann")["thanks"] == "Your code is 7HX2."
+    state = page.post("state", participant="ann")
+    assert state["finished"] and "7HX2" not in str(state)
     for name, count in ("=bob", 14), ("cy", 3):
         state = page.post("state", participant=name)
         for _ in range(count):
             state = page.answer(state, played=[2, 2], response_time=5, consented_at="2026-05-04T10:00:00Z")
+        assert state.get("thanks") == ("Your code is 7HX2." if name == "=bob" else None)
     written = path.read_text("utf-8").splitlines(keepends=True)
     assert [line.split(",")[:14] for line in written] == [line.split(",")[:14] for line in stored]
     for track in page.stimuli.tracks.values():

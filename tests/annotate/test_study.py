@@ -367,6 +367,8 @@ def test_the_manuals_study_files_are_valid(design):
     texts = [page.read_text("utf-8") for page in pages if page.stem in ("listening", "study-files")]
     examples = re.findall(r"^```toml\n(.*?)^```", "".join(texts), re.M | re.S)
     assert len([design(example) for example in examples]) >= 2
+    study, online = (next(each for each in examples if word in each) for word in ("consent", "PROLIFIC_PID"))
+    assert design(online + study).participants == 80  # the guide adds the one to the other
 
 
 @pytest.mark.filterwarnings("error")

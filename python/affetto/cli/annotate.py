@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import time
 from contextlib import closing, nullcontext, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..files.guard import ANSWERS, check_output
@@ -21,7 +22,7 @@ _DESIGN = ("collect", "dimension", "question", "strategy", "start", "seconds", "
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", metavar="AUDIO", help="the folder of audio files")
-    add("-o", "--output", metavar="TABLE.csv", required=True, help="the table of answers, to make or to continue")
+    add("-o", "--output", metavar="TABLE.csv", help="the answers, to make or to continue (with --study: FILE.csv)")
     add("--study", metavar="FILE.toml", help="run the study that this file describes")
     add("--public", metavar="URL", help="put the study online, at this address of your proxy or tunnel")
     add("--participant", metavar="NAME", default="", help="the name that the page begins with")
@@ -54,7 +55,10 @@ def run(options: argparse.Namespace) -> int:
     from ..web.answer import FIRST_COLUMNS
     from ..web.server import USUAL_PORT, listen, serving
 
-    if options.output == "-":
+    if options.output is None and options.study:
+        options.output = str(Path(options.study).with_suffix(".csv"))
+        say(f"answers go to {options.output}")
+    if options.output in (None, "-"):
         raise ValueError("answers need a file, to undo and to resume; name one with -o")
     check_output(options.output, ANSWERS, force=False, inputs=[options.study])
     study = _design(options)
@@ -69,7 +73,7 @@ def run(options: argparse.Namespace) -> int:
         if table.columns == FIRST_COLUMNS:
             say(f"{options.output} keeps its columns; only a new table records times and what was played")
         with (
-            closing(Gate(study, session.roster, table.path)) if study.online else nullcontext() as gate,
+            closing(Gate(study, session.roster, table)) if study.online else nullcontext() as gate,
             serving(create_app(session, gate), listener, options.public) as url,
             suppress(KeyboardInterrupt),
         ):

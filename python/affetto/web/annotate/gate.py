@@ -16,11 +16,13 @@ from werkzeug.exceptions import Forbidden, TooManyRequests
 
 from ...audio.names import loose_name
 from ...files.atomic import replacing
+from ..answers import AnswerTable
 from ..server import Json
 from .roster import Place, Roster
 from .study import StudyDesign, cell_text
 
-_CODE = re.compile("[0-9A-HJKMNP-TV-Z]{12}")  # 60 bits
+_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_CODE = re.compile(f"[{_LETTERS}]{{12}}")  # 60 bits
 _PLACEHOLDER = re.compile(r"[{}\[\]<>%]")  # as in {{%PROLIFIC_PID%}}, if nobody has filled it in
 _REQUESTS = 600  # of one participant in a minute
 _FULL = "Thank you for coming. This study has all the participants that it needs."
@@ -29,21 +31,24 @@ _FULL = "Thank you for coming. This study has all the participants that it needs
 class Gate:
     """Keeps the `secret` and the participants' codes in NAME.online, beside `table`. One server can have it open."""
 
-    def __init__(self, study: StudyDesign, roster: Roster, table: Path) -> None:
-        self._study, self._roster, self.path = study, roster, Path(f"{table.resolve()}.online")
+    def __init__(self, study: StudyDesign, roster: Roster, table: AnswerTable) -> None:
+        self._study, self._roster, self.path = study, roster, Path(f"{table.path.resolve()}.online")
         self._only_server = FileLock(self.path.with_name(f".{self.path.name}.lock"), 0, thread_local=False)
         try:
             self._only_server.acquire()
         except Timeout:
-            raise ValueError(f"{table}: is online already; stop the other server first") from None
+            raise ValueError(f"{table.path}: is online already; stop the other server first") from None
         self._arrivals: deque[float] = deque()
         self._requests: dict[str, deque[float]] = defaultdict(deque)
-        self._names: dict[str, str] = {}  # loose, by code
         self.secret = secrets.token_hex(12)
         if self.path.exists():
             self._load()
-        else:
-            self._save()
+        for who, answer in table.firsts().items():
+            if who not in roster.places:  # they began before the study was online, or the file was lost
+                code = "".join(secrets.choice(_LETTERS) for _ in range(12))
+                roster.places[who] = Place(answer.cells["participant"], int(answer.cells.get("list") or 0), code)
+        self._names = {place.code: who for who, place in roster.places.items()}
+        self._save()
 
     def close(self) -> None:
         self._only_server.release()
@@ -112,9 +117,8 @@ class Gate:
                 raise ValueError("the secret must be at least 16 letters or digits")
             for name, entry in stored["participants"].items():
                 self._roster.places[loose_name(name)] = Place(name, int(entry["list"]), entry["code"])
-                self._names[entry["code"]] = loose_name(name)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise ValueError(f"{self.path}: is damaged ({error}); without it, nobody who has begun can go on") from None
+            raise ValueError(f"{self.path}: is damaged ({error}); without it, the link and all codes change") from None
 
     def _save(self) -> None:
         places = {p.participant: {"code": p.code, "list": p.number} for p in self._roster.places.values() if p.code}

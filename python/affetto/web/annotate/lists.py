@@ -43,18 +43,18 @@ class TrialList:
         self.catch = {question.dimension: self._catch(question) for question in study.questions}
         caught = {track for items in self.catch.values() for item in items for track in item}
         reserved = caught.union(*self.practice)
-        self._pool = [track for track in stimuli.tracks.values() if track not in reserved]
+        self.pool = [track for track in stimuli.tracks.values() if track not in reserved]
         if study.trials is None or isinstance(study.trials, int):
-            self.main = self._drawn(self._pool, study.trials)
+            self.main = self._drawn(self.pool, study.trials)
         else:
             self.main = self._named(study.trials, "trials")
         if isinstance(study.practice, int):
             asked = set(map(frozenset, self.main))
-            spare = islice(self._items(self._pool, PRACTICE), len(asked) + study.practice)
+            spare = islice(self._items(self.pool, PRACTICE), len(asked) + study.practice)
             self.practice = sorted(spare, key=lambda item: frozenset(item) in asked)[: study.practice]
             self._require("practice", study.practice, len(self.practice))
         self._require("repeats", study.repeats, len(self.main))
-        self.can_differ = isinstance(study.trials, int) and study.trials < self._possible(self._pool)
+        self.can_differ = isinstance(study.trials, int) and study.trials < self._possible(self.pool)
         self._fixed = [*caught, *chain(*self.practice, *self.main)]
         self._dealer, self._lock = self._deal(), threading.Lock()
         self._dealt: list[list[Item]] = []
@@ -67,7 +67,7 @@ class TrialList:
     @property
     def tracks(self) -> list[Stimulus]:
         differs = self._study.same_trials is False
-        return sorted({*self._fixed, *(self._pool if differs else ())}, key=lambda track: track.name)
+        return sorted({*self._fixed, *(self.pool if differs else ())}, key=lambda track: track.name)
 
     def items(self, number: int) -> tuple[list[Item], list[Item]]:
         """The main items of a list, and those of them that are repeated."""
@@ -121,7 +121,7 @@ class TrialList:
         An item that the list has from the old pack is put aside for the next list. So after any number of lists, no
         item has been dealt more than once more often than another.
         """
-        packs = chain.from_iterable(self._items(self._pool, f"{MAIN} {n}" if n else MAIN) for n in count())
+        packs = chain.from_iterable(self._items(self.pool, f"{MAIN} {n}" if n else MAIN) for n in count())
         aside: list[Item] = []
         while True:
             hand, aside = {frozenset(item): item for item in aside}, []

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 from werkzeug.exceptions import NotFound
 
@@ -35,7 +36,11 @@ class Plan:
             return f"to rate {len(self.list.main):,} tracks"
         same = "the same for all" if study.same_trials else "balanced over participants"
         sound = "whole files as they are" if study.sound == ORIGINAL else f"{study.seconds} s in mono at one level"
-        return f"for {len(self.list):,} trials in all, {same}, playing {sound}"
+        heard = self.list.pool if study.same_trials is False else set(chain(*self.list.main))
+        return (
+            f"for {len(self.list):,} trials each, {same}, playing {sound}; "
+            f"answers count on {len(heard):,} of the {len(self._stimuli.tracks):,} tracks"
+        )
 
     def answered(self, participant: str, body: Json) -> Trial:
         """The trial that a request answers."""

@@ -66,10 +66,7 @@ class Session:
         ]
         counted = [answer for answer in own if answer.phase != PRACTICE]
         skips = sum(answer.skipped for answer in counted)
-        if progress["finished"]:  # not before, since either may hold the code that pays
-            address = study.completion.replace("{participant}", quote(participant, safe=""))
-            progress |= {"thanks": study.thanks, "completion": address}
-        return {
+        state = {
             "question": printable(question.text),
             "dimension": question.dimension,
             "ends": [question.low, question.high],
@@ -84,6 +81,7 @@ class Session:
             "notice": printable(_if_renamed(participant, own) or ("" if study.blind else self.table.notice)) or None,
             "command": None if study.blind else printable(self.next_command()),
         } | progress
+        return self._with_ending(state) if study.online else state
 
     def answer(self, participant: str, body: Json) -> Json:
         """Save an answer, once however often it is sent."""
@@ -92,9 +90,9 @@ class Session:
         answer = answer.changed(self.asker.design(participant))
         if self.table.columns == FIRST_COLUMNS:  # with one duration for both sides, a track must always get the same
             answer = answer.changed({"duration": self.study.seconds})
-        if self.table.add(answer):
-            return self.state(participant)
-        return self.state(participant) | {"notice": "That one had been answered already. Your first answer stands."}
+        is_kept = self.table.add(answer)
+        state = self._with_ending(self.state(participant))
+        return state if is_kept else state | {"notice": "That one had been answered already. Your first answer stands."}
 
     def undo(self, participant: str, last: object) -> Json:
         """Remove the participant's last answer, if `last` is its identity, and ask its trial again."""
@@ -115,6 +113,11 @@ class Session:
             return command_line(["affetto", "evaluate", *paths, "--report", "report.html"])
         start = ["--start-from", "bundled"] if self.study.collect == COMPARISONS else []
         return command_line(["affetto", "train", *paths, *start, "-o", "mine.affetto"])
+
+    def _with_ending(self, state: Json) -> Json:
+        """Add what a finisher is told. It may hold the code that pays, so a name alone must not open it."""
+        address = self.study.completion.replace("{participant}", quote(state["participant"], safe=""))
+        return state | {"thanks": self.study.thanks, "completion": address} if state["finished"] else state
 
     def _own(self, participant: str) -> list[Answer]:
         asked = self.study.dimensions

@@ -105,8 +105,15 @@ function undo() {
   if (state?.last) change("undo", { last: state.last }, () => "Your last answer was removed.", "Not undone.");
 }
 
+/** Without a resume code, only the last answer brings the thanks. The tab keeps them until someone else enters. */
+function withEnding(reply) {
+  const key = JSON.stringify(listener);
+  if ("thanks" in reply) sessionStorage.setItem(key, JSON.stringify({ thanks: reply.thanks, completion: reply.completion }));
+  return { ...JSON.parse(sessionStorage.getItem(key)), ...reply };
+}
+
 function present(reply, message, play) {
-  state = reply;
+  state = reply = reply.finished && !rules.online ? withEnding(reply) : reply;
   const tracks = waiting() ? [] : (reply.pair ?? (reply.track ? [reply.track] : []));
   trial = tracks.length ? { tracks, token: reply.trial, shown: performance.now() } : null;
   player.load(tracks);
