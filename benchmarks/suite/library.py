@@ -15,7 +15,6 @@ from affetto.files.archive import digest
 from affetto.library.analysis import sound_maker
 from affetto.library.catalogue import DENSITIES, SCORES, SOUNDS, Catalogue
 from affetto.library.sources import find_tracks
-from affetto.models.scores.model import PEAK
 
 from .commands import command
 
@@ -58,6 +57,8 @@ class LargeLibrary:
     number, repeat, rounds, warmup_time = 1, 3, 1, 0
 
     def setup_cache(self) -> None:
+        from affetto.models.scores.model import PEAK  # here, so that the other cases run on commits that lack it
+
         write_stand_ins(Path("large"), 50_000)
         write_song("song.flac", 90)
         model, rng = affetto.load_model(), np.random.default_rng(0)

@@ -22,9 +22,16 @@ def walks(count=12, channels=1, seed=0):
     return [rng.standard_normal((rng.integers(40, 90), channels)).cumsum(axis=0) for _ in range(count)]
 
 
+def taken(values, columns, dilation):
+    """The columns of a bank, with every second one late."""
+    late = np.arange(len(values))[:, None] - np.arange(len(columns)) % 2 * dilation
+    return values[late.clip(0), columns]
+
+
 def slow_filters(standard, dilation, differenced, columns, mix, taps):
     """(2, T, 16): the outputs of one bank's filters."""
-    series = (np.diff(standard, axis=0, prepend=standard[:1]) if differenced else standard)[:, columns] @ mix
+    values = np.diff(standard, axis=0, prepend=standard[:1]) if differenced else standard
+    series = taken(values, columns, dilation) @ mix
     frames = np.pad(series, [(4 * dilation,) * 2, (0, 0)])[np.arange(len(series))[:, None] + dilation * np.arange(9)]
     return np.einsum("tkq,fkq->ftq", frames, taps)
 
@@ -38,7 +45,9 @@ def slow_histograms(banks, track):
     standard = (bridged - banks.centre) / banks.unit
     for (dilation, stretches, differenced), columns, mix, taps, thresholds in zip(*banks[2:], strict=True):
         first, second = slow_filters(standard, dilation, differenced, columns, mix, taps) > thresholds[:, None]
-        counts = ((first + 2 * second)[:, None] == np.arange(4)[:, None]) * (present[:, columns] @ mix**2)[:, None]
+        counts = ((first + 2 * second)[:, None] == np.arange(4)[:, None]) * (
+            taken(present, columns, dilation) @ mix**2
+        )[:, None]
         for part in np.split(counts, len(track) * np.arange(1, stretches) // stretches):
             own = np.where(part.sum(axis=(0, 1)) < 0.5, counts.sum(axis=0), part.sum(axis=0))
             result.append(own / own.sum(axis=0))
@@ -154,15 +163,18 @@ def test_a_faulty_series_is_named(value, cause):
         affetto.MultiscalePPK().fit(series)
 
 
-@pytest.mark.parametrize("difference", ["order", "level", "size", "correlation"])
+@pytest.mark.parametrize("difference", ["order", "level", "size", "correlation", "lead"])
 def test_it_sees_how_classes_differ(difference):
     rng, y = np.random.default_rng(0), np.arange(160) % 2
     X = rng.standard_normal((160, 100, 3))
     X[:, 10:30, 0] += 2
+    if difference == "lead":
+        X[:, :, 2] = np.roll(X[:, :, 1], 2, axis=1)
     changed = X[y == 1]
     X[y == 1] = {
         "order": changed[:, ::-1],
         "level": changed + 1,
+        "lead": changed[:, :, [0, 2, 1]],
         "size": changed * 1.6,
         "correlation": changed @ [[1, 0, 0], [0, 1, 0.8], [0, 0, 0.6]],
     }[difference]

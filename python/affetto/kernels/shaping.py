@@ -29,10 +29,3 @@ def positive_spectrum(kernel: Array) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(kernel)
     kept = np.flatnonzero(values > 1e-10 * values.max(initial=0))[::-1]
     return values[kept], vectors[:, kept]
-
-
-def clip_spectrum(kernel: Array) -> Array:
-    """The nearest positive semi-definite matrix to a symmetric one."""
-    values, vectors = positive_spectrum(kernel)
-    features = vectors * np.sqrt(values)
-    return features @ features.T

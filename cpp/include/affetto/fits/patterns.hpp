@@ -22,6 +22,8 @@ struct Bank {
     const float* taps;        ///< (2, kTaps, kQuantisers)
     const float* thresholds;  ///< (2, kQuantisers)
 
+    /// Every second column enters the mix late. Without that, a mix could not show which of two columns leads.
+    Index time(Index column, Index t) const { return std::max<Index>(t - column % 2 * dilation, 0); }
     Index size() const { return stretches * kPatterns * kQuantisers; }
 };
 
@@ -66,7 +68,7 @@ public:
                 const Index t = static_cast<Index>(when * (length_ - 1)) + (k - kTaps / 2) * bank.dilation;
                 frame[k] = 0.0;
                 for (Index c = 0; c < std::ssize(bank.columns) && 0 <= t && t < length_; ++c)
-                    frame[k] += load(bank.mix + c * kQuantisers + lane) * source(bank, c)[t];
+                    frame[k] += load(bank.mix + c * kQuantisers + lane) * source(bank, c)[bank.time(c, t)];
             }
             for (int f = 0; f < 2; ++f) store(out + f * kQuantisers + lane, filters.excess(f, frame) / kGain);
         }
@@ -140,7 +142,7 @@ private:
         for (Index c = 0; c < std::ssize(bank.columns); ++c) {
             const Lanes share = load(bank.mix + c * kQuantisers + lane);
             const float* const x = source(bank, c);
-            for (Index t = 0; t < length; ++t) y[t] = c ? y[t] + share * x[t] : share * x[t];
+            for (Index t = 0; t < length; ++t) y[t] = c ? y[t] + share * x[bank.time(c, t)] : share * x[t];
         }
         return series_.data();
     }
@@ -169,7 +171,7 @@ private:
         Lanes sum = 0.0;
         for (Index c = 0; c < std::ssize(bank.columns); ++c) {
             const Lanes share = load(bank.mix + c * kQuantisers + lane);
-            sum += share * share * (1 - missing_[bank.columns[c] * length_ + t]);
+            sum += share * share * (1 - missing_[bank.columns[c] * length_ + bank.time(c, t)]);
         }
         return sum;
     }
