@@ -126,7 +126,7 @@ class OnlineAnswer:
 
     params = (0, 2000, 20_000)
     param_names = ("rows",)
-    number, repeat, warmup_time = 20, 5, 0
+    number = 1
 
     def setup(self, rows):
         self.folder = tempfile.TemporaryDirectory()
