@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .._types import Array
 
@@ -21,6 +20,7 @@ TOLERANCE = 0.1
 JITTER = 1e-3
 
 _BLOCK = 192  # rows that stay in cache
+_LEAF = 48  # rows of a matrix that is not worth halving
 
 
 def kernel_weights(
@@ -125,13 +125,16 @@ def _part_variances(parts: list[Array], target: Array, kernels: int) -> Array:
 def _invert_factor(matrix: Array, root: Array) -> None:
     """Fill the upper triangle of `root`, so that root rootᵀ is the inverse of `matrix`.
 
-    Halving leaves nearly all the work to matrix products. They release the GIL, which SciPy's LAPACK does not.
+    Halving leaves nearly all the work to NumPy's matrix products. SciPy's LAPACK would hold the GIL, and its threads
+    would fight with NumPy's.
     """
-    if len(matrix) <= _BLOCK:
-        factor, failed = lapack.spotrf(matrix)
-        if failed or not np.isfinite(factor.diagonal()).all():
+    if len(matrix) <= _LEAF:
+        try:
+            root[:] = np.linalg.inv(np.linalg.cholesky(matrix, upper=True))
+        except np.linalg.LinAlgError:
+            root[:] = np.nan
+        if not np.isfinite(root).all():
             raise ValueError("the kernels must be finite and positive semi-definite")
-        root[:] = lapack.strtri(factor)[0]
         return
     a, b = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
     _invert_factor(matrix[a, a], root[a, a])
