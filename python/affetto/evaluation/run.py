@@ -96,7 +96,8 @@ class Experiment:
 
         without_audio = {}
         for dimension, task in tasks.items():
-            name, values, doubts = task.without_audio()
+            with one_blas_thread():
+                name, values, doubts = task.without_audio()
             without_audio[dimension] = Scores.of(name, values)
             notes += [f"{dimension}: {note}" for note in doubts]
         baseline = self._cross_validate(None, len(models), len(models), progress)
