@@ -3,8 +3,12 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import combinations
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -14,7 +18,7 @@ from affetto.datasets.join import join
 from affetto.models.views.corpus import Corpus
 from affetto.web.annotate.guide import Guide
 from affetto.web.annotate.study import Question, StudyDesign
-from affetto.web.server import listen, serving
+from affetto.web.server import listen, local_app, send_wav, serving
 from audio_files import music, write
 from listening import Page
 
@@ -273,3 +277,20 @@ def test_the_pages_start_without_pandas():
     modules = "affetto.web.annotate.routes, affetto.web.map.routes, affetto.cli.annotate, affetto.cli.map"
     script = f"import sys, affetto, {modules}; affetto.load_model(); sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("start", [None, 1000])  # Waitress gets a whole file at once, and a range in pieces
+def test_a_slow_listener_gets_all_of_a_reply_that_outgrows_the_buffers(start):
+    app, data = local_app(__name__, largest_request=1), np.random.default_rng(0).bytes(30_000_000)
+    app.get("/long")(lambda: send_wav(data))
+    with listen(0) as listener, serving(app, listener) as url:
+        address = urlsplit(url)
+        with closing(HTTPConnection(address.netloc, timeout=60)) as connection:
+            for _ in range(2):
+                connection.request(
+                    "GET", f"/long?{address.query}", headers={"Range": f"bytes={start}-"} if start else {}
+                )
+                reply = connection.getresponse()
+                time.sleep(0.2)
+                assert reply.status == (206 if start else 200)
+                assert reply.read() == data[start:]

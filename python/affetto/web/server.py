@@ -11,9 +11,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Blueprint, Flask, Response, abort, redirect, request, send_file
+from flask import Blueprint, Flask, Response, abort, redirect, request
 from waitress import create_server, wasyncore
+from waitress.channel import HTTPChannel
 from werkzeug.exceptions import HTTPException
+from werkzeug.wsgi import wrap_file
 from xxhash import xxh3_64_hexdigest
 
 from .._checks import whole_number
@@ -154,9 +156,13 @@ def sent_number(value: Any, what: str, low: float, high: float, digits: int) -> 
 
 def send_wav(data: bytes, *, keep: bool = False) -> Response:
     """Answer with a WAV file, or the range of it that is asked for. With `keep`, a browser need fetch it only once."""
-    response = send_file(io.BytesIO(data), "audio/wav", conditional=True, etag=keep and xxh3_64_hexdigest(data))
+    # Flask's `send_file` would copy all of the data, even for a browser that has it.
+    response = Response(wrap_file(request.environ, io.BytesIO(data)), mimetype="audio/wav", direct_passthrough=True)
+    response.content_length = len(data)
     if keep:
-        response.cache_control.private = True
+        response.set_etag(xxh3_64_hexdigest(data))
+        response.cache_control.private = response.cache_control.no_cache = True
+    response.make_conditional(request, accept_ranges=True, complete_length=len(data))
     return response
 
 
@@ -177,6 +183,16 @@ def listen(port: int | None) -> socket.socket:
         raise ValueError(f"cannot listen on port {port} ({error.strerror}); choose another with --port") from None
 
 
+class _Channel(HTTPChannel):
+    def writable(self) -> bool:
+        """Leave the sending to a request's own thread until it ends, or waits for room.
+
+        Waitress's loop would spin until that thread had sent, and keep the GIL from it for milliseconds.
+        """
+        is_sending = self.requests and self.total_outbufs_len <= self.adj.outbuf_high_watermark
+        return self.will_close if is_sending else super().writable()
+
+
 @contextmanager
 def serving(app: Flask, listener: socket.socket, public: str | None = None) -> Iterator[str]:
     """Answer requests in the background, and yield the page's URL, under the `public` one if that is given.
@@ -186,6 +202,7 @@ def serving(app: Flask, listener: socket.socket, public: str | None = None) -> I
     logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
     channels: dict[int, Any] = {}
     server = create_server(app, channels, sockets=[listener.dup()], **_SERVER)
+    server.channel_class = _Channel
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:
