@@ -210,3 +210,19 @@ def test_none_of_the_packages_is_imported():
         "import sys, affetto; affetto.from_models; print({'sklearn', 'hmmlearn', 'statsmodels'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda x: GaussianMixture(1).fit(x),
+        lambda x: GaussianMixture(1, covariance_type="diag").fit(x),
+        lambda x: VAR(x).fit(2),
+    ],
+)
+def test_the_columns_of_models_fitted_to_data_frames_are_matched_by_name(fit):
+    frame = pd.DataFrame(COLUMNS, columns=["u", "v", "w"])
+    for array in affetto.from_models([fit(COLUMNS), fit(frame), fit(frame[["w", "u", "v"]])]).arrays:
+        assert_allclose(array[1:], array[[0, 0]], atol=1e-9)
+    with pytest.raises(ValueError, match=r'model 1 .*no column is named "w"'):
+        affetto.from_models([fit(frame), fit(frame.rename(columns={"w": "x"}))])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_discrete_lyapunov
 
+from .._names import Names, names_of_columns, positions
 from .._runtime.threads import one_blas_thread
 from .._types import Array
 from .batch import Batch, concatenate
@@ -29,7 +30,8 @@ def from_models(models: Iterable[Any]) -> Batch:
 
     The models must be of one row of the table, with one dimension. They may differ in their numbers of components,
     states and codewords, in their type of covariance, and in their order. The batch takes the largest of each, so
-    convert all that you will compare in one call, and slice the batch.
+    convert all that you will compare in one call, and slice the batch. The columns of models that were fitted to data
+    frames are matched by name, except in hmmlearn, which keeps none.
 
     An HMM starts from its stationary distribution, unless it ends in a state that it never leaves. An autoregression
     must be stationary, with no term but its lags and a constant. A `ValueError` names a model that cannot be used.
@@ -44,12 +46,17 @@ def from_models(models: Iterable[Any]) -> Batch:
     if not isinstance(models, Iterable):
         raise ValueError(f"need a list of fitted models, not a {type(models).__name__}")
     batches: list[Batch] = []
+    wanted: Names = None
     with one_blas_thread():
         for index, model in enumerate(models):
             try:
                 batches.append(_read(getattr(model, "_results", model)))  # statsmodels wraps its results, for pandas
                 if (kind := _kind(batches[-1])) != _kind(batches[0]):
                     raise ValueError(f"it gives {kind}, but model 0 gives {_kind(batches[0])}")
+                names = _column_names(model)
+                wanted = names if wanted is None else wanted
+                if order := positions(names, wanted, "its data", "column"):
+                    batches[-1] = _reordered(batches[-1], order)
             except ValueError as error:
                 fault = str(error).removeprefix("track 0: ")
                 raise ValueError(f"model {index} ({type(model).__name__}): {fault}") from None
@@ -76,6 +83,22 @@ def _read(model: Any) -> Batch:
 def _kind(batch: Batch) -> str:
     """What all the models must share."""
     return type(batch).__name__ + (f" of dimension {batch.sizes['D']}" if "D" in batch.sizes else "")
+
+
+def _column_names(model: Any) -> Names:
+    """The names of the columns that it was fitted to, if there were several."""
+    if hasattr(model, "_results"):
+        names = names_of_columns(model.model.data.orig_endog)
+    else:
+        names = getattr(model, "feature_names_in_", None)
+    return names if names is not None and len(names) > 1 else None
+
+
+def _reordered(batch: Batch, order: list[int]) -> Batch:
+    """The same mixture or autoregression, with its columns in `order`."""
+    *others, mean, spread = batch.arrays
+    spread = spread.take(order, -1)
+    return batch.unchecked(*others, mean.take(order, -1), spread.take(order, -2) if spread.ndim == 4 else spread)
 
 
 def _widened(batch: Batch, widest: Batch) -> Batch:
