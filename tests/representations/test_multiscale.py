@@ -143,6 +143,8 @@ def test_what_is_no_series_is_explained():
         affetto.MultiscalePPK().fit(affetto.DAR().fit_transform(walks()))
     with pytest.raises(ValueError, match='track 0: its column "time" must hold real numbers'):
         affetto.MultiscalePPK().fit([pd.DataFrame({"x": np.arange(9.0), "time": pd.date_range("2020", periods=9)})])
+    with pytest.raises(ValueError, match='the data frame: its column "label" must hold real numbers'):
+        affetto.MultiscalePPK().fit(pd.DataFrame(np.eye(4, 9)).assign(label="a"))
 
 
 @pytest.mark.parametrize("series", [np.zeros((3, 20)), np.ones((1, 1)), [np.arange(5.0)], [[1.0], [2.0, 1e140]]])

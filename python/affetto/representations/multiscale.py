@@ -26,7 +26,8 @@ class MultiscalePPK(ReadsSeries, KernelTransformer):
 
     It takes the series themselves, which may have many channels, gaps and unequal lengths. It needs no tuning and no
     labels. Each series becomes about 3000 small histograms of its lagged frames, and the kernel is the weighted sum of
-    their probability product kernels, centred on the training series.
+    their probability product kernels, centred on the training series. Features are computed in single precision, so
+    from their fourth digit on they depend on the other series in a call.
 
     Parameters
     ----------

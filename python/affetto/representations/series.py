@@ -56,7 +56,7 @@ def as_collection(X: Any) -> Any:
             "one data frame with these columns does not say where each series is. Pass a list with a (T, D) data frame "
             "for each; or, if each row is a whole series of numbers, its .to_numpy()"
         )
-    return np.asarray(_missing_as_nan(X))
+    return _numbers(X, "the data frame")
 
 
 def _as_tracks(X: Any, channels_first: bool | None, dimension: int | None, names: Names) -> list[Array]:
@@ -69,7 +69,7 @@ def _as_tracks(X: Any, channels_first: bool | None, dimension: int | None, names
     tracks: list[Array] = []
     for index, given in enumerate(X):
         matched = match_columns(_time_first(given, channels_first), names, f"track {index}")
-        track = _numbers(matched, index)
+        track = _numbers(matched, f"track {index}")
         shape = track.shape
         if track.ndim not in (1, 2) or not track.size:
             raise ValueError(
@@ -93,13 +93,13 @@ def _time_first(series: Any, channels_first: bool | None) -> Any:
     return series.T if channels_first and hasattr(series, "iloc") else series
 
 
-def _numbers(series: Any, index: int) -> Array:
+def _numbers(series: Any, what: str) -> Array:
     """`series` as an array. If a data frame has a column of times or text, the error names it."""
     try:
-        return real_array(_missing_as_nan(series), f"track {index}: its frames")
+        return real_array(_missing_as_nan(series), f"{what}: its frames")
     except ValueError:
         for name in getattr(series, "columns", ()):
-            real_array(_missing_as_nan(series[name]), f'track {index}: its column "{name}"')
+            real_array(_missing_as_nan(series[name]), f'{what}: its column "{name}"')
         raise
 
 
