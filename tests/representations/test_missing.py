@@ -206,3 +206,12 @@ def test_an_hmm_steps_through_a_gap(rng):
     fitted = affetto.HMM(3, max_iter=1, smoothing=1e-12).fit([x]).transform([x], init=init)
     assert_allclose(fitted.transition[0], moves / moves.sum(axis=1, keepdims=True))
     assert_allclose(fitted.emission[0], emitted / emitted.sum(axis=1, keepdims=True))
+
+
+def test_a_chain_with_half_its_frames_in_short_gaps_is_found(rng):
+    truth, x = np.array([[0.1, 0.8, 0.1], [0.1, 0.2, 0.7], [0.6, 0.1, 0.3]]), [0]
+    for steps in (rng.random((100_000, 1, 1)) > truth.cumsum(axis=1)).sum(axis=2).tolist():
+        x.append(steps[x[-1]])
+    markov = affetto.Markov(3).fit(X := [np.where(np.arange(len(x)) % 4 > 1, np.nan, x)])
+    order = markov.codebook_[:, 0].argsort()
+    assert_allclose(markov.transform(X).transition[0][np.ix_(order, order)], truth, atol=0.015)

@@ -10,7 +10,8 @@ from .._types import Array
 from .codebook import MISSING
 
 _LONGEST = 2  # missing frames in a row; the ends of a longer gap say little
-_ROUNDS = 4
+_ROUNDS = 200
+_SETTLED = 0.01  # a count's typical change in a round, in standard errors
 
 
 def moves_through_gaps(codes: Array, counted: Array, smoothing: float) -> Array:
@@ -27,9 +28,12 @@ def moves_through_gaps(codes: Array, counted: Array, smoothing: float) -> Array:
         chain = counted + moves + smoothing / size
         chain /= chain.sum(axis=1, keepdims=True)
         powers = [np.linalg.matrix_power(chain, steps) for steps in range(max(gaps) + 2)]
+        earlier = moves
         moves = chain * sum(
             powers[before].T @ (counts / powers[length + 1]) @ powers[length - before].T
             for length, counts in gaps.items()
             for before in range(length + 1)
         )
+        if np.mean((moves - earlier) ** 2 / (1 + counted + moves)) < _SETTLED**2:
+            break
     return moves
