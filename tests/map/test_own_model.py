@@ -216,6 +216,16 @@ def test_another_encoding_shares_a_rating_even_if_it_comes_later_or_is_on_anothe
     assert scores(jazz / "a.mp3", own)["a"] == pytest.approx(scores(jazz / "a.mp3")["a"], abs=0.15)
 
 
+def test_a_playlist_takes_no_copy_that_a_rating_has_left_behind(on_map, jazz, own, command, rng):
+    on_map(teach(a=ANGRY), jazz)
+    samples = affetto.load(jazz / "a.flac")
+    write(jazz / "a.ogg", samples + rng.normal(0, 0.03 * samples.std(), len(samples)))
+    assert scores(jazz / "a.ogg", own)["a"] != pytest.approx(ANGRY, abs=0.2)
+    listed = command("playlist", jazz, "--no-cache").out
+    assert "a.flac" in listed
+    assert "a.ogg" not in listed
+
+
 def test_a_rated_track_is_music_and_other_noise_is_not(on_map, jazz, command, rng):
     for name in "drone", "hiss":
         write(jazz / f"{name}.flac", rng.normal(0, 0.1, 3 * 22050))

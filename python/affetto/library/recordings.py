@@ -20,6 +20,7 @@ _SAME_SCORES_AT_ANY_LENGTH = 0.01
 _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE = 0.1
 
 _SAME_STYLE = 1.0  # a squared gap, which only spares comparing the sounds of tracks that are plainly unlike
+_SAME_STYLE_WITH_OTHER_SCORES = 0.3  # Opus at 24 kbit/s is about 0.2 from its original
 
 # Other encodings of one recording are mostly under 0.3 from it in sound, and other recordings seldom under 0.6.
 _SAME_SOUND = 0.3
@@ -39,6 +40,7 @@ class Recordings:
     """The recordings taken so far.
 
     Two tracks hold the same one if they agree in scores, and either in sound or in their path but for its extension.
+    Namesakes of one length need not agree in scores, since a rating may have moved only one of them.
     """
 
     def __init__(self, search: Search, library: Library, allowed: Array, songs: Library | None) -> None:
@@ -78,13 +80,19 @@ class Recordings:
         if not any_rank:
             as_long, close = self._above(row, as_long), self._above(row, close)
         rivals = self._within(row, as_long, _SAME_SCORES) + self._within(row, close, _SAME_SCORES_AT_ANY_LENGTH)
-        if self._tracks[row].tags.title:
+        if (track := self._tracks[row]).tags.title:
             namesakes = close[self._titles[close] == self._titles[row]]
             rivals += self._within(row, namesakes, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE)
-        if not rivals:
+        of_one_title = as_long[self._titles[as_long] == self._titles[row]].tolist()
+        parted = [i for i in of_one_title if i not in rivals and _are_namesakes(track, self._tracks[i])]
+        return self._alike(row, rivals, _SAME_STYLE) + self._alike(row, parted, _SAME_STYLE_WITH_OTHER_SCORES)
+
+    def _alike(self, row: int, rows: list[int], gap: float) -> list[Track]:
+        """The tracks among `rows` whose style is within a squared `gap` of that in `row`."""
+        if not rows:
             return []
-        styles = directions(self._styles[[row, *rivals]])
-        return [self._tracks[i] for i in compress(rivals, squared_gaps(styles[:1], styles[1:])[0] < _SAME_STYLE)]
+        styles = directions(self._styles[[row, *rows]])
+        return [self._tracks[i] for i in compress(rows, squared_gaps(styles[:1], styles[1:])[0] < gap)]
 
     def _above(self, row: int, rows: Array) -> Array:
         """Those of a higher rank. Comparing sounds is slow, so a lossy one that is not taken must share the title."""
