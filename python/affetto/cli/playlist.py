@@ -81,7 +81,7 @@ def run(options: argparse.Namespace) -> int:
     check_output(options.output, PLAYLIST, options.force, [*paths, *songs, options.model])
     check_relative(options.relative)
     if len(ranges := dict(options.range)) < len(options.range):
-        raise ValueError("give each score one range, as in --range arousal=0.2..0.6")
+        raise ValueError("give each field one range, as in --range arousal=0.2..0.6")
     seed = random.randrange(10**6) if options.shuffle is True else options.shuffle
     limits = Limits(options.count, options.minutes, options.per_artist, ranges, options.where, options.all, seed)
     with progress_bars() as progress, searching(options.model, not options.no_cache, progress) as search:

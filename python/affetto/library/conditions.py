@@ -23,6 +23,7 @@ _CONDITION = re.compile(r"\s*(\w+)\s*(!?=)(.*)", re.DOTALL)
 _BETWEEN_GENRES = re.compile(r"[,/|\\]")
 _NOT_A_LETTER = re.compile(r"[^\w*]")
 _ACCENT = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")  # in other scripts, such a mark may make another letter
+_UNSTROKED = str.maketrans("øØłŁđĐ\u2019", "oOlLdD'")  # Unicode does not take these apart
 _MOST_LISTED = 20
 
 
@@ -46,7 +47,7 @@ class Conditions:
             if not (form := _CONDITION.fullmatch(text)) or form[1].lower() not in _TEXTS:
                 raise ValueError(
                     f"{text!r} is not FIELD=TEXT or FIELD!=TEXT with one of the fields {', '.join(_TEXTS)}; "
-                    f"use a range for {numbers}"
+                    f"use a range for {numbers}, as in --range year=1959"
                 )
             self._values[form[1].lower(), form[2]].append(form[3].strip())
 
@@ -112,7 +113,7 @@ def _key(field: str, text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text))
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text).translate(_UNSTROKED))
 
 
 def _matching(key: str, names: dict[str, set[str]]) -> set[str]:
