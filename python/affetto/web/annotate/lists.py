@@ -69,6 +69,11 @@ class TrialList:
         differs = self._study.same_trials is False
         return sorted({*self._fixed, *(self.pool if differs else ())}, key=lambda track: track.name)
 
+    def set_aside(self) -> str:
+        """Why the pool lacks some of the folder's tracks, to end a message with."""
+        count = len(self._stimuli.tracks) - len(self.pool)
+        return f" ({count:,} of the tracks are kept for catch trials or practice)" if count else ""
+
     def items(self, number: int) -> tuple[list[Item], list[Item]]:
         """The main items of a list, and those of them that are repeated."""
         with self._lock:
@@ -183,7 +188,8 @@ class TrialList:
 
     def _require(self, setting: str, asked: int, possible: int) -> None:
         if asked > possible:
-            raise ValueError(f"{self._study.file}: {setting} asks for {asked:,}, and only {possible:,} are possible")
+            problem = f"{self._study.file}: {setting} asks for {asked:,}, and only {possible:,} are possible"
+            raise ValueError(problem + self.set_aside())
 
     def _shuffled(self, items: Iterable[Item], salt: str) -> list[Item]:
         return sorted(items, key=lambda item: self._draw(salt, *_names(item)))
