@@ -151,7 +151,9 @@ def comparable(batches: Sequence[Same]) -> list[Same]:
             )
     for batch in batches[1:]:
         if _space(batch) != _space(batches[0]):
-            raise ValueError(f"{batches[0]} and {batch} differ in family, dimension, order, codebook or type of covariance")
+            raise ValueError(
+                f"{batches[0]} and {batch} differ in family, dimension, order, codebook or type of covariance"
+            )
     return list(batches)
 
 
