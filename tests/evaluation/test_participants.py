@@ -95,7 +95,9 @@ def test_alpha_of_complete_comparisons_is_kendalls_coefficient_of_agreement(rng)
     wins = np.zeros((20, 20))
     np.add.at(wins, tuple(labels.pairs.T), 1)
     u = 2 * (wins * (wins - 1) / 2).sum() / (15 * 190) - 1
-    assert affetto.evaluate(linear(truth), labels, per_participant=False).panel().alpha == pytest.approx(u, abs=1e-3)
+    result = affetto.evaluate(linear(truth), labels, per_participant=False)
+    assert result.panel().alpha == pytest.approx(u, abs=1e-3)
+    assert f"Krippendorff's alpha {u:.2f} on 190 shared pairs" in str(result)
 
 
 @pytest.mark.parametrize("sharpness", [(0.7, 1.5), (2, 4)])

@@ -178,7 +178,7 @@ class ComparisonTask(Task):
         own = Ceiling.between(ceiling_bounds(copies, self.weight, self.judgement, share))
         return [pooled] + [own] * (len(self.tests) - 1)
 
-    def alpha(self) -> float:
+    def alpha(self) -> tuple[float, int]:
         return choices_alpha(self.labels)
 
     def fit_all(self, model: Kernels) -> Estimates:

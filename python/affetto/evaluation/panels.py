@@ -16,6 +16,8 @@ class Panel:
     alpha: float | None
     """Krippendorff's α among those who are not excluded, if any two of them judged the same pair or track."""
     participants: list[Participant]
+    shared: int
+    """How many pairs or tracks several of them judged. `alpha` rests on those alone."""
 
     def __getitem__(self, name: str) -> Participant:
         return {person.participant: person for person in self.participants}[name]

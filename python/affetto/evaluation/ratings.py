@@ -8,7 +8,7 @@ import numpy as np
 
 from .._types import Array
 from ..datasets.kinds import Ratings
-from ..models.participants.agreement import krippendorff_alpha, pair_loss, reliability
+from ..models.participants.agreement import krippendorff_alpha, pair_loss, reliability, shared_units
 from ..models.scores.learning import RatingLabels
 from .estimates import MOST_RETUNED, Estimates, bootstrapped, mean_ratings
 from .figures import POOLED, Ceiling
@@ -82,8 +82,8 @@ class RatingTask(Task):
         rater, track, _, value = self.singles
         return [Ceiling.of_reliability(reliability(track, rater, value)) if len(value) else None]
 
-    def alpha(self) -> float:
-        return krippendorff_alpha(self.singles.track, self.singles.value)
+    def alpha(self) -> tuple[float, int]:
+        return krippendorff_alpha(self.singles.track, self.singles.value), shared_units(self.singles.track)
 
     def fit_all(self, model: Kernels) -> Estimates:
         everything, (rater, track, _, _) = np.ones(len(self.groups), bool), self.singles

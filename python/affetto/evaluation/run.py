@@ -141,9 +141,10 @@ class Experiment:
             yield from spread(work, jobs)
 
     def _panel(self, dimension: str, everyone: Sequence[Participant]) -> Panel:
-        kind, alpha = "ratings" if isinstance(self.labels, Ratings) else "comparisons", self.tasks[dimension].alpha()
+        kind = "ratings" if isinstance(self.labels, Ratings) else "comparisons"
+        alpha, shared = self.tasks[dimension].alpha()
         own = [person for person in everyone if person.dimension == dimension]
-        return Panel(dimension, kind, None if np.isnan(alpha) else alpha, own)
+        return Panel(dimension, kind, None if np.isnan(alpha) else alpha, own, shared)
 
     def _held_out(self, task: Task, outcomes: dict[str, list[Outcome]]) -> HeldOut:
         excerpts = self.labels.excerpts or [None] * len(task.groups)

@@ -100,8 +100,8 @@ class Task(ABC):
         """One for each of `tests`, where the participants' answers give it."""
 
     @abstractmethod
-    def alpha(self) -> float:
-        """Krippendorff's α among the participants, or NaN."""
+    def alpha(self) -> tuple[float, int]:
+        """Krippendorff's α among the participants, or NaN; and how many pairs or tracks it rests on."""
 
     @abstractmethod
     def fit_all(self, model: Kernels) -> Estimates:

@@ -28,14 +28,19 @@ _COLUMNS = {
 _MOST_PRINTED = 30
 
 
-def summary(people: Rows, alpha: float | None) -> str:
+def summary(panel: Any) -> str:
+    """One line on a `Panel`."""
+    people = panel.rows()
     flagged, left, excluded = (sum(bool(p[key]) for p in people) for key in ("flag", "dropped_out", "excluded"))
     text = f"{len(people)} participant{'s' if len(people) > 1 else ''}, {flagged} flagged"
     text += f", {left} dropped out" if left else ""
     text += f", {excluded} excluded" if excluded else ""
     if known := [p["agreement"] for p in people if p["agreement"] is not None and not p["excluded"]]:
         text += f"; median agreement {median(known):.2f}"
-    return text + ("" if alpha is None else f"; Krippendorff's alpha {alpha:.2f}")
+    if panel.alpha is not None:
+        unit = "track" if panel.labels == "ratings" else "pair"
+        text += f"; Krippendorff's alpha {panel.alpha:.2f} on {panel.shared:,} shared {unit}{'s' * (panel.shared > 1)}"
+    return text
 
 
 def remarks(person: dict[str, Any]) -> str:

@@ -57,7 +57,7 @@ def headline(study: Any) -> str:
     """The best model of a `Study` against the baseline: the verdict, and the interval that it comes from."""
     (low, high), against = study.best.gain_interval, f"than the baseline's {study.baseline.error:.3f}"
     # Three decimals could round a bound to 0, which would hide its side.
-    bounds = " to ".join(f"{bound:.3f}" if not 0 < abs(bound) < 5e-4 else f"{bound:.1g}" for bound in (low, high))
+    bounds = " to ".join(f"{bound:z.3f}" if not 0 < abs(bound) < 5e-4 else f"{bound:.1g}" for bound in (low, high))
     gain = f"gain is {study.best.gain:.3f} (95% interval {bounds})."
     if study.beats_baseline:
         return f"Significantly better {against}. The {gain}"

@@ -63,17 +63,23 @@ def krippendorff_alpha(unit: Array, value: Array) -> float:
     return float(1 - np.mean(within * size / (size - 1)) / value[paired].var(ddof=1))
 
 
-def choices_alpha(labels: Comparisons) -> float:
-    """Return Krippendorff's α of each participant's mean answer to each pair, which is 1, 0 for a tie, or −1.
+def shared_units(unit: Array) -> int:
+    """Count the units that have several values, which are all that α rests on."""
+    return int(np.count_nonzero(np.bincount(unit) > 1))
 
-    Every pair is given both ways round, so that α does not depend on which track is called the first.
+
+def choices_alpha(labels: Comparisons) -> tuple[float, int]:
+    """Return Krippendorff's α of each participant's mean answer to each pair, and the number of shared pairs.
+
+    An answer is 1, 0 for a tie, or −1. Every pair is given both ways round, so that α does not depend on which track
+    is called the first.
     """
     pair = np.unique(np.sort(labels.pairs) @ [len(labels.tracks), 1], return_inverse=True)[1]
     cells, cell = np.unique(pair * len(labels.participants) + labels.participant, return_inverse=True)
     sign = np.sign(labels.pairs[:, 1] - labels.pairs[:, 0])
     unit = cells // len(labels.participants)
     value = np.bincount(cell, labels.weight * sign) / np.bincount(cell, labels.weight)
-    return krippendorff_alpha(np.concatenate([unit, ~unit]), np.concatenate([value, -value]))
+    return krippendorff_alpha(np.concatenate([unit, ~unit]), np.concatenate([value, -value])), shared_units(unit)
 
 
 def circular_triads(pairs: Array, n_tracks: int) -> tuple[Array, Array]:
