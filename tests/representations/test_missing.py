@@ -215,3 +215,9 @@ def test_a_chain_with_half_its_frames_in_short_gaps_is_found(rng):
     markov = affetto.Markov(3).fit(X := [np.where(np.arange(len(x)) % 4 > 1, np.nan, x)])
     order = markov.codebook_[:, 0].argsort()
     assert_allclose(markov.transform(X).transition[0][np.ix_(order, order)], truth, atol=0.015)
+
+
+def test_an_alternating_chain_is_not_taken_for_a_sticky_one_where_every_second_frame_is_missing(rng):
+    x, kept = (rng.random(50_000) < 0.9).cumsum() % 2, rng.choice([1, 2], 20_000, p=[0.05, 0.95]).cumsum()
+    chain = affetto.Markov(2).fit_transform([np.where(np.isin(np.arange(len(x)), kept), x, np.nan)])
+    assert_allclose(chain.transition[0], [[0.1, 0.9], [0.9, 0.1]], atol=0.02)

@@ -23,7 +23,8 @@ def moves_through_gaps(codes: Array, counted: Array, smoothing: float) -> Array:
         for length in range(1, _LONGEST + 1)
         if length in lengths
     }
-    moves = sum(gaps.values(), np.zeros_like(counted))  # at first, a gap counts as one move between its ends
+    # At first each kind of gap is one move between its ends. More could outvote the counts, and lead to a false peak.
+    moves = np.minimum(sum(gaps.values(), np.zeros_like(counted)), 1)
     for _ in range(_ROUNDS if gaps else 0):
         chain = counted + moves + smoothing / size
         chain /= chain.sum(axis=1, keepdims=True)
