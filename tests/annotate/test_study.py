@@ -317,7 +317,7 @@ def test_a_bad_track_stops_a_study_but_is_only_left_out_of_free_ratings(start, f
         ("trials = []", "from 1 to 10,000"),
         ("trials = 29", "asks for 29, and only 28"),
         ("trials = 3\nrepeats = 4", "repeats asks for 4, and only 3"),
-        (f"trials = 28\npractice = {[TUNES[:2]]}", "only 15 are possible .2 of the tracks are kept for catch"),
+        (f"trials = 28\npractice = {[TUNES[:2]]}", "only 15 are possible .tracks kept for catch trials or practice: 2"),
         ("practice = 29", "practice asks for 29, and only 28"),
         ("listen = 11\nseconds = 10", "from 0 to the 10 seconds"),
         ('listen = 11\nsound = "levelled"', "from 0 to the 10 seconds"),

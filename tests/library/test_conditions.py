@@ -20,7 +20,7 @@ TAGS = [
     Tags("Ode Lark feat. MIRA VOSS", genre="Blues; JAZZ", year=1979, bpm=127.5),
     Tags("Mira Voss & The Kites", genre="Hip-Hop/Rap", year=1980),
     Tags("Kites, The", "Why? [Live]", genre="Acid Jazz, Trap"),
-    Tags("AC/DC", "Łódź\u2019s Ø", genre="Singer/Songwriter; Forró"),
+    Tags("AC/DC", "Łódź \u2018n\u2019 Ø", genre="Singer/Songwriter; Forró"),
     Tags(),
 ]
 
@@ -46,7 +46,7 @@ def met(*where, **ranges):
         (["artist=ac/dc"], [4]),
         (["artist=Odé Lark"], [1]),
         (["genre=forro"], [4]),
-        (["title=lodz's o"], [4]),
+        (["title=lodz 'n' o"], [4]),
         (["genre=jazz", "artist!=Ode Lark"], [0]),
         (["title=why? [l*"], [3]),
     ],

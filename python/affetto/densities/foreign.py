@@ -31,7 +31,7 @@ def from_models(models: Iterable[Any]) -> Batch:
     The models must be of one row of the table, with one dimension. They may differ in their numbers of components,
     states and codewords, in their type of covariance, and in their order. The batch takes the largest of each, so
     convert all that you will compare in one call, and slice the batch. The columns of models that were fitted to data
-    frames are matched by name, except in hmmlearn, which keeps none.
+    frames are matched by name, where the model keeps them: hmmlearn never does, and scikit-learn only if all are text.
 
     An HMM starts from its stationary distribution, unless it ends in a state that it never leaves. An autoregression
     must be stationary, with no term but its lags and a constant. A `ValueError` names a model that cannot be used.

@@ -69,10 +69,10 @@ class TrialList:
         differs = self._study.same_trials is False
         return sorted({*self._fixed, *(self.pool if differs else ())}, key=lambda track: track.name)
 
-    def set_aside(self) -> str:
-        """Why the pool lacks some of the folder's tracks, to end a message with."""
-        count = len(self._stimuli.tracks) - len(self.pool)
-        return f" ({count:,} of the tracks are kept for catch trials or practice)" if count else ""
+    def set_aside(self, heard: Iterable[Stimulus] = ()) -> str:
+        """Why the pool lacks tracks that are not among those `heard`, to end a message with."""
+        count = len(self._stimuli.tracks) - len({*self.pool, *heard})
+        return f" (tracks kept for catch trials or practice: {count:,})" if count else ""
 
     def items(self, number: int) -> tuple[list[Item], list[Item]]:
         """The main items of a list, and those of them that are repeated."""

@@ -39,7 +39,7 @@ class Plan:
         heard = self.list.pool if study.same_trials is False else set(chain(*self.list.main))
         return (
             f"for {len(self.list):,} trials each, {same}, playing {sound}; "
-            f"answers count on {len(heard):,} of the {len(self._stimuli.tracks):,} tracks{self.list.set_aside()}"
+            f"answers count on {len(heard):,} of the {len(self._stimuli.tracks):,} tracks{self.list.set_aside(heard)}"
         )
 
     def answered(self, participant: str, body: Json) -> Trial:
