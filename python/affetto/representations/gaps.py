@@ -4,6 +4,8 @@ A smooth series may go from one codeword to the next only once. Were that move l
 forbid it.
 """
 
+from itertools import accumulate
+
 import numpy as np
 
 from .._types import Array
@@ -28,13 +30,18 @@ def moves_through_gaps(codes: Array, counted: Array, smoothing: float) -> Array:
     for _ in range(_ROUNDS if gaps else 0):
         chain = counted + moves + smoothing / size
         chain /= chain.sum(axis=1, keepdims=True)
-        powers = [np.linalg.matrix_power(chain, steps) for steps in range(max(gaps) + 2)]
-        earlier = moves
-        moves = chain * sum(
-            powers[before].T @ (counts / powers[length + 1]) @ powers[length - before].T
-            for length, counts in gaps.items()
-            for before in range(length + 1)
-        )
+        earlier, moves = moves, _expected_moves(chain, gaps)
         if np.mean((moves - earlier) ** 2 / (1 + counted + moves)) < _SETTLED**2:
             break
     return moves
+
+
+def _expected_moves(chain: Array, gaps: dict[int, Array]) -> Array:
+    """One backward pass through the gaps of all lengths. `gaps` counts their ends, (V, V), for each length."""
+    powers = list(accumulate([chain] * (max(gaps) + 1), np.matmul))  # that at index n crosses n missing frames
+    backward, total = np.zeros_like(chain), np.zeros_like(chain)
+    for length in range(max(gaps), 0, -1):
+        backward += gaps.get(length, 0) / powers[length]
+        total += powers[length - 1].T @ backward
+        backward = backward @ chain.T
+    return chain * (total + backward)
