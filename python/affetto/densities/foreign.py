@@ -94,11 +94,11 @@ def _column_names(model: Any) -> Names:
     return names if names is not None and len(names) > 1 else None
 
 
-def _reordered(batch: Batch, order: list[int]) -> Batch:
+def _reordered(batch: Any, order: list[int]) -> Batch:
     """The same mixture or autoregression, with its columns in `order`."""
     *others, mean, spread = batch.arrays
     spread = spread.take(order, -1)
-    return batch.unchecked(*others, mean.take(order, -1), spread.take(order, -2) if spread.ndim == 4 else spread)
+    return batch.unchecked(*others, mean.take(order, -1), spread if batch.diagonal else spread.take(order, -2))
 
 
 def _widened(batch: Batch, widest: Batch) -> Batch:

@@ -23,7 +23,7 @@ _CONDITION = re.compile(r"\s*(\w+)\s*(!?=)(.*)", re.DOTALL)
 _BETWEEN_GENRES = re.compile(r"[,/|\\]")
 _NOT_A_LETTER = re.compile(r"[^\w*]")
 _ACCENT = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")  # in other scripts, such a mark may make another letter
-_UNSTROKED = str.maketrans("øØłŁđĐ\u2018\u2019", "oOlLdD''")  # Unicode does not take these apart
+_AS_TYPED = str.maketrans("øØłŁđĐ\u2018\u2019", "oOlLdD''")  # Unicode does not take these apart
 _MOST_LISTED = 20
 
 
@@ -113,7 +113,7 @@ def _key(field: str, text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text).translate(_UNSTROKED))
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text).translate(_AS_TYPED))
 
 
 def _matching(key: str, names: dict[str, set[str]]) -> set[str]:

@@ -80,12 +80,16 @@ class Recordings:
         if not any_rank:
             as_long, close = self._above(row, as_long), self._above(row, close)
         rivals = self._within(row, as_long, _SAME_SCORES) + self._within(row, close, _SAME_SCORES_AT_ANY_LENGTH)
-        if (track := self._tracks[row]).tags.title:
-            namesakes = close[self._titles[close] == self._titles[row]]
+        track = self._tracks[row]
+        if track.tags.title:
+            namesakes = close[self._share_title(row, close)]
             rivals += self._within(row, namesakes, _SAME_SCORES_AT_ANY_LENGTH_WITH_ONE_TITLE)
-        of_one_title = as_long[self._titles[as_long] == self._titles[row]].tolist()
+        of_one_title = as_long[self._share_title(row, as_long)].tolist()
         parted = [i for i in of_one_title if i not in rivals and _are_namesakes(track, self._tracks[i])]
         return self._alike(row, rivals, _SAME_STYLE) + self._alike(row, parted, _SAME_STYLE_WITH_OTHER_SCORES)
+
+    def _share_title(self, row: int, rows: Array) -> Array:
+        return self._titles[rows] == self._titles[row]
 
     def _alike(self, row: int, rows: list[int], gap: float) -> list[Track]:
         """The tracks among `rows` whose style is within a squared `gap` of that in `row`."""
@@ -97,7 +101,7 @@ class Recordings:
     def _above(self, row: int, rows: Array) -> Array:
         """Those of a higher rank. Comparing sounds is slow, so a lossy one that is not taken must share the title."""
         ranks = self._ranks[rows]
-        is_suspect = (ranks > _MOST_IF_LOSSY) | (self._titles[rows] == self._titles[row])
+        is_suspect = (ranks > _MOST_IF_LOSSY) | self._share_title(row, rows)
         return rows[is_suspect & (ranks > _CLEARLY_HIGHER * self._ranks[row])]
 
     def _within(self, row: int, rows: Array, share: float) -> list[int]:
